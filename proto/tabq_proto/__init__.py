@@ -1,0 +1,1 @@
+"""The wire format that the client and the server share."""

@@ -1,0 +1,1 @@
+"""The tabq service. Imports point down: api, jobs, store, worlds, engine."""

@@ -1,0 +1,1 @@
+"""Learn, evaluate and solve: arrays in, arrays out."""

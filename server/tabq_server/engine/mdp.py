@@ -1,0 +1,58 @@
+"""The one array form that every world takes."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+# What an outcome does to the episode. A goal is an ending too, so `>= ENDS` covers both.
+CONTINUES, ENDS, GOAL = 0, 1, 2
+
+
+class Mdp(NamedTuple):
+    """A finite MDP. The arrays are contiguous and writable, so each kernel compiles once.
+
+    A pair is `state * n_actions + action`, and its outcomes are the entries from `first[pair]` up
+    to `first[pair + 1]`. A pair with none is illegal. Every probability is above 0, a pair's sum
+    to 1, and an outcome that enters a state with no legal action is an ending.
+    """
+
+    n_states: int
+    n_actions: int
+    first: Ints
+    next_state: Ints
+    probability: Floats
+    reward: Floats
+    ending: NDArray[np.uint8]
+    start: Floats  # each state's chance of being the start
+    has_goals: bool  # true also where no outcome reaches them
+    max_steps: int
+
+
+def outcome_counts(mdp: Mdp) -> Ints:
+    """How many outcomes each action has, as [states, actions]."""
+    return np.diff(mdp.first).reshape(mdp.n_states, mdp.n_actions)
+
+
+def legal_actions(mdp: Mdp) -> Flags:
+    return outcome_counts(mdp) > 0
+
+
+def is_deterministic(mdp: Mdp) -> bool:
+    return bool(outcome_counts(mdp).max() == 1)
+
+
+def reward_scale(mdp: Mdp) -> float:
+    """The largest reward's size, which tolerances are measured against."""
+    return float(max(mdp.reward.max(), -mdp.reward.min())) or 1.0
+
+
+def masked(mdp: Mdp, values: Floats | float) -> Floats:
+    """Q-values as they are shown: -inf for an illegal action, zeros for a state with none."""
+    legal = legal_actions(mdp)
+    return np.where(legal, values, np.where(legal.any(axis=1, keepdims=True), -np.inf, 0.0))

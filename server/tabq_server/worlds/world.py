@@ -1,0 +1,49 @@
+"""A world: an MDP with its labels, identified by its content."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+
+from tabq_server.engine.mdp import Mdp
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The names of a world's states and actions. A grid's states are named by its shape."""
+
+    actions: list[str]
+    names: list[str] = field(default_factory=list)
+    grid: list[str] = field(default_factory=list)  # rows of S, G, #, H, C and .
+
+    def state(self, index: int) -> str:
+        if not self.grid:
+            return self.names[index]
+        row, column = divmod(index, len(self.grid[0]))
+        return f"({row},{column})"
+
+    @cached_property
+    def states(self) -> list[str]:
+        return self.names or [self.state(cell) for cell in range(sum(map(len, self.grid)))]
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    mdp: Mdp
+    labels: Labels
+    estimated: bool = False
+    suggested: dict[str, Any] = field(default_factory=dict)  # settings, by name
+    notes: list[str] = field(default_factory=list)  # what its creator should know
+
+    @cached_property
+    def id(self) -> str:
+        digest = hashlib.sha256()
+        for part in self.mdp:
+            digest.update(np.ascontiguousarray(part).data)
+        words = [self.labels.actions, self.labels.names, self.labels.grid]
+        about = [*words, self.estimated, self.suggested]
+        digest.update(orjson.dumps(about, option=orjson.OPT_SORT_KEYS))
+        return digest.hexdigest()[:16]
