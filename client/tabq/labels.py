@@ -1,0 +1,29 @@
+"""States and actions as the text that names them on the wire."""
+
+from collections.abc import Hashable, Iterable
+from numbers import Integral, Real
+
+import numpy as np
+
+
+def label(value: object) -> str:
+    """3 as "3", and (14, 10, False) as "(14,10,0)", whether Python's or NumPy's."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, str):
+        return value
+    if isinstance(value, tuple | list):
+        return f"({','.join(map(label, value))})"
+    if isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0):
+        return str(int(value))  # type: ignore[call-overload]
+    return str(value)
+
+
+def numbering(values: Iterable[Hashable]) -> tuple[list[str], dict[Hashable, int]]:
+    """The values' labels, whole numbers in order and others as they come, and each one's place."""
+    labels = {value: label(value) for value in dict.fromkeys(values)}
+    names = list(dict.fromkeys(labels.values()))
+    if all(name.removeprefix("-").isdecimal() for name in names):
+        names.sort(key=int)
+    places = {name: place for place, name in enumerate(names)}
+    return names, {value: places[name] for value, name in labels.items()}

@@ -1,0 +1,134 @@
+"""The options of a world, checked and put into its spec."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any, TypedDict
+
+import numpy as np
+
+from tabq.errors import InvalidInput
+from tabq.labels import label
+from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
+
+State = str | int | tuple[Any, ...]
+
+_LARGEST_INT32 = 2**31 - 1
+_ENDINGS = {"ending": True, "continuing": False}
+
+
+class WorldOptions(TypedDict, total=False):
+    """What `create_world` takes besides a source. None is the same as leaving an option out."""
+
+    name: str | None
+    start: State | Sequence[State] | None  # one or a list; a cell is (row, column)
+    goal: State | Sequence[State] | None
+    endings: State | Sequence[State] | None
+    max_steps: int | None
+    slip: float | None
+    step_reward: float | None
+    goal_reward: float | None
+    wall_reward: float | None
+    pit_reward: float | None
+    cliff_reward: float | None
+    wind: Sequence[int] | str | None  # [0, 0, 1] or "0,0,1"
+    legend: Mapping[str, Any] | Sequence[str] | None  # {"~": "open:-5"} or ["~=open:-5"]
+    samples: int | None  # steps to take in an environment that has no complete P
+    sample_seed: int | None
+
+
+def options_spec(options: Mapping[str, Any]) -> WorldSpec:
+    """A spec with these options and no source yet."""
+    return WorldSpec(**{option: _field(option, value) for option, value in options.items()})
+
+
+def whole_number(option: str, value: object, least: int = -_LARGEST_INT32) -> int:
+    number = _number(option, value)
+    if not (number.is_integer() and least <= number <= _LARGEST_INT32):
+        raise InvalidInput(
+            f"{option} must be a whole number from {least:,} to {_LARGEST_INT32:,}, not {value}"
+        )
+    return int(number)
+
+
+def _field(option: str, value: Any) -> Any:
+    if option not in WorldOptions.__annotations__:
+        known = list(WorldOptions.__annotations__)
+        choices = get_close_matches(option, known, n=1) or known
+        raise InvalidInput(f'a world has no option "{option}"; use {", ".join(choices)}')
+    match option:
+        case "name":
+            if not isinstance(value, str):
+                raise InvalidInput(f"name must be text, not {value!r:.80}")
+            return value
+        case "start" | "goal" | "endings":
+            return _states(value)
+        case "max_steps":
+            return whole_number(option, value, least=1)
+        case "wind":
+            return _wind(value)
+        case "legend":
+            return _legend(value)
+    return _number(option, value)
+
+
+def _number(option: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InvalidInput(f"{option} must be a number, not {value!r:.80}")
+    try:
+        return float(value)
+    except OverflowError:
+        raise InvalidInput(f"{option} is too large") from None
+
+
+def _states(value: object) -> list[str]:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if isinstance(value, str | tuple) or not isinstance(value, Iterable):
+        return [label(value)]
+    return [label(state) for state in value]
+
+
+def _wind(value: Any) -> list[int]:
+    try:
+        if isinstance(value, str):
+            value = [int(part) for part in value.replace(",", " ").split()]
+        return [whole_number("wind", strength) for strength in value]
+    except (TypeError, ValueError):
+        raise InvalidInput(
+            f"wind must be one whole number for each column, such as 0,0,1, not {value!r:.80}"
+        ) from None
+
+
+def _legend(value: Any) -> dict[str, Symbol]:
+    try:
+        if isinstance(value, Mapping):
+            return {str(symbol): _symbol(meaning) for symbol, meaning in value.items()}
+        entries = [value] if isinstance(value, str) else value
+        return {entry[0]: _symbol(_after_equals(entry)) for entry in entries}
+    except (TypeError, ValueError, LookupError, AttributeError):
+        raise InvalidInput(
+            "legend must give each symbol as KIND[:REWARD[:ending|continuing]], such as "
+            f"~=open:-5 or {{'~': 'open:-5'}}, not {value!r:.80}"
+        ) from None
+
+
+def _after_equals(entry: str) -> str:
+    nothing, meaning = entry[1:].split("=")  # the symbol itself may be "="
+    if nothing.strip():
+        raise ValueError(entry)
+    return meaning
+
+
+def _symbol(meaning: Any) -> Symbol:
+    if isinstance(meaning, Mapping):
+        return Symbol(**meaning)
+    if not isinstance(meaning, str):
+        return Symbol(reward=_number("legend", meaning))
+    kind, _, rest = meaning.partition(":")
+    reward, _, ending = rest.partition(":")
+    return Symbol(
+        kind=kind,
+        reward=float(reward) if reward else None,
+        ending=_ENDINGS[ending.strip()] if ending else None,
+    )

@@ -1,0 +1,110 @@
+"""A map and its options as a world."""
+
+import math
+
+import numpy as np
+
+from tabq_proto.v1.worlds_pb2 import WorldSpec
+from tabq_server import limits
+from tabq_server.engine import mdp as codes
+from tabq_server.engine.graph import route_length
+from tabq_server.engine.mdp import Floats, Ints, Mdp
+from tabq_server.errors import InvalidInput
+from tabq_server.worlds.maps import Map
+from tabq_server.worlds.moves import HEADINGS, Moves, moves_on
+from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
+from tabq_server.worlds.presets import Quirks
+from tabq_server.worlds.terrain import (
+    CLIFF,
+    GOAL,
+    GOAL_REWARD,
+    PIT,
+    PIT_REWARD,
+    START,
+    Terrain,
+    survey,
+)
+from tabq_server.worlds.world import Labels, World
+
+_CELLS_AT_ONCE = 4096  # so that sorting their outcomes stays in the processor's cache
+
+
+def grid_world(drawn: Map, spec: WorldSpec, quirks: Quirks) -> World:
+    check_size(len(drawn.rows) * len(drawn.rows[0]), len(HEADINGS))
+    chances = _heading_chances(spec.slip)
+    terrain = survey(drawn, spec)
+    edge_reward = terrain.step_reward if quirks.edge_reward is None else quirks.edge_reward
+    moves = moves_on(terrain, spec.wind, edge_reward)
+    for source, target, reward in quirks.jumps:
+        moves.target[source], moves.reward[source] = target, reward
+
+    start = (terrain.kind == START).ravel().astype(np.float64)
+    mdp = to_mdp(_outcomes(terrain, moves, chances), len(HEADINGS), start, GOAL in terrain.kind)
+    notes = drawn.notes + _deepen_pits(mdp, terrain, spec.slip)
+    if not mdp.has_goals and mdp.reward.max() <= 0:
+        notes.append("the map has no goal; mark one, or give the goal option as ROW,COLUMN")
+    return World(mdp, Labels(list(HEADINGS), grid=terrain.drawing()), notes=notes)
+
+
+def _heading_chances(slip: float) -> Floats:
+    """The chance that each action takes each heading, as [actions, headings]."""
+    if not 0 <= slip <= 1:
+        raise InvalidInput(f"slip must be from 0 to 1, not {slip:g}")
+    steps = np.array(list(HEADINGS.values()))
+    cosine = steps @ steps.T
+    return np.where(cosine == 1, 1 - slip, np.where(cosine == 0, slip / 2, 0.0))
+
+
+def _outcomes(terrain: Terrain, moves: Moves, chances: Floats) -> Outcomes:
+    kind = terrain.kind.ravel()
+    cells = np.flatnonzero(terrain.walkable()).astype(np.int32)
+    starts = np.flatnonzero(kind == START).astype(np.int32)
+    action, heading = np.argwhere(chances).T.astype(np.int32)
+    ending = np.select([kind == GOAL, kind == PIT], [codes.GOAL, codes.ENDS]).astype(np.uint8)
+
+    falls = int((kind == CLIFF)[moves.target[cells]].sum(axis=0)[heading].sum())
+    most = len(cells) * len(heading) + falls * (len(starts) - 1)
+    limits.TRANSITIONS.check(most, "use a smaller map or fewer starts")
+
+    # Filling one array for each column, band by band, takes half the memory of joining the bands.
+    whole = Outcomes._make(np.empty(most, dtype) for dtype in ("i4", "i4", "f8", "f8", "u1"))
+    filled = 0
+    for band in np.array_split(cells, math.ceil(len(cells) / _CELLS_AT_ONCE)):
+        target = moves.target[band].take(heading, axis=1).ravel()
+        outcomes = Outcomes(
+            pair=(band[:, None] * len(HEADINGS) + action).ravel(),
+            next_state=target,
+            probability=np.tile(chances[action, heading], len(band)),
+            reward=moves.reward[band].take(heading, axis=1).ravel(),
+            ending=ending.take(target),
+        )
+        outcomes = merged(_restarted(outcomes, kind, starts) if falls else outcomes)
+        for column, part in zip(whole, outcomes, strict=True):
+            column[filled : filled + len(part)] = part
+        filled += len(outcomes.pair)
+    return Outcomes._make(column[:filled] for column in whole)
+
+
+def _restarted(outcomes: Outcomes, kind: np.ndarray, starts: Ints) -> Outcomes:
+    """Each fall from the cliff becomes one outcome for each start."""
+    copies = np.where(kind[outcomes.next_state] == CLIFF, len(starts), 1)
+    spread = outcomes.take(np.repeat(np.arange(len(copies)), copies))
+    fell = kind[spread.next_state] == CLIFF
+    spread.next_state[fell] = np.tile(starts, fell.sum() // len(starts))
+    spread.probability[fell] /= len(starts)
+    return spread
+
+
+def _deepen_pits(mdp: Mdp, terrain: Terrain, slip: float) -> list[str]:
+    """Lower the default reward of pits until jumping in is no way to save a long walk."""
+    if not (mdp.has_goals and terrain.unpriced_pits.any()):
+        return []
+    # A generous estimate: a slip wastes its move, and keeping clear of pits wastes as many more.
+    steps = route_length(mdp) / max(1 - slip, 0.25) ** 2
+    dearest_step = min(terrain.reward[terrain.walkable()].min(), 0)
+    prize = min(terrain.reward[terrain.kind == GOAL].min(), GOAL_REWARD)
+    reward = max(np.floor(2 * (prize + steps * dearest_step)), -LARGEST_REWARD)
+    if reward >= PIT_REWARD:
+        return []
+    mdp.reward[terrain.unpriced_pits.ravel()[mdp.next_state]] = reward
+    return [f"pits pay {reward:g}, so that a walk to the goal is better; pit_reward changes that"]

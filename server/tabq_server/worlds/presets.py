@@ -1,0 +1,166 @@
+"""The built-in worlds, each with the settings that its source uses."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+from tabq_proto.v1.worlds_pb2 import Transitions, WorldSpec
+
+
+class Quirks(NamedTuple):
+    """Rules of a grid that no option can state."""
+
+    edge_reward: float | None = None  # for a move off the edge, in place of the step reward
+    jumps: tuple[tuple[int, int, float], ...] = ()  # any action in a state: its target and reward
+
+
+class Preset(NamedTuple):
+    description: str
+    spec: Callable[[], WorldSpec]
+    suggested: dict[str, Any]
+    quirks: Quirks = Quirks()
+
+
+def _grid(*rows: str, **options: Any) -> Callable[[], WorldSpec]:
+    return partial(WorldSpec, grid="\n".join(rows), **options)
+
+
+def _table(
+    states: Iterable[int], actions: Iterable[Any], rows: list[tuple[int, int, int, float, float]]
+) -> Transitions:
+    state, action, next_state, probability, reward = zip(*rows, strict=True)
+    return Transitions(
+        states=map(str, states),
+        actions=map(str, actions),
+        state=state,
+        action=action,
+        next_state=next_state,
+        probability=probability,
+        reward=reward,
+    )
+
+
+def _gambler() -> WorldSpec:
+    heads, target = 0.4, 100
+    rows = [
+        (capital, stake - 1, result, chance, float(result == target))
+        for capital in range(1, target)
+        for stake in range(1, min(capital, target - capital) + 1)
+        for result, chance in ((capital + stake, heads), (capital - stake, 1 - heads))
+    ]
+    table = _table(range(target + 1), range(1, target // 2 + 1), rows)
+    return WorldSpec(transitions=table, start=["50"], goal=[str(target)], endings=["0"])
+
+
+def _forest() -> WorldSpec:
+    wait, cut, fire, oldest = 0, 1, 0.1, 2
+    rows = []
+    for age in range(oldest + 1):
+        wildlife = 4.0 if age == oldest else 0.0
+        rows += [
+            (age, wait, min(age + 1, oldest), 1 - fire, wildlife),
+            (age, wait, 0, fire, wildlife),
+            (age, cut, 0, 1.0, float(age)),
+        ]
+    return WorldSpec(transitions=_table(range(oldest + 1), ["wait", "cut"], rows))
+
+
+def _settings(
+    learning_rate: float, discount: float, episodes: int, epsilon: float = 0.1
+) -> dict[str, Any]:
+    return {
+        "learning_rate": learning_rate,
+        "discount": discount,
+        "episodes": episodes,
+        "epsilon": epsilon,
+        "initial_q": 0.0,
+    }
+
+
+_TUTORIAL = _settings(0.2, discount=0.9, episodes=100, epsilon=0.2) | {"initial_q": "random"}
+_ICE = {"slip": 2 / 3, "step_reward": 0, "goal_reward": 1, "pit_reward": 0}
+
+PRESETS = {
+    "tutorial": Preset(
+        "The 3x3 grid of Svirnevsky's Introduction to Q-learning",
+        _grid("S..", "..#", "..G", wall_reward=-10, max_steps=1000),
+        _TUTORIAL,
+    ),
+    "tutorial-near": Preset(
+        "The tutorial's grid with a nearer goal, where a table can settle on a worse path",
+        _grid("S..", "..#", "G..", wall_reward=-10, max_steps=1000),
+        _TUTORIAL,
+    ),
+    "cliff": Preset(
+        "Cliff walking: the shortest path runs along the edge (Sutton & Barto)",
+        _grid(*["." * 12] * 3, "SCCCCCCCCCCG", goal_reward=-1),
+        _settings(0.5, discount=1.0, episodes=500),
+    ),
+    "windy": Preset(
+        "The windy gridworld: the middle columns push upward (Sutton & Barto)",
+        _grid(
+            *["." * 10] * 3,
+            "S......G..",
+            *["." * 10] * 3,
+            wind=[0, 0, 0, 1, 1, 1, 2, 2, 1, 0],
+            goal_reward=-1,
+        ),
+        _settings(0.5, discount=1.0, episodes=170),
+    ),
+    "dyna-maze": Preset(
+        "The Dyna maze: only the goal pays, so planning helps (Sutton & Barto)",
+        _grid(
+            ".......#G",
+            "..#....#.",
+            "S.#....#.",
+            "..#......",
+            ".....#...",
+            ".........",
+            step_reward=0,
+            goal_reward=1,
+        ),
+        _settings(0.1, discount=0.95, episodes=50),
+    ),
+    "gridworld": Preset(
+        "A 5x5 grid with two paying jumps and no ending (Sutton & Barto, figure 3.5)",
+        _grid("S....", *["....."] * 4, step_reward=0),
+        {"discount": 0.9},
+        Quirks(edge_reward=-1, jumps=((1, 21, 10), (3, 13, 5))),
+    ),
+    "gambler": Preset(
+        "The gambler's problem: stake on an unfair coin to reach 100 (Sutton & Barto)",
+        _gambler,
+        {"discount": 1.0},
+    ),
+    "russell-norvig": Preset(
+        "The slippery 4x3 world with a goal beside a pit (Russell & Norvig)",
+        _grid("...G", ".#.H", "S...", slip=0.2, step_reward=-0.04, goal_reward=1, pit_reward=-1),
+        {"discount": 1.0},
+    ),
+    "forest": Preset(
+        "Forest management: wait and risk a fire, or cut (the MDP toolbox)",
+        _forest,
+        {"discount": 0.9},
+    ),
+    "frozenlake": Preset(
+        "The slippery 4x4 lake with holes (Gymnasium's FrozenLake)",
+        _grid("S...", ".H.H", "...H", "H..G", max_steps=100, **_ICE),
+        {"discount": 0.99},
+    ),
+    "frozenlake-8x8": Preset(
+        "The slippery 8x8 lake with holes (Gymnasium's FrozenLake8x8)",
+        _grid(
+            "S.......",
+            "........",
+            "...H....",
+            ".....H..",
+            "...H....",
+            ".HH...H.",
+            ".H..H.H.",
+            "...H...G",
+            max_steps=200,
+            **_ICE,
+        ),
+        {"discount": 0.99},
+    ),
+}
