@@ -14,6 +14,7 @@ from tabq_server.worlds.maps import Map
 from tabq_server.worlds.moves import HEADINGS, Moves, moves_on
 from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
 from tabq_server.worlds.presets import Quirks
+from tabq_server.worlds.routes import with_step_limit
 from tabq_server.worlds.terrain import (
     CLIFF,
     GOAL,
@@ -43,7 +44,8 @@ def grid_world(drawn: Map, spec: WorldSpec, quirks: Quirks) -> World:
     notes = drawn.notes + _deepen_pits(mdp, terrain, spec.slip)
     if not mdp.has_goals and mdp.reward.max() <= 0:
         notes.append("the map has no goal; mark one, or give the goal option as ROW,COLUMN")
-    return World(mdp, Labels(list(HEADINGS), grid=terrain.drawing()), notes=notes)
+    world = World(mdp, Labels(list(HEADINGS), grid=terrain.drawing()), notes=notes)
+    return with_step_limit(world, (terrain.kind == GOAL).ravel(), spec)
 
 
 def _heading_chances(slip: float) -> Floats:
@@ -67,7 +69,7 @@ def _outcomes(terrain: Terrain, moves: Moves, chances: Floats) -> Outcomes:
     limits.TRANSITIONS.check(most, "use a smaller map or fewer starts")
 
     # Filling one array for each column, band by band, takes half the memory of joining the bands.
-    whole = Outcomes._make(np.empty(most, dtype) for dtype in ("i4", "i4", "f8", "f8", "u1"))
+    whole = [np.empty(most, dtype) for dtype in ("i4", "i4", "f8", "f8", "u1")]
     filled = 0
     for band in np.array_split(cells, math.ceil(len(cells) / _CELLS_AT_ONCE)):
         target = moves.target[band].take(heading, axis=1).ravel()
@@ -80,7 +82,7 @@ def _outcomes(terrain: Terrain, moves: Moves, chances: Floats) -> Outcomes:
         )
         outcomes = merged(_restarted(outcomes, kind, starts) if falls else outcomes)
         for column, part in zip(whole, outcomes, strict=True):
-            column[filled : filled + len(part)] = part
+            column[filled : filled + len(outcomes.pair)] = part
         filled += len(outcomes.pair)
     return Outcomes._make(column[:filled] for column in whole)
 

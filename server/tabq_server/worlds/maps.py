@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tabq_proto.v1.worlds_pb2 import Symbol
+from tabq_server import limits
 from tabq_server.errors import InvalidInput
 from tabq_server.worlds.wording import counted, quoted
 
@@ -43,6 +44,7 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
         dialect = _PACMAN if _is_pacman(text, name, legend) else _PLAIN
     alphabet = dialect | _checked(legend)
 
+    limits.STATES.check(max(text.count("\n"), len(text) - text.count("\n") - text.count(" ")))
     text = textwrap.dedent(text).rstrip()
     drawing = text.lstrip("\n")
     if not drawing:

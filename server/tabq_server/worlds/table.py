@@ -125,7 +125,7 @@ def _indices(message: Transitions, name: str, count: int) -> Ints:
 
 
 def _start(message: Transitions) -> Floats:
-    start = to_array(message.start_probability, np.float64)
+    start: Floats = to_array(message.start_probability, np.float64)
     if not (((start >= 0) & (start <= 1)).all() and abs(start.sum() - 1) <= _SUM_TOLERANCE):
         raise InvalidInput("transitions.start_probability must be from 0 to 1 and sum to 1")
-    return start + 0.0
+    return np.abs(start)  # -0.0 would change the world's id

@@ -9,6 +9,7 @@ from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server.engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats, Ints
 from tabq_server.errors import InvalidInput, did_you_mean
 from tabq_server.worlds.outcomes import Outcomes, merged, to_mdp
+from tabq_server.worlds.routes import with_step_limit
 from tabq_server.worlds.table import Table, check_rows
 from tabq_server.worlds.wording import counted, quoted
 from tabq_server.worlds.world import Labels, World
@@ -49,7 +50,8 @@ def table_world(table: Table, spec: WorldSpec) -> World:
 
     mdp = to_mdp(outcomes, len(table.actions), start, bool(spec.goal or wins.any()))
     labels = Labels(table.actions, table.states)
-    return World(mdp, labels, estimated=is_log or table.estimated, notes=notes)
+    world = World(mdp, labels, estimated=is_log or table.estimated, notes=notes)
+    return with_step_limit(world, goals, spec)
 
 
 def _any(table: Table, states: Ints) -> Flags:

@@ -32,7 +32,7 @@ class Terrain(NamedTuple):
     step_reward: float
 
     def walkable(self) -> Flags:
-        return np.logical_or(self.kind == OPEN, self.kind == START)
+        return np.isin(self.kind, (OPEN, START))
 
     def drawing(self) -> list[str]:
         return [row.tobytes().decode() for row in self.kind]

@@ -1,0 +1,22 @@
+"""The bytes of a file as the map or the table that they hold."""
+
+from charset_normalizer import from_bytes
+
+from tabq_proto.v1.worlds_pb2 import WorldSpec
+from tabq_server.errors import InvalidInput
+from tabq_server.worlds.headers import find_header
+from tabq_server.worlds.maps import Map, read_map
+from tabq_server.worlds.table import Table
+from tabq_server.worlds.text_tables import read_table
+
+# What editors and spreadsheets save. Among all code pages, a guess from a few names is a lottery.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
+
+
+def read_file(spec: WorldSpec, name: str) -> Map | Table:
+    decoded = from_bytes(spec.file, cp_isolation=_ENCODINGS, threshold=1).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise InvalidInput(f"{name} is not text; save it as CSV or plain text, in UTF-8")
+    if name.lower().endswith((".csv", ".tsv")) or len(find_header(text).roles()) >= 3:
+        return read_table(text, name)
+    return read_map(text, name, spec.legend)

@@ -1,0 +1,74 @@
+"""A table of transitions read from CSV or TSV text."""
+
+from difflib import get_close_matches
+from itertools import filterfalse
+
+import numpy as np
+
+from tabq_server.engine.mdp import Ints
+from tabq_server.errors import InvalidInput
+from tabq_server.worlds import cells
+from tabq_server.worlds.headers import bare
+from tabq_server.worlds.outcomes import check_size
+from tabq_server.worlds.sheets import NUMERIC_ROLES, Column, read_sheet
+from tabq_server.worlds.table import Table
+from tabq_server.worlds.wording import listed, quoted
+
+_WEIGHTS = ("probability", "count", "n", "weight", "frequency", "freq", "percent", "odds")
+_BOOKKEEPING = {"", "unnamed0", "index", "id", "episode", "step", "t", "time", "truncated"}
+
+
+def read_table(text: str, name: str) -> Table:
+    sheet = read_sheet(text, name)
+    column = sheet.columns
+    states, (state, next_state) = cells.labels(sheet, [column["state"], column["next_state"]])
+    actions, (action,) = cells.labels(sheet, [column["action"]])
+    check_size(len(states), len(actions))
+    numeric = [role for role in NUMERIC_ROLES if role in column]
+    values = dict(zip(numeric, cells.numbers(sheet, [column[r] for r in numeric]), strict=True))
+
+    unused = [other for other in sheet.others if any(map(str.strip, other.texts))]
+    for other in unused if "probability" not in column else []:
+        if _may_be_probability(other, state * np.int32(len(actions)) + action):
+            raise InvalidInput(
+                f"{name} has no probability column, but {quoted(other.title)} might be one; "
+                "rename it to probability, or remove it if the rows are a log of observed steps"
+            )
+    notes = _case_notes(states, "states") + _case_notes(actions, "actions")
+    if unused:
+        notes.append(f"ignored columns: {listed([quoted(other.title) for other in unused])}")
+    return Table(
+        states=states,
+        actions=actions,
+        state=state,
+        action=action,
+        next_state=next_state,
+        probability=values.get("probability"),
+        reward=values["reward"] if "reward" in values else -values["cost"],
+        done=cells.flags(sheet, column["done"]) if "done" in column else None,
+        locate=sheet._replace(columns={}, others=[]).locate,  # lets go of the cells
+        notes=notes,
+    )
+
+
+def _may_be_probability(column: Column, pairs: Ints) -> bool:
+    title = bare(column.title)
+    if title in _BOOKKEEPING:
+        return False
+    if "prob" in title or get_close_matches(title, _WEIGHTS, cutoff=0.8):
+        return True
+    try:
+        values = np.array([cells.number(text.strip() or "0") for text in column.texts])
+    except (ValueError, ZeroDivisionError):
+        return False
+    percentages = np.bincount(pairs, values[column.cells])[pairs]
+    return bool(((values >= 0) & (values <= 1)).all() or (abs(percentages - 100) < 1).all())
+
+
+def _case_notes(names: list[str], noun: str) -> list[str]:
+    """A name typed in two cases may be meant as one."""
+    first: dict[str, str] = {}
+    for name in filterfalse(str.isdecimal, names):
+        if (twin := first.setdefault(name.casefold(), name)) != name:
+            return [f"{quoted(twin)} and {quoted(name)} are read as different {noun}"]
+    return []
