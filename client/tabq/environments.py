@@ -148,6 +148,14 @@ def _is_toy_text(kind: type) -> bool:
     return kind.__module__.startswith("gymnasium.envs.toy_text.")
 
 
+def _is_stock(env: Any) -> bool:
+    return _is_only_watched(env) and _is_toy_text(type(env.unwrapped))
+
+
+def _published_starts(env: Any) -> dict[Hashable, float]:
+    return dict(_entries(getattr(env.unwrapped, "initial_state_distrib", ())))
+
+
 def _published(env: Any, actions: list[Any], seed: int) -> Model | None:
     """The model in `P`, unless the environment may do anything that `P` doesn't say."""
     core = env.unwrapped
@@ -162,8 +170,8 @@ def _published(env: Any, actions: list[Any], seed: int) -> Model | None:
         ]
     except (AttributeError, TypeError, ValueError):
         return None
-    starts = dict(_entries(getattr(core, "initial_state_distrib", ())))
-    if _is_toy_text(type(core)):
+    starts = _published_starts(env)
+    if _is_stock(env):
         return Model(rows, starts, estimated=False)
 
     # Anyone's own step() may have parted from its P, so watch it for a while.
@@ -220,7 +228,8 @@ def _sampled(env: Any, actions: list[Any], samples: int, seed: int) -> Model:
             state = rows[-1][2]
             if done or truncated:
                 break
-    return Model(rows, starts, estimated=True)
+    known_starts = _published_starts(env) if _is_stock(env) else {}
+    return Model(rows, known_starts or starts, estimated=True)
 
 
 def _plain(observation: Any) -> Hashable:

@@ -12,11 +12,12 @@ from tabq_server.errors import InvalidInput
 from tabq_server.worlds.sheets import Column, Sheet, new_numbering
 from tabq_server.worlds.wording import quoted
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "x", "1", "1.0", "1,0", "done"], True)
+_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0", "done"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", ""], False)
 
 _PLAIN = re.compile("[!-~]*")
 _WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
+_SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: thousands, or decimals?
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009", "--   ", "$€£¥")
@@ -26,8 +27,9 @@ def numbers(sheet: Sheet, columns: list[Column]) -> list[Floats]:
     """Columns are read together, since one's decimal mark settles what 1,234 means in another."""
     if not columns[0].texts:
         return [column.cells for column in columns]
-    with suppress(ValueError):
-        return [np.fromiter(map(float, c.texts), np.float64)[c.cells] for c in columns]
+    if "." not in sheet.grouping_marks:
+        with suppress(ValueError):
+            return [np.fromiter(map(float, c.texts), np.float64)[c.cells] for c in columns]
     plain = [[text.translate(_TYPOGRAPHY).strip() for text in c.texts] for c in columns]
     marks = {_decimal_mark(text) for texts in plain for text in texts} - {""}
     mark = marks.pop() if len(marks) == 1 else ""
@@ -37,9 +39,14 @@ def numbers(sheet: Sheet, columns: list[Column]) -> list[Floats]:
 def _parsed(sheet: Sheet, column: Column, texts: list[str], mark: str) -> Floats:
     values = np.empty(len(texts))
     for code, text in enumerate(texts):
-        if not mark and "," in text and _EITHER_MARK.fullmatch(text):
-            either = f"{text.replace(',', '')} or {text.replace(',', '.')}"
-            raise _bad_cell(sheet, [column], code, f"which could be {either}; write one of those")
+        if not mark and _EITHER_MARK.fullmatch(text) and text[-4] in sheet.grouping_marks:
+            either = f"{text[:-4]}{text[-3:]} or {float(text.replace(',', '.'))}"
+            raise _bad_cell(
+                sheet,
+                [column],
+                code,
+                f"which could be {either}; write it without grouping, and not with three decimals",
+            )
         try:
             values[code] = number(text, mark)
         except (ValueError, ZeroDivisionError):
@@ -84,6 +91,8 @@ def labels(sheet: Sheet, columns: list[Column]) -> tuple[list[str], list[Ints]]:
     written = _tidied(columns[0].texts)
     if "" in written:
         raise _bad_cell(sheet, columns, written.index(""), "")
+    if any(map(_SCIENTIFIC.fullmatch, written)):  # as numpy.savetxt writes whole numbers
+        written = [f"{Decimal(t):f}" if _SCIENTIFIC.fullmatch(t) else t for t in written]
     if all(map(_WHOLE.fullmatch, written)):
         written = [text.partition(".")[0] for text in written]  # a float column writes 3 as 3.0
         rank = np.fromiter(map(int, written), np.int64)

@@ -1,5 +1,8 @@
 """The bytes of a file as the map or the table that they hold."""
 
+import math
+from functools import partial
+
 from charset_normalizer import from_bytes
 
 from tabq_proto.v1.worlds_pb2 import WorldSpec
@@ -9,12 +12,20 @@ from tabq_server.worlds.maps import Map, read_map
 from tabq_server.worlds.table import Table
 from tabq_server.worlds.text_tables import read_table
 
-# What editors and spreadsheets save. Among all code pages, a guess from a few names is a lottery.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251"]
+# The first of these that decodes the file is taken. Left to judge by how the text reads, the
+# library mistakes sound UTF-8 for other code pages, as maps and tables are not prose.
+_decodings = partial(
+    from_bytes,
+    cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+    steps=1,
+    chunk_size=1,
+    threshold=math.inf,
+    preemptive_behaviour=False,
+)
 
 
 def read_file(spec: WorldSpec, name: str) -> Map | Table:
-    decoded = from_bytes(spec.file, cp_isolation=_ENCODINGS, threshold=1).best()
+    decoded = _decodings(spec.file).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise InvalidInput(f"{name} is not text; save it as CSV or plain text, in UTF-8")
     if name.lower().endswith((".csv", ".tsv")) or len(find_header(text).roles()) >= 3:

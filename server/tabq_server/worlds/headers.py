@@ -40,11 +40,16 @@ class Header(NamedTuple):
     def roles(self) -> set[str]:
         return {role for title in self.titles if (role := _role(title))}
 
+    def grouping_marks(self) -> str:
+        """What may mark thousands. Semicolons come from locales where a point does."""
+        return ",." if self.delimiter == ";" else ","
+
 
 def find_header(text: str) -> Header:
     """The line near the top, and the delimiter, that together name the most known columns."""
     best = Header(1, ",", [])
     for number, line in enumerate(_LINE_END.split(text[:_HEAD])[:_TITLE_LINES], 1):
+        line = line.removeprefix("# ")  # as numpy.savetxt writes a header
         for delimiter in _DELIMITERS:
             titles = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
             header = Header(number, delimiter, [title.strip() for title in titles])

@@ -37,6 +37,7 @@ class Sheet(NamedTuple):
     columns: dict[str, Column]  # by role; state and next_state have the same texts
     others: list[Column]
     lines: Ints
+    grouping_marks: str
 
     def locate(self, rows: Longs) -> str:
         return f"{self.name}, {numbered('line', self.lines[rows].tolist())}"
@@ -61,7 +62,8 @@ def read_sheet(text: str, name: str) -> Sheet:
         raise InvalidInput(f"{name} has no rows under its header; add one for each transition")
     columns = list(map(Column, header.titles, map(list, numberings), cells))
     others = [column for index, column in enumerate(columns) if index not in place.values()]
-    return Sheet(name, {role: columns[index] for role, index in place.items()}, others, lines)
+    known = {role: columns[index] for role, index in place.items()}
+    return Sheet(name, known, others, lines, header.grouping_marks())
 
 
 def _body(data: bytes, header: Header) -> Iterator[str]:
@@ -76,7 +78,7 @@ def _numberings(header: Header, place: dict[str, int]) -> list[Numbering]:
 
 def _read_clean(data: bytes, header: Header, place: dict[str, int], n_rows: int) -> Cells | None:
     """NumPy's reader is three times as fast, but takes only even rows with plain numbers."""
-    if n_rows < 1 or header.delimiter == " ":
+    if n_rows < 1 or header.delimiter == " " or ("." in header.grouping_marks() and b"." in data):
         return None
     numberings = _numberings(header, place)
     numeric = {place[role] for role in NUMERIC_ROLES if role in place}

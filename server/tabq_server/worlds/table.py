@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import filterfalse
 
 import numpy as np
 
@@ -45,8 +46,9 @@ def check_rows(table: Table) -> list[str]:
     """Refuse impossible rewards and probabilities. Returns notes on those let through."""
     check_size(len(table.states), len(table.actions))
     _check_each(table, "reward", table.reward, abs(table.reward) <= LARGEST_REWARD, REWARD_RULE)
+    notes = _case_notes(table.states, "states") + _case_notes(table.actions, "actions")
     if table.probability is None:
-        return []
+        return notes
     _check_each(table, "probability", table.probability, table.probability >= 0, "from 0 to 1")
 
     pairs = table.pairs()
@@ -57,9 +59,19 @@ def check_rows(table: Table) -> list[str]:
         raise InvalidInput(
             f"{table.locate(np.flatnonzero(pairs == pairs[row]))}: the probabilities for "
             f"{table.name_pair(row)} sum to {totals[row]:g}, not 1"
+            + "".join(f"; {note}" for note in notes)
         )
     if errors.max() > _ROUNDING_ERROR:
-        return [f"probabilities that missed a sum of 1 by up to {errors.max():.2g} were rescaled"]
+        notes.append(f"probabilities that missed a sum of 1 by {errors.max():.2g} were rescaled")
+    return notes
+
+
+def _case_notes(names: list[str], noun: str) -> list[str]:
+    """A name typed in two cases may be meant as one."""
+    first: dict[str, str] = {}
+    for name in filterfalse(str.isdecimal, names):
+        if (twin := first.setdefault(name.casefold(), name)) != name:
+            return [f"{quoted(twin)} and {quoted(name)} are read as different {noun}"]
     return []
 
 

@@ -26,7 +26,9 @@ def table_world(table: Table, spec: WorldSpec) -> World:
     done = np.zeros(len(weight), np.bool_) if table.done is None else table.done
 
     goals = _named(table, "goal", spec.goal)
-    endings = goals | _named(table, "endings", spec.endings) | _endings(table, weight > 0, done)
+    endings = goals | _named(table, "endings", spec.endings)
+    if not is_log:  # a log shows too little of a state to say that it always ends
+        endings |= _endings(table, weight > 0, done)
     ends = done | endings[table.next_state]
     rows = (weight > 0) & ~endings[table.state]
     if is_log:

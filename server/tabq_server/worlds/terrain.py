@@ -53,11 +53,12 @@ def survey(drawn: Map, spec: WorldSpec) -> Terrain:
         unpriced_pits=np.array(unpriced)[cells] & (not spec.HasField("pit_reward")),
         step_reward=rewards[OPEN],
     )
+    had_start = START in terrain.kind
     _mark(terrain, spec, rewards)
     if START not in terrain.kind:
+        fault = "its start on a goal or an ending" if had_start else "no start"
         raise InvalidInput(
-            f"{drawn.name} has no start outside its goals and endings; "
-            "mark one, or give the start option as ROW,COLUMN"
+            f"{drawn.name} has {fault}; mark one, or give the start option as ROW,COLUMN"
         )
     return terrain
 

@@ -1,7 +1,6 @@
 """A table of transitions read from CSV or TSV text."""
 
 from difflib import get_close_matches
-from itertools import filterfalse
 
 import numpy as np
 
@@ -34,9 +33,9 @@ def read_table(text: str, name: str) -> Table:
                 f"{name} has no probability column, but {quoted(other.title)} might be one; "
                 "rename it to probability, or remove it if the rows are a log of observed steps"
             )
-    notes = _case_notes(states, "states") + _case_notes(actions, "actions")
-    if unused:
-        notes.append(f"ignored columns: {listed([quoted(other.title) for other in unused])}")
+    notes = [f"ignored columns: {listed([quoted(c.title) for c in unused])}"] if unused else []
+    if "probability" not in column:  # in a log, no sum would show up a mistyped cell
+        notes += _odd_one_out(states, "state") + _odd_one_out(actions, "action")
     return Table(
         states=states,
         actions=actions,
@@ -46,9 +45,16 @@ def read_table(text: str, name: str) -> Table:
         probability=values.get("probability"),
         reward=values["reward"] if "reward" in values else -values["cost"],
         done=cells.flags(sheet, column["done"]) if "done" in column else None,
-        locate=sheet._replace(columns={}, others=[]).locate,  # lets go of the cells
+        locate=sheet.locate,
         notes=notes,
     )
+
+
+def _odd_one_out(names: list[str], noun: str) -> list[str]:
+    words = [name for name in names if name.strip("-.0123456789")]
+    if len(words) == 1 and len(names) > 2:
+        return [f"{quoted(words[0])} is the only {noun} that is not a number"]
+    return []
 
 
 def _may_be_probability(column: Column, pairs: Ints) -> bool:
@@ -63,12 +69,3 @@ def _may_be_probability(column: Column, pairs: Ints) -> bool:
         return False
     percentages = np.bincount(pairs, values[column.cells])[pairs]
     return bool(((values >= 0) & (values <= 1)).all() or (abs(percentages - 100) < 1).all())
-
-
-def _case_notes(names: list[str], noun: str) -> list[str]:
-    """A name typed in two cases may be meant as one."""
-    first: dict[str, str] = {}
-    for name in filterfalse(str.isdecimal, names):
-        if (twin := first.setdefault(name.casefold(), name)) != name:
-            return [f"{quoted(twin)} and {quoted(name)} are read as different {noun}"]
-    return []
