@@ -24,8 +24,8 @@ class LimitExceeded(Refusal):
     """The request is past a stated limit."""
 
 
-class StorageError(Refusal):
-    """The database can't be opened, reached or written."""
+class Unavailable(Refusal):
+    """The database, the cluster or a port can't be used at present."""
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:

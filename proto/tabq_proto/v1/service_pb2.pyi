@@ -497,7 +497,9 @@ class ListRunsRequest(google.protobuf.message.Message):
     status: builtins.str
     """Only those that are queued, running, succeeded, failed or cancelled."""
     order_by: builtins.str
-    """best (the default) or worst by total reward; newest or oldest by time."""
+    """best (the default) or worst by total reward; newest or oldest by time.
+    Runs with no score come last in best, and are left out of worst.
+    """
     page_size: builtins.int
     """100 by default, and 2,000 at most."""
     page_token: builtins.str

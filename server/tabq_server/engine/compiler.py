@@ -6,12 +6,26 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
+
+from tabq_server.engine import compilations
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
 _FINGERPRINT = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:8]
+
+
+class _Watcher(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        compilations.append(None)
+
+    def on_end(self, _: object) -> None:
+        compilations.pop()
+
+
+event.register("numba:compile", _Watcher())
 
 
 def compiled(function: Function) -> Function:
@@ -26,7 +40,8 @@ def compiled_for(variant: tuple[object, ...]) -> Callable[[Function], Function]:
 
 def kernel(function: Function) -> Function:
     """A piece that is inlined into compiled loops. From Python it runs as it is written."""
-    return cast(Function, register_jitable(forceinline=True, _nrt=False)(function))
+    options = {"forceinline": True, "_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return cast(Function, register_jitable(**options)(function))
 
 
 def _cached(function: Function, *variant: object, **options: bool) -> Function:

@@ -63,6 +63,20 @@ def steps_to(mdp: Mdp, targets: Flags, allowed: Flags) -> Ints:
     return steps
 
 
+@compiled
+def action_toward(mdp: Mdp, targets: Flags, allowed: Flags, steps: Ints, policy: Ints) -> None:
+    """Where a target is in reach, set the allowed action likeliest to come closer to one."""
+    for state in range(mdp.n_states):
+        best = 0.0
+        for action in range(mdp.n_actions if steps[state] != NEVER else 0):
+            pair, chance = state * mdp.n_actions + action, 0.0
+            for outcome in range(mdp.first[pair], mdp.first[pair + allowed[pair]]):
+                closer = not mdp.ending[outcome] and steps[mdp.next_state[outcome]] < steps[state]
+                chance += mdp.probability[outcome] * (targets[outcome] or closer)
+            if chance > best:
+                policy[state], best = action, chance
+
+
 def steps_to_ending(mdp: Mdp, ending: int) -> Ints:
     """Each state's fewest steps to any ending (ENDS) or to a goal (GOAL); or NEVER."""
     return steps_to(mdp, mdp.ending >= ending, np.ones(len(mdp.first) - 1, np.bool_))

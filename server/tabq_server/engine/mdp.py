@@ -56,3 +56,8 @@ def masked(mdp: Mdp, values: Floats | float) -> Floats:
     """Q-values as they are shown: -inf for an illegal action, zeros for a state with none."""
     legal = legal_actions(mdp)
     return np.where(legal, values, np.where(legal.any(axis=1, keepdims=True), -np.inf, 0.0))
+
+
+def greedy(q: Floats) -> Ints:
+    """The first of each state's best actions, in one table or several."""
+    return np.asarray(q.argmax(axis=-1), np.int32)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from tabq_server.engine.mdp import Mdp
+from tabq_server.engine.mdp import GOAL, Mdp, is_deterministic
 
 
 @dataclass(frozen=True)
@@ -47,3 +47,25 @@ class World:
         about = [*words, self.estimated, self.suggested]
         digest.update(orjson.dumps(about, option=orjson.OPT_SORT_KEYS))
         return digest.hexdigest()[:16]
+
+    def describe(self) -> dict[str, Any]:
+        """What was understood, under the names of the World message."""
+        mdp, starts = self.mdp, np.flatnonzero(self.mdp.start)
+        goals = set(np.unique(mdp.next_state[mdp.ending == GOAL]).tolist())
+        drawn = "".join(self.labels.grid).count("G")  # which counts those out of reach too
+        others = set(np.unique(mdp.next_state[mdp.ending > 0]).tolist()) - goals
+        return {
+            "state_count": mdp.n_states,
+            "actions": self.labels.actions,
+            "transition_count": len(mdp.reward),
+            "starts": [self.labels.state(state) for state in starts[:100].tolist()],
+            "start_count": len(starts),
+            "ending_count": len(others) + max(len(goals), drawn),
+            "goal_count": max(len(goals), drawn),
+            "has_goals": mdp.has_goals,
+            "max_steps": mdp.max_steps,
+            "deterministic": is_deterministic(mdp),
+            "estimated": self.estimated,
+            "suggested": self.suggested,
+            "notes": self.notes,
+        }

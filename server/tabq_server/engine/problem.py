@@ -1,0 +1,78 @@
+"""An MDP with what is costly to derive from it, each worked out once and shared by threads."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+from tabq_server.engine.graph import NEVER, reachable, route_length, steps_to_ending
+from tabq_server.engine.learning.simulator import Simulator, build_simulator
+from tabq_server.engine.mdp import ENDS, Ints, Mdp, is_deterministic
+from tabq_server.engine.records import Score
+from tabq_server.engine.scoring import COMMON_SEED, Optimum, score_policies
+from tabq_server.engine.solver import Solution, reward_bound, solve
+from tabq_server.errors import Refusal
+
+Result = TypeVar("Result")
+NEGLIGIBLE_SHARE = 1e-3  # of the optimal value, where moves are random
+
+
+class Problem:
+    def __init__(self, mdp: Mdp) -> None:
+        self.mdp = mdp
+        self._known: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+        self._latest: tuple[float, Solution] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (self.mdp,)
+
+    @property
+    def simulator(self) -> Simulator:
+        return self._once("simulator", lambda: build_simulator(self.mdp))
+
+    @property
+    def route_length(self) -> int:
+        return self._once("route", lambda: route_length(self.mdp))
+
+    @property
+    def surely_ends(self) -> bool:
+        """Whether an ending stays in reach wherever an episode goes."""
+        mdp = self.mdp
+        return self._once("ends", lambda: (steps_to_ending(mdp, ENDS)[reachable(mdp)] != NEVER).all())
+
+    @property
+    def deterministic(self) -> bool:
+        return self._once("deterministic", lambda: is_deterministic(self.mdp))
+
+    @property
+    def reward_bound(self) -> float:
+        return self._once("bound", lambda: reward_bound(self.mdp))
+
+    def solution(self, discount: float) -> Solution:
+        """Only the latest is kept, since each holds a whole table."""
+        latest = self._latest
+        if latest is None or latest[0] != discount:
+            self._latest = latest = discount, solve(self.mdp, discount)
+        return latest[1]
+
+    def score(self, policies: Ints, discount: float, seed: int = COMMON_SEED) -> list[Score]:
+        optimum = self._once(("optimum", discount), lambda: self._optimum(discount))
+        return score_policies(self.mdp, policies, discount, optimum, seed)
+
+    def _optimum(self, discount: float) -> Optimum | None:
+        try:
+            solution = self.solution(discount)
+        except Refusal:
+            return None
+        [best] = score_policies(self.mdp, solution.policy[None], discount, None)
+        share = 0 if self.deterministic else NEGLIGIBLE_SHARE
+        negligible = share * abs(solution.value) + 2 * solution.tolerance
+        reaches_goal = bool(best.success_rate) and not best.loops
+        hides_goal = best.loops and not best.success_rate and self.route_length > 0
+        return Optimum(solution.value, negligible, reaches_goal, hides_goal)
+
+    def _once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._known:
+                self._known[key] = work()
+        return cast(Result, self._known[key])

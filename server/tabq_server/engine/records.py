@@ -1,0 +1,58 @@
+"""The engine's results in the form that is stored. Reading them needs no compiler."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tabq_server.engine.mdp import Floats, Longs
+
+CURVE_POINTS = 2048
+POINT = np.dtype([("reward", "<f8"), ("steps", "<i8")])  # sums over a point's episodes
+
+
+class Saved(NamedTuple):
+    """A run's whole state."""
+
+    q: bytes  # float64 [states, actions]
+    curve: bytes = b""  # POINTs
+    learner: bytes = b""  # the generator, the place in the episode, visits and the rule's memory
+
+
+class Origin(NamedTuple):
+    """What runs start from in place of `initial_q`: a stored run, or a bare table."""
+
+    saved: Saved
+    algorithm: str | None = None
+    seed: int | None = None
+
+
+class Score(NamedTuple):
+    """A policy's scores, as the Evaluation message describes them."""
+
+    total_reward: float
+    success_rate: float | None
+    mean_steps: float
+    value: float | None
+    gap: float | None
+    optimal: bool | None
+    loops: bool
+    margin: float | None
+    hides_goal: bool  # at this discount, reaching the goal is no better than not reaching it
+
+
+class Curve(NamedTuple):
+    episodes: Longs  # the last of each point
+    rewards: Floats
+    steps: Floats
+
+
+def bin_size(episodes: int) -> int:
+    """How many episodes make a point of the curve, once this many are complete."""
+    return 1 << (max(episodes - 1, 0) // CURVE_POINTS).bit_length()
+
+
+def read_curve(data: bytes, episodes: int) -> Curve:
+    points = np.frombuffer(data, POINT)
+    ends = np.minimum(np.arange(1, len(points) + 1) * bin_size(episodes), episodes)
+    sizes = np.diff(ends, prepend=0)
+    return Curve(ends, points["reward"] / sizes, points["steps"] / sizes)

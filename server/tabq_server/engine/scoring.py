@@ -1,0 +1,94 @@
+"""A policy's scores: exact where that is affordable, and otherwise sampled and marked so."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from tabq_server.engine.chains import follow, propagate, roll_out
+from tabq_server.engine.compiler import compiled
+from tabq_server.engine.graph import NEVER, steps_to
+from tabq_server.engine.intervals import margin_of
+from tabq_server.engine.linear import chain_value
+from tabq_server.engine.mdp import CONTINUES, Floats, Ints, Mdp
+from tabq_server.engine.records import Score
+
+EXACT_WORK = 300_000_000  # outcomes visited for one exact score
+ROLLOUTS, ROLLOUT_STEPS = 1_000, 30_000_000
+COMMON_SEED, FRESH_SEED = 0, 1
+
+
+class Optimum(NamedTuple):
+    value: float
+    negligible_gap: float
+    reaches_goal: bool
+    hides_goal: bool
+
+
+def score_policies(
+    mdp: Mdp, policies: Ints, discount: float, optimum: Optimum | None, seed: int = COMMON_SEED
+) -> list[Score]:
+    """Score each row of `policies`. Without an optimum there is no gap."""
+    results = np.empty((len(policies), 5))
+    _score_all(mdp, policies, discount, EXACT_WORK, results)
+    has_endings, scores = bool(mdp.ending.any()), []
+    for policy, (reward, success, steps, value, stuck) in zip(policies, results.tolist(), strict=True):
+        margin = None
+        if math.isnan(reward) or math.isnan(value):
+            chain = follow(mdp, policy)[0]
+            if math.isnan(reward):
+                reward, success, steps, margin = _sampled(chain, seed)
+            if math.isnan(value):
+                value = chain_value(chain, discount)
+        loops = bool(stuck) and (has_endings or mdp.has_goals)
+        finite = value if math.isfinite(value) else None
+        gap, optimal, hides_goal = _judged(finite, loops, optimum)
+        rate = _ten_digits(success) if mdp.has_goals else None
+        totals = _ten_digits(reward), rate, _ten_digits(steps)
+        scores.append(Score(*totals, finite, gap, optimal, loops, margin, hides_goal))
+    return scores
+
+
+def _judged(
+    value: float | None, loops: bool, optimum: Optimum | None
+) -> tuple[float | None, bool | None, bool]:
+    if optimum is None:
+        return None, None, False
+    if value is None:
+        return None, False if loops else None, optimum.hides_goal
+    gap = max(optimum.value - value, 0.0)
+    if gap < 1e-12 * abs(value):
+        gap = 0.0
+    close, falls_short = gap <= optimum.negligible_gap, loops and optimum.reaches_goal
+    return gap, close and not falls_short, optimum.hides_goal or (close and falls_short)
+
+
+def _sampled(chain: Mdp, seed: int) -> tuple[float, float, float, float]:
+    episodes = np.empty((ROLLOUTS, 3))
+    episodes = episodes[: roll_out(chain, seed, episodes, ROLLOUT_STEPS)]
+    reward, success, steps = episodes.mean(axis=0).tolist()
+    return reward, success, steps, float(margin_of(episodes[:, 0]))
+
+
+def _ten_digits(number: float) -> float:
+    """So that equal policies tie, whatever order their sums were taken in."""
+    return float(f"{number:.10g}") + 0.0
+
+
+@compiled
+def _score_all(mdp: Mdp, policies: Ints, discount: float, work: int, results: Floats) -> None:
+    for index in range(len(policies)):
+        chain = follow(mdp, policies[index])[0]
+        ends, allowed = np.empty(len(chain.ending), np.bool_), np.empty(chain.n_states, np.bool_)
+        for outcome in range(len(ends)):
+            ends[outcome] = chain.ending[outcome] != CONTINUES
+        for state in range(chain.n_states):
+            allowed[state] = True
+        stuck = False
+        for steps in steps_to(chain, ends, allowed):
+            stuck |= steps == NEVER
+        # About what a linear solve would cost; a loop at discount 1 needs one in any case.
+        overtime = 0 if stuck and discount == 1 else 200_000 + 200 * len(ends)
+        for column, total in enumerate(propagate(chain, discount, work, overtime)):
+            results[index, column] = total
+        results[index, 4] = stuck

@@ -1,0 +1,1 @@
+"""From a request's settings to stored results: queued runs, batches, an executor, the store."""

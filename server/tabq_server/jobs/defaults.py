@@ -1,0 +1,76 @@
+"""Settings derived from the world, so that it is learned with no tuning. None uses the solver."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from tabq_server.engine.mdp import CONTINUES
+from tabq_server.engine.problem import Problem
+
+Settings = Mapping[str, Any]
+_LONGEST_HORIZON = 1000
+
+
+def discount(problem: Problem, _: Settings) -> float:
+    """1 where every step costs and a goal can be reached: then value is total reward.
+
+    Otherwise high enough that the farthest goal still counts.
+    """
+    mdp, route = problem.mdp, problem.route_length
+    every_step_costs = not (mdp.reward[mdp.ending == CONTINUES] >= 0).any()
+    if every_step_costs and problem.surely_ends:
+        return 1.0
+    return max(0.99, 1 - 10.0 ** -len(str(route)))
+
+
+def initial_q(problem: Problem, known: Settings) -> float:
+    """As much as any policy could earn, so that every action gets tried."""
+    mdp = problem.mdp
+    each_step = mdp.reward.max(initial=0, where=mdp.ending == CONTINUES)
+    at_the_end = mdp.reward.max(initial=0, where=mdp.ending != CONTINUES)
+    steps = 1 / (1 - known["discount"]) if known["discount"] < 1 else _horizon(problem, known)
+    return float(f"{each_step * steps + at_the_end:.12g}")
+
+
+def learning_rate_decay(problem: Problem, known: Settings) -> str:
+    """A step size of 1 is right where targets hold no noise; otherwise they must be averaged."""
+    noiseless = problem.deterministic and known["algorithm"] in ("q_learning", "dyna_q", "double_q")
+    return "constant" if noiseless or "learning_rate" in known else "visits"
+
+
+def decay_visits(problem: Problem, known: Settings) -> float:
+    return float(round(_horizon(problem, known)))
+
+
+def final(name: str) -> Callable[[Problem, Settings], float]:
+    def default(_: Problem, known: Settings) -> float:
+        stays_positive = name == "temperature" or known[f"{name}_decay"] == "exponential"
+        return float(known[name]) / 100 if stays_positive else 0.0
+
+    return default
+
+
+def decay_episodes(_: Problem, known: Settings) -> int | None:
+    return known.get("episodes")
+
+
+def has_no_budget(_: Problem, known: Settings) -> bool:
+    return "episodes" not in known and "steps" not in known
+
+
+def steps(problem: Problem, known: Settings) -> int | None:
+    """With no budget: a cap if the run stops when optimal, or else a modest fixed number."""
+    if "episodes" in known:
+        return None
+    pairs = problem.mdp.n_states * problem.mdp.n_actions
+    if not known["until_optimal"]:
+        return min(max(1_000 * pairs, 100_000), 100_000_000)
+    work = min(max(100_000 * pairs, 100_000_000), 1_000_000_000)
+    updates_a_step = 1 + known.get("planning_steps", 0) + 20 * ("trace_decay" in known)
+    return int(work // updates_a_step)
+
+
+def _horizon(problem: Problem, known: Settings) -> float:
+    """About how many steps ahead a value looks."""
+    if known["discount"] == 1:
+        return min(max(2 * problem.route_length, 100), _LONGEST_HORIZON)
+    return min(1 / (1 - float(known["discount"])), _LONGEST_HORIZON)

@@ -1,0 +1,142 @@
+"""Experiments: queueing, finding, cancelling and deleting them."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from tabq_server.engine.records import Origin, Saved
+from tabq_server.store.ranking import UNRANKED
+from tabq_server.store.tables import (
+    CANCELLED,
+    QUEUED,
+    RUNNING,
+    experiments,
+    labels,
+    origins,
+    runs,
+    settings,
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An experiment that has been checked, and is ready to be queued."""
+
+    world_id: str
+    settings: list[dict[str, Any]]
+    swept: list[str]
+    seeds: range
+    name: str
+    labels: Mapping[str, str]
+    request_id: str | None
+    from_run: int | None
+    origin: Origin | None
+
+    @property
+    def run_count(self) -> int:
+        return len(self.settings) * len(self.seeds)
+
+
+def _queueing_runs() -> sa.Insert:
+    """Every setting times every seed, made by the database: far quicker than sending the rows."""
+    first = sa.cast(sa.bindparam("first_seed"), sa.BigInteger).label("seed")
+    seeds = sa.select(first).cte("seeds", recursive=True, nesting=True)
+    seeds = seeds.union_all(sa.select(seeds.c.seed + 1).where(seeds.c.seed < sa.bindparam("last_seed")))
+    constants = sa.bindparam("world", type_=sa.Text), sa.literal(QUEUED), sa.literal(UNRANKED)
+    rows = (
+        sa.select(settings.c.experiment_id, settings.c.id, seeds.c.seed, *constants)
+        .join(seeds, sa.true())
+        .where(settings.c.experiment_id == sa.bindparam("experiment"))
+        .order_by(settings.c.id, seeds.c.seed)
+    )
+    return runs.insert().from_select(
+        ["experiment_id", "setting_id", "seed", "world_id", "status", "rank"], rows
+    )
+
+
+_QUEUE_RUNS = _queueing_runs()
+_GET = sa.select(experiments).where(experiments.c.id == sa.bindparam("id"))
+_LABELS = sa.select(labels.c.key, labels.c.value).where(labels.c.experiment_id == sa.bindparam("id"))
+_SETTINGS = (
+    sa.select(settings.c.id, settings.c.resolved)
+    .where(settings.c.experiment_id == sa.bindparam("id"))
+    .order_by(settings.c.id)
+)
+
+
+def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
+    row = {name: getattr(plan, name) for name in ("world_id", "request_id", "name", "swept")}
+    row |= {"seed": plan.seeds[0], "from_run": plan.from_run, "run_count": plan.run_count}
+    row |= {"status": RUNNING, "owner": owner, "created": time.time()}
+    new: int = connection.execute(experiments.insert().returning(experiments.c.id), row).scalar_one()
+    parent = {"experiment_id": new}
+    connection.execute(settings.insert(), [{**parent, "resolved": one} for one in plan.settings])
+    if plan.labels:
+        pairs = [{**parent, "key": key, "value": value} for key, value in plan.labels.items()]
+        connection.execute(labels.insert(), pairs)
+    if origin := plan.origin:
+        about = {"algorithm": origin.algorithm, "seed": origin.seed}
+        connection.execute(origins.insert(), {**parent, **about, **origin.saved._asdict()})
+    seeds = {"first_seed": plan.seeds[0], "last_seed": plan.seeds[-1]}
+    connection.execute(_QUEUE_RUNS, {"experiment": new, "world": plan.world_id, **seeds})
+    return new
+
+
+def get(connection: sa.Connection, experiment_id: int) -> sa.Row[Any] | None:
+    return connection.execute(_GET, {"id": experiment_id}).first()
+
+
+def requested_as(connection: sa.Connection, request_id: str) -> int | None:
+    return connection.scalar(sa.select(experiments.c.id).where(experiments.c.request_id == request_id))
+
+
+def newest(
+    connection: sa.Connection,
+    limit: int,
+    before: int | None = None,
+    world_id: str | None = None,
+    name: str = "",
+    labelled: Mapping[str, str] | None = None,
+) -> list[sa.Row[Any]]:
+    query = sa.select(experiments).order_by(experiments.c.id.desc()).limit(limit)
+    if before is not None:
+        query = query.where(experiments.c.id < before)
+    if world_id:
+        query = query.where(experiments.c.world_id == world_id)
+    if name:
+        query = query.where(experiments.c.name == name)
+    if labelled:
+        matching = sa.tuple_(labels.c.key, labels.c.value).in_(list(labelled.items()))
+        count = sa.select(sa.func.count()).where(labels.c.experiment_id == experiments.c.id, matching)
+        query = query.where(count.scalar_subquery() == len(labelled))
+    return list(connection.execute(query))
+
+
+def labels_of(connection: sa.Connection, experiment_id: int) -> dict[str, str]:
+    return {row.key: row.value for row in connection.execute(_LABELS, {"id": experiment_id})}
+
+
+def settings_of(connection: sa.Connection, experiment_id: int) -> dict[int, dict[str, Any]]:
+    return {row.id: row.resolved for row in connection.execute(_SETTINGS, {"id": experiment_id})}
+
+
+def origin_of(connection: sa.Connection, experiment_id: int) -> Origin | None:
+    query = sa.select(origins).where(origins.c.experiment_id == experiment_id)
+    row = connection.execute(query).first()
+    return Origin(Saved(row.q, row.curve, row.learner), row.algorithm, row.seed) if row else None
+
+
+def cancel(connection: sa.Connection, experiment_id: int) -> None:
+    """Taking the owner away is what stops the training, in whichever process it is."""
+    live = experiments.c.id == experiment_id, experiments.c.status == RUNNING
+    ended = experiments.update().where(*live).values(status=CANCELLED, owner=None, ended=time.time())
+    if connection.execute(ended).rowcount:
+        unfinished = runs.c.experiment_id == experiment_id, runs.c.status.in_([QUEUED, RUNNING])
+        connection.execute(runs.update().where(*unfinished).values(status=CANCELLED))
+
+
+def delete(connection: sa.Connection, experiment_id: int) -> None:
+    connection.execute(experiments.delete().where(experiments.c.id == experiment_id))

@@ -1,0 +1,70 @@
+"""Opening a database: whose it is, and bringing it up to date."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+from platformdirs import user_data_path
+
+from tabq_server.errors import InvalidInput, NotPossible
+from tabq_server.store.database import Database
+from tabq_server.store.postgresql import Postgresql
+from tabq_server.store.sqlite import Sqlite
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+VERSION_TABLE = "tabq_version"
+
+
+def locate(location: str | None) -> Database:
+    """The database at a path or a URL, not yet opened. By default, the user's own."""
+    if not location:
+        return Sqlite(user_data_path("tabq") / "tabq.db")
+    scheme, is_url, rest = location.partition("://")
+    if not is_url or scheme == "sqlite":
+        path = rest.removeprefix("/") if is_url else location
+        if path in ("", ":memory:"):
+            raise InvalidInput("database: results are kept on disk; give a file's path")
+        return Sqlite(Path(path))
+    if scheme.partition("+")[0] in ("postgresql", "postgres"):
+        try:
+            return Postgresql(sa.make_url(location))
+        except ValueError:
+            pass
+    raise InvalidInput("database: give a file's path, or postgresql://USER@HOST:PORT/NAME")
+
+
+def open_database(location: str | None) -> Database:
+    database = locate(location)
+    try:
+        # Revisions are named by their files, so the usual start needn't load Alembic.
+        revisions = sorted(path.stem for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+        revision = revision_of(database)
+        if revision is not None and revision not in revisions:
+            raise NotPossible(f"{database.name} is from a newer version of tabq; upgrade tabq")
+        is_behind = revision != revisions[-1]
+        database.prepare(upgrading=is_behind and revision is not None)
+        if is_behind:
+            _migrate(database)
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def revision_of(database: Database) -> str | None:
+    """None for an empty database. One that isn't ours is refused, untouched."""
+    with database.read() as connection:
+        tables = sa.inspect(connection).get_table_names()
+        if VERSION_TABLE in tables:
+            return str(connection.exec_driver_sql(f"SELECT * FROM {VERSION_TABLE}").scalar())
+    if tables:
+        raise NotPossible(f"{database.name} isn't a tabq database; choose another")
+    return None
+
+
+def _migrate(database: Database) -> None:
+    from alembic import command, config
+
+    with database.write() as connection:
+        options = config.Config(attributes={"connection": connection})
+        options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        command.upgrade(options, "head")

@@ -1,0 +1,18 @@
+"""The order of runs, as one key that an index can hold and a page token can resume from."""
+
+import struct
+
+from tabq_server.engine.records import Score
+
+UNRANKED = b"\xff"  # after every scored run
+
+
+def rank_of(score: Score) -> bytes:
+    """Lower is better: more total reward, then a higher success rate, then fewer steps.
+
+    Equal ranks go to the older run, by its id.
+    """
+    keys = -score.total_reward, -(score.success_rate or 0.0), score.mean_steps
+    bits = struct.unpack(">3q", struct.pack(">3d", *(key + 0.0 for key in keys)))
+    # Flipping a negative float's bits, and a positive one's sign, makes them sort as bytes do.
+    return b"\0" + struct.pack(">3Q", *(~word if word < 0 else word + 2**63 for word in bits))

@@ -1,0 +1,135 @@
+"""Reading runs, and what they left."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from tabq_server.store.ranking import UNRANKED
+from tabq_server.store.tables import (
+    FAILED,
+    SUCCEEDED,
+    experiments,
+    runs,
+    settings,
+    snapshots,
+    states,
+    worlds,
+)
+
+Row = sa.Row[Any]
+# Each order's key, and whether it descends.
+ORDERS = {
+    "best": ((runs.c.rank, runs.c.id), False),
+    "worst": ((runs.c.rank, runs.c.id), True),
+    "newest": ((runs.c.id,), True),
+    "oldest": ((runs.c.id,), False),
+}
+
+_GET = sa.select(runs).where(runs.c.id == sa.bindparam("id"))
+_BEST = {
+    scope: sa.select(runs)
+    .where(runs.c[scope] == sa.bindparam("id"), runs.c.rank < UNRANKED)
+    .order_by(runs.c.rank, runs.c.id)
+    .limit(1)
+    for scope in ("world_id", "experiment_id")
+}
+_CONTEXT = (
+    sa.select(settings.c.resolved, experiments.c.created, experiments.c.from_run, worlds.c.description)
+    .select_from(settings.join(experiments).join(worlds))
+    .where(settings.c.id == sa.bindparam("id"))
+)
+
+
+@dataclass(frozen=True)
+class Filter:
+    world_id: str | None = None
+    experiment_id: int | None = None
+    status: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def conditions(self, order: str) -> list[sa.ColumnElement[bool]]:
+        columns = ("world_id", "experiment_id", "status")
+        found = [runs.c[name] == value for name in columns if (value := getattr(self, name))]
+        if self.settings:
+            matching = sa.select(settings.c.id).where(*map(_has_setting, self.settings.items()))
+            found.append(runs.c.setting_id.in_(matching))
+        if order == "worst":
+            found.append(runs.c.rank < UNRANKED)
+        return found
+
+
+def _has_setting(item: tuple[str, Any]) -> sa.ColumnElement[bool]:
+    text, member = sa.type_coerce(settings.c.resolved, sa.Text), json.dumps(dict([item]))[1:-1]
+    return sa.or_(*(text.contains(member + end, autoescape=True) for end in ",}"))
+
+
+def get(connection: sa.Connection, run_id: int) -> Row | None:
+    return connection.execute(_GET, {"id": run_id}).first()
+
+
+def best(connection: sa.Connection, scope: str, scope_id: str | int) -> Row | None:
+    return connection.execute(_BEST[scope], {"id": scope_id}).first()
+
+
+def context(connection: sa.Connection, setting_id: int) -> Row:
+    """What the runs of one setting have in common."""
+    return connection.execute(_CONTEXT, {"id": setting_id}).one()
+
+
+def page(
+    connection: sa.Connection, wanted: Filter, order: str, after: list[Any] | None, limit: int
+) -> Sequence[Row]:
+    key, descends = ORDERS[order]
+    query = sa.select(runs).where(*wanted.conditions(order)).limit(limit)
+    if after:
+        here, there = sa.tuple_(*key), tuple(after[-len(key) :])
+        query = query.where(here < there if descends else here > there)
+    return connection.execute(query.order_by(*(c.desc() if descends else c for c in key))).all()
+
+
+def count(connection: sa.Connection, wanted: Filter, order: str) -> int:
+    query = sa.select(sa.func.count()).select_from(runs).where(*wanted.conditions(order))
+    return connection.execute(query).scalar_one()
+
+
+def snapshot(connection: sa.Connection, run_id: int, from_episode: int | None = None) -> Row | None:
+    """The last snapshot, or the first one at or after an episode."""
+    query = sa.select(snapshots).where(snapshots.c.run_id == run_id).limit(1)
+    if from_episode is None:
+        return connection.execute(query.order_by(snapshots.c.steps.desc())).first()
+    query = query.where(snapshots.c.episode >= from_episode).order_by(snapshots.c.steps)
+    return connection.execute(query).first()
+
+
+def snapshot_page(connection: sa.Connection, run_id: int, after: int, limit: int) -> Sequence[Row]:
+    query = sa.select(snapshots.c.episode, snapshots.c.steps, snapshots.c.total_reward)
+    query = query.where(snapshots.c.run_id == run_id, snapshots.c.steps > after)
+    return connection.execute(query.order_by(snapshots.c.steps).limit(limit)).all()
+
+
+def state(connection: sa.Connection, run_id: int) -> Row | None:
+    query = sa.select(states.c.episodes, states.c.curve, states.c.learner)
+    return connection.execute(query.where(states.c.run_id == run_id)).first()
+
+
+def results(connection: sa.Connection, experiment_id: int) -> dict[str, tuple[Any, ...]]:
+    """The columns that a summary needs, for the runs that have ended, by setting and seed."""
+    names = "setting_id", "id", "seed", "total_reward", "optimal", "loops", "training_reward", "steps"
+    query = sa.select(*(runs.c[name] for name in names)).join(settings)
+    query = query.where(settings.c.experiment_id == experiment_id, runs.c.status.in_([SUCCEEDED, FAILED]))
+    rows = connection.execute(query.order_by(settings.c.id, runs.c.id)).all()
+    return dict(zip(names, list(zip(*rows, strict=True)) or [()] * len(names), strict=True))
+
+
+def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
+    query = sa.select(states.c.episodes, states.c.curve).where(states.c.run_id.in_(run_ids))
+    return connection.execute(query).all()
+
+
+def snapshot_scores(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
+    query = sa.select(snapshots.c.run_id, snapshots.c.episode, snapshots.c.total_reward)
+    scored = snapshots.c.run_id.in_(run_ids), snapshots.c.total_reward.is_not(None)
+    return connection.execute(query.where(*scored)).all()

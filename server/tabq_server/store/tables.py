@@ -1,0 +1,182 @@
+"""The schema. A change here needs the same change in migrations/versions."""
+
+import json
+from typing import Any
+
+import sqlalchemy as sa
+import zstandard
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, Text
+
+QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = STATUSES = (
+    "queued", "running", "succeeded", "failed", "cancelled",
+)  # fmt: skip
+
+
+class Packed(sa.TypeDecorator[bytes]):
+    """Bytes behind a tag that says whether they are compressed, as the larger ones are."""
+
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
+        if value is None:
+            return None
+        return b"r" + value if len(value) < 4096 else b"z" + zstandard.compress(value, level=-1)
+
+    def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
+        if value is None:
+            return None
+        return value[1:] if value[:1] == b"r" else zstandard.decompress(memoryview(value)[1:])
+
+
+class JsonText(sa.TypeDecorator[Any]):
+    """JSON in one canonical spelling, so that a member can be looked for as text."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str:
+        return json.dumps(value, sort_keys=True)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else json.loads(value)
+
+
+Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite's 64-bit row id is called INTEGER
+metadata = sa.MetaData()
+
+
+def _part_of(table: str, **options: Any) -> Column[Any]:
+    owner = ForeignKey(f"{table}s.id", ondelete="CASCADE")
+    return Column(f"{table}_id", owner, nullable=False, **options)
+
+
+worlds = sa.Table(
+    "worlds",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("created", Double, nullable=False, index=True),  # seconds since 1970, as all times are
+    Column("description", JsonText, nullable=False),
+    Column("labels", Packed, nullable=False),
+)
+
+world_arrays = sa.Table(
+    "world_arrays",
+    metadata,
+    _part_of("world", primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("data", Packed, nullable=False),
+)
+
+world_names = sa.Table(
+    "world_names",
+    metadata,
+    Column("name", Text, primary_key=True),
+    _part_of("world", index=True),
+    Column("named", Double, nullable=False),
+)
+
+experiments = sa.Table(
+    "experiments",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("world", index=True),
+    Column("request_id", Text, unique=True),
+    Column("name", Text, nullable=False, index=True),
+    Column("seed", BigInteger, nullable=False),
+    Column("swept", JsonText, nullable=False),
+    Column("from_run", BigInteger),
+    Column("status", Text, nullable=False, index=True),
+    Column("owner", BigInteger),  # the process that trains it, for as long as it holds its lock
+    Column("run_count", Integer, nullable=False),
+    Column("succeeded_count", Integer, nullable=False, default=0),
+    Column("failed_count", Integer, nullable=False, default=0),
+    Column("steps", BigInteger, nullable=False, default=0),  # of the runs that have ended
+    Column("live_steps", BigInteger, nullable=False, default=0),  # of those under way
+    Column("live_runs", Double, nullable=False, default=0),  # their shares done, summed
+    Column("created", Double, nullable=False),
+    Column("ended", Double),
+    sqlite_autoincrement=True,
+)
+
+labels = sa.Table(
+    "labels",
+    metadata,
+    _part_of("experiment", primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+# A copy of what an experiment started from, so that it outlives the run that it continues.
+origins = sa.Table(
+    "origins",
+    metadata,
+    _part_of("experiment", primary_key=True),
+    Column("algorithm", Text),
+    Column("seed", BigInteger),
+    Column("q", Packed, nullable=False),
+    Column("curve", Packed, nullable=False),
+    Column("learner", Packed, nullable=False),
+)
+
+settings = sa.Table(
+    "settings",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("experiment", index=True),
+    Column("resolved", JsonText, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    Column("id", Id, primary_key=True),
+    _part_of("world"),
+    _part_of("experiment"),
+    _part_of("setting"),
+    Column("seed", BigInteger, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("rank", LargeBinary, nullable=False),  # see ranking.py
+    Column("version", Text),
+    Column("episodes", BigInteger),
+    Column("steps", BigInteger),
+    Column("stop_reason", Text),
+    Column("training_reward", Double),
+    Column("saw_reward", Boolean),
+    Column("total_reward", Double),
+    Column("success_rate", Double),
+    Column("mean_steps", Double),
+    Column("value", Double),
+    Column("gap", Double),
+    Column("optimal", Boolean),
+    Column("loops", Boolean),
+    Column("margin", Double),
+    Column("hides_goal", Boolean),
+    sa.Index("runs_by_world", "world_id", "rank", "id"),
+    sa.Index("runs_by_experiment", "experiment_id", "rank", "id"),
+    sa.Index("runs_by_setting", "setting_id", "id"),
+    sqlite_autoincrement=True,
+)
+
+snapshots = sa.Table(
+    "snapshots",
+    metadata,
+    _part_of("run", primary_key=True),
+    Column("steps", BigInteger, primary_key=True),
+    Column("episode", BigInteger, nullable=False),
+    Column("total_reward", Double),
+    Column("q", Packed, nullable=False),
+)
+
+# A running run's checkpoint, or a finished one's state; the latter's Q is its last snapshot.
+states = sa.Table(
+    "states",
+    metadata,
+    _part_of("run", primary_key=True),
+    Column("steps", BigInteger, nullable=False),
+    Column("episodes", BigInteger, nullable=False),  # those completed, which the curve covers
+    Column("curve", Packed, nullable=False),
+    Column("learner", Packed, nullable=False),
+    Column("q", Packed),
+)
