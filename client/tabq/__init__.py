@@ -1,0 +1,52 @@
+"""Train Q-tables on any finite world, score them exactly, and find the best later.
+
+with tabq.connect() as client:
+    print(client.train("tutorial", runs=20).best)
+"""
+
+from tabq.client import Client, connect
+from tabq.errors import (
+    Error,
+    InvalidInput,
+    LimitExceeded,
+    NotFound,
+    NotPossible,
+    Unauthenticated,
+    Unavailable,
+)
+from tabq.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
+from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
+from tabq.settings import Settings
+from tabq.sources import Arrays, Grid, Transitions
+from tabq.summaries import Band, Summary, SummaryRow
+
+__all__ = [
+    "Arrays",
+    "Band",
+    "Client",
+    "Curve",
+    "Error",
+    "Evaluation",
+    "Experiment",
+    "Explanation",
+    "Grid",
+    "InvalidInput",
+    "LimitExceeded",
+    "NotFound",
+    "NotPossible",
+    "Policy",
+    "QTable",
+    "Run",
+    "Runs",
+    "Settings",
+    "Snapshot",
+    "Solution",
+    "Summary",
+    "SummaryRow",
+    "Transitions",
+    "Unauthenticated",
+    "Unavailable",
+    "Update",
+    "World",
+    "connect",
+]

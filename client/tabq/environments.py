@@ -45,7 +45,9 @@ def registered_spec(env_id: str, sampling: Sampling) -> WorldSpec:
     try:
         import gymnasium
     except ImportError:
-        raise NotPossible(f"{env_id} needs an extra: pip install '.[gymnasium]' in the clone") from None
+        raise NotPossible(
+            f"{env_id} needs an extra: pip install '.[gymnasium]' in the clone"
+        ) from None
     try:
         with warnings.catch_warnings(action="ignore"):  # they repeat the error
             env = gymnasium.make(env_id)

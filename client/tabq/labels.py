@@ -1,9 +1,14 @@
 """States and actions as the text that names them on the wire."""
 
+import re
 from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
+
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,30}")
+_TUPLE = re.compile(rf"\(({_WHOLE.pattern})(,({_WHOLE.pattern}))*\)")
 
 
 def label(value: object) -> str:
@@ -27,3 +32,12 @@ def numbering(values: Iterable[Hashable]) -> tuple[list[str], dict[Hashable, int
         names.sort(key=int)
     places = {name: place for place, name in enumerate(names)}
     return names, {value: places[name] for value, name in labels.items()}
+
+
+def from_labels(labels: list[str]) -> list[Any]:
+    """Whole numbers and tuples of them as such, if all the labels are; otherwise as text."""
+    if all(map(_WHOLE.fullmatch, labels)):
+        return list(map(int, labels))
+    if all(map(_TUPLE.fullmatch, labels)):
+        return [tuple(map(int, text[1:-1].split(","))) for text in labels]
+    return labels

@@ -28,7 +28,15 @@ class Unavailable(Refusal):
     """The database, the cluster or a port can't be used at present."""
 
 
+class Unauthenticated(Refusal):
+    """The token is missing or wrong."""
+
+
+class Forbidden(Refusal):
+    """The request comes from another site's page."""
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The nearest choice as the end of a message, or nothing if none is near."""
-    nearest = get_close_matches(word, list(choices), n=1)
+    nearest = get_close_matches(word[:200], list(choices), n=1)
     return f'; did you mean "{nearest[0]}"?' if nearest else ""

@@ -211,6 +211,7 @@ class TrainRequest(google.protobuf.message.Message):
     FROM_RUN_FIELD_NUMBER: builtins.int
     FROM_TABLE_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
+    FROM_FILE_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
     runs: builtins.int
@@ -223,6 +224,8 @@ class TrainRequest(google.protobuf.message.Message):
     """A succeeded run to train further. Its world and settings carry over, and the budget is added."""
     request_id: builtins.str
     """A unique token. A request sent again with the same one gets the first one's experiment."""
+    from_file: builtins.bytes
+    """In place of from_table: the bytes of a .npy or CSV file that holds it."""
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """In place of world: one to create, which is stored only if the request is sound."""
@@ -257,9 +260,10 @@ class TrainRequest(google.protobuf.message.Message):
         from_run: builtins.int | None = ...,
         from_table: tabq_proto.v1.policies_pb2.Matrix | None = ...,
         request_id: builtins.str = ...,
+        from_file: builtins.bytes = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_run", b"from_run", "from_table", b"from_table", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_run", b"from_run", "from_table", b"from_table", "labels", b"labels", "name", b"name", "request_id", b"request_id", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec", "sweep", b"sweep", "world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_file", b"from_file", "from_run", b"from_run", "from_table", b"from_table", "labels", b"labels", "name", b"name", "request_id", b"request_id", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec", "sweep", b"sweep", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_from_run", b"_from_run"]) -> typing.Literal["from_run"] | None: ...
     @typing.overload
@@ -715,6 +719,8 @@ class EvaluateRequest(google.protobuf.message.Message):
     POLICY_FIELD_NUMBER: builtins.int
     DISCOUNT_FIELD_NUMBER: builtins.int
     FIND_MISTAKES_FIELD_NUMBER: builtins.int
+    ACTION_INDICES_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
     run: builtins.int
     """The run's id."""
     episode: builtins.int
@@ -725,6 +731,8 @@ class EvaluateRequest(google.protobuf.message.Message):
     """The discount for value and gap: by default the run's, or the world's."""
     find_mistakes: builtins.bool
     """Also list the states where another action is better."""
+    file: builtins.bytes
+    """In place of q_table or policy: the bytes of a .npy or CSV file that holds either."""
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """In place of world: one to use without storing it."""
@@ -737,6 +745,10 @@ class EvaluateRequest(google.protobuf.message.Message):
     def policy(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """An action's label by state label, for every state that the policy can reach."""
 
+    @property
+    def action_indices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """In place of policy: each state's action, as an index into the world's actions."""
+
     def __init__(
         self,
         *,
@@ -748,9 +760,11 @@ class EvaluateRequest(google.protobuf.message.Message):
         policy: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         discount: builtins.float | None = ...,
         find_mistakes: builtins.bool = ...,
+        action_indices: collections.abc.Iterable[builtins.int] | None = ...,
+        file: builtins.bytes = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "discount", b"discount", "episode", b"episode", "q_table", b"q_table", "run", b"run", "spec", b"spec"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "discount", b"discount", "episode", b"episode", "find_mistakes", b"find_mistakes", "policy", b"policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "action_indices", b"action_indices", "discount", b"discount", "episode", b"episode", "file", b"file", "find_mistakes", b"find_mistakes", "policy", b"policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_discount", b"_discount"]) -> typing.Literal["discount"] | None: ...
     @typing.overload

@@ -128,6 +128,10 @@ def roll_out(chain: Mdp, seed: int, results: Floats, work: int) -> int:
                 outcome += 1
             reward, steps = reward + chain.reward[outcome], steps + 1
             state, ending = chain.next_state[outcome], chain.ending[outcome]
-        results[episode, 0], results[episode, 1], results[episode, 2] = reward, ending == GOAL, steps
+        results[episode, 0], results[episode, 1], results[episode, 2] = (
+            reward,
+            ending == GOAL,
+            steps,
+        )
         work -= steps
     return len(results)

@@ -1,4 +1,4 @@
-"""SplitMix64 (Steele, Lea and Flood, 2014): its whole state is one counter, so it is easy to store."""
+"""SplitMix64 (Steele, Lea and Flood, 2014): its whole state is one counter, easy to store."""
 
 from typing import Any
 

@@ -21,7 +21,9 @@ def solve_values(rows: Ints, columns: Ints, weights: Floats, rewards: Floats) ->
         # Factors fill in where a chain mixes well, which is just where this converges quickly.
         with np.errstate(all="ignore"):
             values, _ = bicgstab(matrix, rewards, rtol=1e-15, maxiter=150)
-            if (abs(matrix @ values - rewards) <= 1e-14 * (abs(values) + abs(rewards).mean())).all():
+            if (
+                abs(matrix @ values - rewards) <= 1e-14 * (abs(values) + abs(rewards).mean())
+            ).all():
                 return np.asarray(values)
     return np.atleast_1d(spsolve(matrix, rewards))
 

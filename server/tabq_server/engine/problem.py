@@ -38,7 +38,9 @@ class Problem:
     def surely_ends(self) -> bool:
         """Whether an ending stays in reach wherever an episode goes."""
         mdp = self.mdp
-        return self._once("ends", lambda: (steps_to_ending(mdp, ENDS)[reachable(mdp)] != NEVER).all())
+        return self._once(
+            "ends", lambda: (steps_to_ending(mdp, ENDS)[reachable(mdp)] != NEVER).all()
+        )
 
     @property
     def deterministic(self) -> bool:

@@ -32,7 +32,9 @@ def score_policies(
     results = np.empty((len(policies), 5))
     _score_all(mdp, policies, discount, EXACT_WORK, results)
     has_endings, scores = bool(mdp.ending.any()), []
-    for policy, (reward, success, steps, value, stuck) in zip(policies, results.tolist(), strict=True):
+    for policy, (reward, success, steps, value, stuck) in zip(
+        policies, results.tolist(), strict=True
+    ):
         margin = None
         if math.isnan(reward) or math.isnan(value):
             chain = follow(mdp, policy)[0]

@@ -98,7 +98,7 @@ class _Slice:
             batch.fuel = max(10, int(batch.fuel * min(max(pace, 0.25), 8)))
 
     def _check_schedule(self) -> Longs:
-        """The steps at which to ask whether a run is optimal; spaced so that asking costs little."""
+        """The steps at which to ask whether a run is optimal; spaced so that it costs little."""
         pairs = self.problem.mdp.n_states * self.problem.mdp.n_actions
         first = max(1_000, pairs * (2 if self.problem.deterministic else 50))
         return np.minimum(first * _CHECK_GROWTH, NO_LIMIT).astype(np.int64)
@@ -117,13 +117,23 @@ class _Slice:
         for index, score, broken in zip(indices.tolist(), scores, overflowed.tolist(), strict=True):
             if checked[index] or spent[index]:
                 optimal = self.settings["until_optimal"] and score.optimal
-                if reason := "diverged" if broken else "optimal" if optimal else spent[index] and "budget":
+                if (
+                    reason := "diverged"
+                    if broken
+                    else "optimal"
+                    if optimal
+                    else spent[index] and "budget"
+                ):
                     reasons[index] = reason
         ended = np.zeros_like(paused)
         ended[list(reasons)] = True
         due = (periodic | ended)[indices]
-        kept = [None if broken else s for s, broken in zip(scores, overflowed.tolist(), strict=True)]
-        self._snapshot(indices[due], [score for score, wanted in zip(kept, due, strict=True) if wanted])
+        kept = [
+            None if broken else s for s, broken in zip(scores, overflowed.tolist(), strict=True)
+        ]
+        self._snapshot(
+            indices[due], [score for score, wanted in zip(kept, due, strict=True) if wanted]
+        )
         self._finish(reasons, dict(zip(indices.tolist(), kept, strict=True)))
         return ended
 
@@ -155,14 +165,21 @@ class _Slice:
             self.learners.episodes_begun[indices].tolist(),
             runs["steps"].tolist(),
             reasons.values(),
-            [total / count if count else None for total, count in zip(earned, complete, strict=True)],
+            [
+                total / count if count else None
+                for total, count in zip(earned, complete, strict=True)
+            ],
             (runs["saw_reward"] | (runs["episode_reward"] != 0)).tolist(),
             [scores[index] for index in reasons],
         )
 
     def _save(self, indices: Longs, with_q: bool) -> None:
         runs = self.learners.runs[indices]
-        places = self.batch.run_ids[indices].tolist(), runs["steps"].tolist(), runs["episodes"].tolist()
+        places = (
+            self.batch.run_ids[indices].tolist(),
+            runs["steps"].tolist(),
+            runs["episodes"].tolist(),
+        )
         self.report.states += [
             State(*place, saved.curve, saved.learner, saved.q if with_q else None)
             for *place, saved in zip(*places, self.learners.save(indices), strict=True)
@@ -177,7 +194,9 @@ class _Slice:
         batch.learners, runs = self.learners, self.learners.runs
         batch.unsaved_seconds += seconds
         # Large tables are saved less often, so that saving stays a small part of the time.
-        if batch.unsaved_seconds > CHECKPOINT_SECONDS * max(1, self.learners.agents.q.nbytes / 2**24):
+        if batch.unsaved_seconds > CHECKPOINT_SECONDS * max(
+            1, self.learners.agents.q.nbytes / 2**24
+        ):
             batch.unsaved_seconds = 0
             self._save(np.arange(len(runs)), with_q=True)
         episodes, steps = self.learners.episodes_begun.tolist(), runs["steps"].tolist()

@@ -32,13 +32,16 @@ class Catalog:
         self._database = database
         self._lock = threading.Lock()
         self._kept: LRUCache[str, Loaded] = LRUCache(
-            _ROOM, getsizeof=lambda loaded: min(len(loaded.world.mdp.reward) + 50_000, _ROOM * 3 // 4)
+            _ROOM,
+            getsizeof=lambda loaded: min(len(loaded.world.mdp.reward) + 50_000, _ROOM * 3 // 4),
         )
 
     def remember(self, world: World) -> Loaded:
         world_id = world.id
         with self._lock:
-            return self._kept.setdefault(world_id, Loaded(world))
+            loaded = self._kept.setdefault(world_id, Loaded(world))
+        # Notes come from how it was written, which may differ for the same content.
+        return loaded if loaded.world.notes == world.notes else Loaded(world)
 
     def load(self, world_id: str) -> Loaded:
         with self._lock:

@@ -88,7 +88,9 @@ class Dask:
             with self._lock:
                 # A task, not scattered data, so that the cluster can make it again by itself.
                 if world_id not in self._problems:
-                    self._problems[world_id] = self._client.submit(type(problem), problem.mdp, pure=False)
+                    self._problems[world_id] = self._client.submit(
+                        type(problem), problem.mdp, pure=False
+                    )
                 shared = self._problems[world_id]
             task = self._client.submit(_on_a_copy, train_slice, shared, batch, pure=False)
             result: Sliced = task.result()

@@ -61,7 +61,9 @@ class Job:
     def _claim(self, setting_id: int, settings: Settings, slots: int) -> Batch | None:
         steps = self._expected_steps(settings)
         with self._database.read() as connection:
-            runs = queue.unfinished(connection, setting_id, self._claimed, self._size(settings, steps, slots))
+            runs = queue.unfinished(
+                connection, setting_id, self._claimed, self._size(settings, steps, slots)
+            )
             interrupted = [run.id for run in runs if run.status == RUNNING]
             checkpoints = queue.checkpoints(connection, interrupted) if interrupted else {}
         if not runs:
@@ -74,15 +76,21 @@ class Job:
         """A guess, which decides only how the work is shared out."""
         mdp, route = self.problem.mdp, self.problem.route_length
         episode = min(max(4 * route, mdp.n_states // 10), mdp.max_steps) if route else mdp.max_steps
-        until_optimal = 500 * mdp.n_states * mdp.n_actions if settings["until_optimal"] else math.inf
+        until_optimal = (
+            500 * mdp.n_states * mdp.n_actions if settings["until_optimal"] else math.inf
+        )
         by_episodes = settings.get("episodes", math.inf) * episode
         return float(min(settings.get("steps", math.inf), by_episodes, until_optimal))
 
     def _size(self, settings: Settings, steps: float, slots: int) -> int:
         mdp = self.problem.mdp
-        scoring = 0 if self.problem.deterministic else len(mdp.reward) * min(mdp.max_steps, 1000) / 100
+        scoring = (
+            0 if self.problem.deterministic else len(mdp.reward) * min(mdp.max_steps, 1000) / 100
+        )
         cost = steps * (1 + settings.get("planning_steps", 0)) + scoring
-        run_bytes = 24 * mdp.n_states * row_width(mdp.n_actions) + 16 * min(settings.get("episodes", 2048), 2048)
+        run_bytes = 24 * mdp.n_states * row_width(mdp.n_actions) + 16 * min(
+            settings.get("episodes", 2048), 2048
+        )
         # Runs train fastest in pairs, but sooner still on cores of their own.
         size = max(2, 2 * int(min(_BATCH_RUNS, _BATCH_BYTES / run_bytes, _BATCH_STEPS / cost) / 2))
         if cost * self._run_count > _WORTH_SHARING:

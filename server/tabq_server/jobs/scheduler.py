@@ -40,7 +40,7 @@ class _Entry:
 class Scheduler:
     def __init__(self, database: Database, catalog: Catalog, executor: Executor) -> None:
         self.owner = secrets.randbits(62)
-        self.on_change: Callable[[int], None] = lambda _: None
+        self._on_change: Callable[[int], object] = lambda _: None
         self.stalled: dict[int, Refusal] = {}  # experiments that wait for a disk or a cluster
         self._database, self._catalog, self._executor = database, catalog, executor
         self._entries: dict[int, _Entry] = {}  # the oldest first
@@ -50,7 +50,8 @@ class Scheduler:
         self._drivers: list[threading.Thread] = []
         self._slots = 1
 
-    def start(self) -> None:
+    def start(self, on_change: Callable[[int], object]) -> None:
+        self._on_change = on_change
         self._database.hold(self.owner)
         self._match_slots()
         threading.Thread(target=self._look_after, name="tabq-lookout", daemon=True).start()
@@ -77,7 +78,7 @@ class Scheduler:
             if self._entries.pop(experiment_id, None):
                 for entry in list(self._entries.values())[:_MOST_AT_ONCE]:
                     self._offer(entry)
-        self.on_change(experiment_id)
+        self._on_change(experiment_id)
 
     def _offer(self, entry: _Entry) -> None:
         with self._changed:
@@ -104,7 +105,9 @@ class Scheduler:
         """
         self._slots = self._executor.slots()
         while len(self._drivers) <= self._slots:
-            self._drivers.append(threading.Thread(target=self._drive, name="tabq-driver", daemon=True))
+            self._drivers.append(
+                threading.Thread(target=self._drive, name="tabq-driver", daemon=True)
+            )
             self._drivers[-1].start()
 
     def _adopt_orphans(self) -> None:
@@ -157,7 +160,12 @@ class Scheduler:
             produced, rest = self._train(job, batch)
             job.progress(batch.key, rest)
             report.extend(produced)
-        if report.snapshots or report.states or not rest or time.monotonic() > entry.recorded_at + _PROGRESS_SECONDS:
+        if (
+            report.snapshots
+            or report.states
+            or not rest
+            or time.monotonic() > entry.recorded_at + _PROGRESS_SECONDS
+        ):
             self._record(entry, report, job.live())
         if rest:
             job.put_back(rest)
@@ -185,7 +193,7 @@ class Scheduler:
         self.stalled.pop(entry.experiment_id, None)
         _log_endings(entry.experiment_id, report)
         if wanted:
-            self.on_change(entry.experiment_id)
+            self._on_change(entry.experiment_id)
         else:
             self.forget(entry.experiment_id)
 

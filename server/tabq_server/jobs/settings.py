@@ -90,14 +90,18 @@ SETTINGS = {
     "exploring_starts": Setting(_FLAG, False),
     "epsilon": Setting(_SHARE, 0.3, _EPSILON_GREEDY),
     "epsilon_decay": Setting(_one_of(DECAYS), "constant", _EPSILON_GREEDY),
-    "final_epsilon": Setting(_SHARE, defaults.final("epsilon"), _with("epsilon_decay", *DECAYS[1:])),
+    "final_epsilon": Setting(
+        _SHARE, defaults.final("epsilon"), _with("epsilon_decay", *DECAYS[1:])
+    ),
     "temperature": Setting(_POSITIVE, 1.0, _SOFTMAX),
     "temperature_decay": Setting(_one_of(DECAYS), "constant", _SOFTMAX),
     "final_temperature": Setting(
         _POSITIVE, defaults.final("temperature"), _with("temperature_decay", *DECAYS[1:])
     ),
     "ucb_weight": Setting(_number(0, 1e100), math.sqrt(2), _with("exploration", "ucb")),
-    "decay_episodes": Setting(_whole(1), defaults.decay_episodes, _any_decay("linear", "exponential")),
+    "decay_episodes": Setting(
+        _whole(1), defaults.decay_episodes, _any_decay("linear", "exponential")
+    ),
     "decay_visits": Setting(_POSITIVE, defaults.decay_visits, _any_decay("visits")),
 }
 
@@ -108,7 +112,9 @@ def checked(name: str, value: Any) -> Any:
         raise InvalidInput(f"there is no setting {quoted(name)}{did_you_mean(name, SETTINGS)}")
     values = SETTINGS[name].values
     if not values.allows(value):
-        shown = f"{value:g}" if type(value) is float else quoted(value) if type(value) is str else value
+        shown = (
+            f"{value:g}" if type(value) is float else quoted(value) if type(value) is str else value
+        )
         raise InvalidInput(f"{name} must be {values.description}, not {shown}")
     return values.convert(value)
 

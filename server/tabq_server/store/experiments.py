@@ -44,7 +44,9 @@ def _queueing_runs() -> sa.Insert:
     """Every setting times every seed, made by the database: far quicker than sending the rows."""
     first = sa.cast(sa.bindparam("first_seed"), sa.BigInteger).label("seed")
     seeds = sa.select(first).cte("seeds", recursive=True, nesting=True)
-    seeds = seeds.union_all(sa.select(seeds.c.seed + 1).where(seeds.c.seed < sa.bindparam("last_seed")))
+    seeds = seeds.union_all(
+        sa.select(seeds.c.seed + 1).where(seeds.c.seed < sa.bindparam("last_seed"))
+    )
     constants = sa.bindparam("world", type_=sa.Text), sa.literal(QUEUED), sa.literal(UNRANKED)
     rows = (
         sa.select(settings.c.experiment_id, settings.c.id, seeds.c.seed, *constants)
@@ -59,7 +61,9 @@ def _queueing_runs() -> sa.Insert:
 
 _QUEUE_RUNS = _queueing_runs()
 _GET = sa.select(experiments).where(experiments.c.id == sa.bindparam("id"))
-_LABELS = sa.select(labels.c.key, labels.c.value).where(labels.c.experiment_id == sa.bindparam("id"))
+_LABELS = sa.select(labels.c.key, labels.c.value).where(
+    labels.c.experiment_id == sa.bindparam("id")
+)
 _SETTINGS = (
     sa.select(settings.c.id, settings.c.resolved)
     .where(settings.c.experiment_id == sa.bindparam("id"))
@@ -71,7 +75,9 @@ def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
     row = {name: getattr(plan, name) for name in ("world_id", "request_id", "name", "swept")}
     row |= {"seed": plan.seeds[0], "from_run": plan.from_run, "run_count": plan.run_count}
     row |= {"status": RUNNING, "owner": owner, "created": time.time()}
-    new: int = connection.execute(experiments.insert().returning(experiments.c.id), row).scalar_one()
+    new: int = connection.execute(
+        experiments.insert().returning(experiments.c.id), row
+    ).scalar_one()
     parent = {"experiment_id": new}
     connection.execute(settings.insert(), [{**parent, "resolved": one} for one in plan.settings])
     if plan.labels:
@@ -90,7 +96,9 @@ def get(connection: sa.Connection, experiment_id: int) -> sa.Row[Any] | None:
 
 
 def requested_as(connection: sa.Connection, request_id: str) -> int | None:
-    return connection.scalar(sa.select(experiments.c.id).where(experiments.c.request_id == request_id))
+    return connection.scalar(
+        sa.select(experiments.c.id).where(experiments.c.request_id == request_id)
+    )
 
 
 def newest(
@@ -110,7 +118,9 @@ def newest(
         query = query.where(experiments.c.name == name)
     if labelled:
         matching = sa.tuple_(labels.c.key, labels.c.value).in_(list(labelled.items()))
-        count = sa.select(sa.func.count()).where(labels.c.experiment_id == experiments.c.id, matching)
+        count = sa.select(sa.func.count()).where(
+            labels.c.experiment_id == experiments.c.id, matching
+        )
         query = query.where(count.scalar_subquery() == len(labelled))
     return list(connection.execute(query))
 
@@ -132,7 +142,9 @@ def origin_of(connection: sa.Connection, experiment_id: int) -> Origin | None:
 def cancel(connection: sa.Connection, experiment_id: int) -> None:
     """Taking the owner away is what stops the training, in whichever process it is."""
     live = experiments.c.id == experiment_id, experiments.c.status == RUNNING
-    ended = experiments.update().where(*live).values(status=CANCELLED, owner=None, ended=time.time())
+    ended = (
+        experiments.update().where(*live).values(status=CANCELLED, owner=None, ended=time.time())
+    )
     if connection.execute(ended).rowcount:
         unfinished = runs.c.experiment_id == experiment_id, runs.c.status.in_([QUEUED, RUNNING])
         connection.execute(runs.update().where(*unfinished).values(status=CANCELLED))

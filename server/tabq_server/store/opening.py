@@ -5,7 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from platformdirs import user_data_path
 
-from tabq_server.errors import InvalidInput, NotPossible
+from tabq_server.errors import InvalidInput, NotFound, NotPossible
 from tabq_server.store.database import Database
 from tabq_server.store.postgresql import Postgresql
 from tabq_server.store.sqlite import Sqlite
@@ -47,6 +47,15 @@ def open_database(location: str | None) -> Database:
     except BaseException:
         database.close()
         raise
+    return database
+
+
+def open_existing(location: str | None) -> Database:
+    """As it is, of whatever version: nothing is created or migrated."""
+    database = locate(location)
+    if (isinstance(database, Sqlite) and not database.path.is_file()) or not revision_of(database):
+        database.close()
+        raise NotFound(f"there is no tabq database at {database.name}; check --database")
     return database
 
 

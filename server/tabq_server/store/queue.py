@@ -75,7 +75,9 @@ _UNFINISHED = (
 )
 _TALLY = (
     experiments.update()
-    .where(experiments.c.id == sa.bindparam("experiment"), experiments.c.owner == sa.bindparam("by"))
+    .where(
+        experiments.c.id == sa.bindparam("experiment"), experiments.c.owner == sa.bindparam("by")
+    )
     .values(
         succeeded_count=experiments.c.succeeded_count + sa.bindparam("succeeded"),
         failed_count=experiments.c.failed_count + sa.bindparam("failed"),
@@ -91,7 +93,9 @@ _DROP_STATES = states.delete().where(states.c.run_id.in_(sa.bindparam("runs", ex
 
 def waiting_runs(connection: sa.Connection) -> int:
     left = experiments.c.run_count - experiments.c.succeeded_count - experiments.c.failed_count
-    return connection.scalar(sa.select(sa.func.sum(left)).where(experiments.c.status == RUNNING)) or 0
+    return (
+        connection.scalar(sa.select(sa.func.sum(left)).where(experiments.c.status == RUNNING)) or 0
+    )
 
 
 def owners(connection: sa.Connection) -> list[sa.Row[Any]]:
@@ -105,7 +109,9 @@ def take_over(connection: sa.Connection, experiment_id: int, earlier: int, owner
     owned = experiments.c.id == experiment_id, experiments.c.owner == earlier
     if not connection.execute(experiments.update().where(*owned).values(owner=owner)).rowcount:
         return False
-    running = sa.select(runs.c.id).where(runs.c.experiment_id == experiment_id, runs.c.status == RUNNING)
+    running = sa.select(runs.c.id).where(
+        runs.c.experiment_id == experiment_id, runs.c.status == RUNNING
+    )
     # Another version may learn differently, so its runs start again.
     outdated = running.where(runs.c.version != VERSION)
     connection.execute(states.delete().where(states.c.run_id.in_(outdated)))
@@ -115,8 +121,12 @@ def take_over(connection: sa.Connection, experiment_id: int, earlier: int, owner
     return True
 
 
-def unfinished(connection: sa.Connection, setting_id: int, after: int, limit: int) -> Sequence[sa.Row[Any]]:
-    return connection.execute(_UNFINISHED, {"setting": setting_id, "after": after, "limit": limit}).all()
+def unfinished(
+    connection: sa.Connection, setting_id: int, after: int, limit: int
+) -> Sequence[sa.Row[Any]]:
+    return connection.execute(
+        _UNFINISHED, {"setting": setting_id, "after": after, "limit": limit}
+    ).all()
 
 
 def checkpoints(connection: sa.Connection, run_ids: list[int]) -> dict[int, Saved]:
@@ -125,7 +135,11 @@ def checkpoints(connection: sa.Connection, run_ids: list[int]) -> dict[int, Save
 
 
 def record(
-    connection: sa.Connection, experiment_id: int, owner: int, report: Report, live: tuple[int, float]
+    connection: sa.Connection,
+    experiment_id: int,
+    owner: int,
+    report: Report,
+    live: tuple[int, float],
 ) -> bool:
     """Store a report, unless the experiment is no longer this owner's. True if more is wanted."""
     ended = [standing for standing in report.standings if standing.stop_reason]
@@ -155,4 +169,10 @@ def record(
 def _run_row(standing: Standing) -> tuple[Any, ...]:
     if score := standing.score:
         return *standing[:-1], *score, SUCCEEDED, rank_of(score), VERSION
-    return *standing[:-1], *_NO_SCORE, FAILED if standing.stop_reason else RUNNING, UNRANKED, VERSION
+    return (
+        *standing[:-1],
+        *_NO_SCORE,
+        FAILED if standing.stop_reason else RUNNING,
+        UNRANKED,
+        VERSION,
+    )

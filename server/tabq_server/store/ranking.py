@@ -4,6 +4,7 @@ import struct
 
 from tabq_server.engine.records import Score
 
+RANK_BYTES = 25
 UNRANKED = b"\xff"  # after every scored run
 
 

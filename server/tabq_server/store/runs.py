@@ -37,7 +37,9 @@ _BEST = {
     for scope in ("world_id", "experiment_id")
 }
 _CONTEXT = (
-    sa.select(settings.c.resolved, experiments.c.created, experiments.c.from_run, worlds.c.description)
+    sa.select(
+        settings.c.resolved, experiments.c.created, experiments.c.from_run, worlds.c.description
+    )
     .select_from(settings.join(experiments).join(worlds))
     .where(settings.c.id == sa.bindparam("id"))
 )
@@ -117,9 +119,12 @@ def state(connection: sa.Connection, run_id: int) -> Row | None:
 
 def results(connection: sa.Connection, experiment_id: int) -> dict[str, tuple[Any, ...]]:
     """The columns that a summary needs, for the runs that have ended, by setting and seed."""
-    names = "setting_id", "id", "seed", "total_reward", "optimal", "loops", "training_reward", "steps"
+    scores = "total_reward", "success_rate", "mean_steps", "optimal", "loops", "training_reward"
+    names = "setting_id", "id", "seed", "steps", *scores
     query = sa.select(*(runs.c[name] for name in names)).join(settings)
-    query = query.where(settings.c.experiment_id == experiment_id, runs.c.status.in_([SUCCEEDED, FAILED]))
+    query = query.where(
+        settings.c.experiment_id == experiment_id, runs.c.status.in_([SUCCEEDED, FAILED])
+    )
     rows = connection.execute(query.order_by(settings.c.id, runs.c.id)).all()
     return dict(zip(names, list(zip(*rows, strict=True)) or [()] * len(names), strict=True))
 

@@ -58,6 +58,7 @@ worlds = sa.Table(
     Column("created", Double, nullable=False, index=True),  # seconds since 1970, as all times are
     Column("description", JsonText, nullable=False),
     Column("labels", Packed, nullable=False),
+    Column("acting", Packed, nullable=False),  # a byte for each state: whether it has an action
 )
 
 world_arrays = sa.Table(

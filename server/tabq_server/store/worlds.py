@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from tabq_server.engine.mdp import Mdp
+from tabq_server.engine.mdp import Flags, Mdp
 from tabq_server.store.tables import world_arrays, world_names, worlds
 from tabq_server.worlds.world import Labels, World
 
@@ -28,7 +28,9 @@ _LATEST_NAME = (
     .limit(1)
     .scalar_subquery()
 )
-_DESCRIBED = sa.select(worlds.c.id, _LATEST_NAME.label("name"), worlds.c.created, worlds.c.description)
+_DESCRIBED = sa.select(
+    worlds.c.id, _LATEST_NAME.label("name"), worlds.c.created, worlds.c.description
+)
 _FIND = sa.union_all(
     sa.select(worlds.c.id).where(worlds.c.id == sa.bindparam("key")),
     sa.select(world_names.c.world_id).where(world_names.c.name == sa.bindparam("key")),
@@ -44,27 +46,38 @@ def add(connection: sa.Connection, world: World, name: str) -> str | None:
     if find(connection, world.id) is None:
         words = [world.labels.actions, world.labels.names, world.labels.grid]
         row = {"id": world.id, "description": world.describe(), "labels": orjson.dumps(words)}
-        connection.execute(worlds.insert(), {**row, "created": time.time()})
+        acting = np.diff(world.mdp.first[:: world.mdp.n_actions]) > 0
+        connection.execute(
+            worlds.insert(), {**row, "acting": acting.tobytes(), "created": time.time()}
+        )
         for field, dtype in _ARRAYS.items():
             array = getattr(world.mdp, field)
             if field in _AS_DIFFERENCES:
                 array = np.diff(array, prepend=np.int32(0))
             data = array.astype(dtype, copy=False).data.cast("B")
-            connection.execute(world_arrays.insert(), {"world_id": world.id, "name": field, "data": data})
+            connection.execute(
+                world_arrays.insert(), {"world_id": world.id, "name": field, "data": data}
+            )
     earlier = find(connection, name)
     if earlier == world.id:
         return None
     connection.execute(world_names.delete().where(world_names.c.name == name))
-    connection.execute(world_names.insert(), {"name": name, "world_id": world.id, "named": time.time()})
+    connection.execute(
+        world_names.insert(), {"name": name, "world_id": world.id, "named": time.time()}
+    )
     return earlier
 
 
 def load(connection: sa.Connection, world_id: str) -> World:
     about, labels = describe(connection, world_id).description, load_labels(connection, world_id)
     arrays = {}
-    for row in connection.execute(sa.select(world_arrays).where(world_arrays.c.world_id == world_id)):
+    for row in connection.execute(
+        sa.select(world_arrays).where(world_arrays.c.world_id == world_id)
+    ):
         array = np.frombuffer(row.data, _ARRAYS[row.name])
-        arrays[row.name] = array.cumsum(dtype=np.int32) if row.name in _AS_DIFFERENCES else array.copy()
+        arrays[row.name] = (
+            array.cumsum(dtype=np.int32) if row.name in _AS_DIFFERENCES else array.copy()
+        )
     sizes = about["state_count"], len(labels.actions)
     mdp = Mdp(*sizes, **arrays, has_goals=about["has_goals"], max_steps=about["max_steps"])
     return World(mdp, labels, about["estimated"], about["suggested"], about["notes"])
@@ -73,6 +86,11 @@ def load(connection: sa.Connection, world_id: str) -> World:
 def load_labels(connection: sa.Connection, world_id: str) -> Labels:
     query = sa.select(worlds.c.labels).where(worlds.c.id == world_id)
     return Labels(*orjson.loads(connection.execute(query).scalar_one()))
+
+
+def acting_states(connection: sa.Connection, world_id: str) -> Flags:
+    query = sa.select(worlds.c.acting).where(worlds.c.id == world_id)
+    return np.frombuffer(connection.execute(query).scalar_one(), np.bool_)
 
 
 def describe(connection: sa.Connection, world_id: str) -> sa.Row[Any]:

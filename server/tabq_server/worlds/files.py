@@ -24,10 +24,15 @@ _decodings = partial(
 )
 
 
-def read_file(spec: WorldSpec, name: str) -> Map | Table:
-    decoded = _decodings(spec.file).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+def decoded(data: bytes, name: str) -> str:
+    best = _decodings(data).best()
+    if best is None or "\0" in (text := str(best)):
         raise InvalidInput(f"{name} is not text; save it as CSV or plain text, in UTF-8")
+    return text
+
+
+def read_file(spec: WorldSpec, name: str) -> Map | Table:
+    text = decoded(spec.file, name)
     if name.lower().endswith((".csv", ".tsv")) or len(find_header(text).roles()) >= 3:
         return read_table(text, name)
     return read_map(text, name, spec.legend)

@@ -50,7 +50,16 @@ def build_loop(algorithm: str, exploration: str, fixed: Shape | None) -> Callabl
         def agent(place: int) -> Agent:
             i = active[place]
             return Agent(
-                runs[i], q[i], tops[i], visits[i], memory[i], curves[i], log, world, parameters, known
+                runs[i],
+                q[i],
+                tops[i],
+                visits[i],
+                memory[i],
+                curves[i],
+                log,
+                world,
+                parameters,
+                known,
             )
 
         left = len(active)

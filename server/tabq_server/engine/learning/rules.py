@@ -85,7 +85,9 @@ def dyna_q(agent: Agent, step: Step, choose: Any, expect: Any) -> None:
     for _ in range(agent.parameters.planning_steps):
         tried = model[below(run.remembered, draw(run))]
         outcome = model[cell_of(agent, tried.state, tried.action)].outcome
-        q_learning(agent, step_to(agent, tried.state, tried.action, outcome, PLANNED), choose, expect)
+        q_learning(
+            agent, step_to(agent, tried.state, tried.action, outcome, PLANNED), choose, expect
+        )
 
 
 @kernel

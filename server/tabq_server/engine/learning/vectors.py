@@ -32,7 +32,9 @@ def replace_in_row(_: Any, values: Any, start: Any, width: Any, place: Any, valu
 
         best = row  # every lane ends up with the maximum
         for distance in (size >> halvings for halvings in range(1, size.bit_length())):
-            other = builder.shuffle_vector(best, best, _indices([i ^ distance for i in range(size)]))
+            other = builder.shuffle_vector(
+                best, best, _indices([i ^ distance for i in range(size)])
+            )
             best = builder.select(builder.fcmp_ordered(">", best, other), best, other)
         bits = builder.bitcast(builder.fcmp_ordered(">=", row, best), ir.IntType(size))
         results = builder.extract_element(best, _INDEX(0)), builder.zext(bits, _INDEX)

@@ -1,0 +1,3 @@
+from tabq.cli import main
+
+main()

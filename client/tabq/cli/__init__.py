@@ -1,0 +1,52 @@
+"""The command line."""
+
+import os
+import sys
+
+import click
+
+from tabq.cli import experiments, operating, runs, worlds
+from tabq.errors import Error
+from tabq.text import shown
+
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=[*experiments.COMMANDS, *runs.COMMANDS, *worlds.COMMANDS, *operating.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="tabq")
+def tabq() -> None:
+    """Train Q-tables on any finite world, score them exactly, and find the best later.
+
+    Start with: tabq train tutorial --runs 20
+
+    A WORLD is a preset, a file, a Gymnasium id, or a stored world's name or id.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    sys.stdout.flush()
+    # Everything is stored and closed. A usual exit would wait for a solver that is mid-sweep.
+    os._exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        return int(tabq.main(arguments, "tabq", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.ClickException as error:
+        click.echo(f"tabq: {shown(' '.join(error.format_message().split()))}", err=True)
+        return error.exit_code
+    except click.Abort:
+        click.echo("tabq: interrupted", err=True)
+        return _INTERRUPTED
+    except Error as error:
+        click.echo(f"tabq: {shown(error)}", err=True)
+        return 1

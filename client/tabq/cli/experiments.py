@@ -1,0 +1,99 @@
+"""The commands that start, follow and compare experiments."""
+
+from typing import Any
+
+import click
+
+from tabq import text
+from tabq.cli.options import client_command, label_option, setting_options, world_options
+from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.client import Client
+from tabq.results import Experiment
+
+_LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
+
+
+@client_command()
+@click.argument("world", required=False)
+@click.option("--runs", default=1, help="How many seeds each setting gets.")
+@click.option("--seed", type=int, help="The first seed; run i has seed + i.")
+@click.option("--name", default="", help="A name to find the experiment by.")
+@label_option
+@click.option("--from-run", type=int, metavar="RUN", help="Train a stored run further.")
+@click.option("--from-table", metavar="FILE", help="Start from a Q-table in a .npy or CSV file.")
+@click.option("--wait/--no-wait", default=True, help="Wait for the result.")
+@setting_options
+@world_options
+def train(client: Client, settings: Any, options: Any, **request: Any) -> Output:
+    """Train Q-tables on WORLD, and show the best.
+
+    Several values of a setting, as in --learning-rate 0.1,0.5, make a sweep.
+    """
+    experiment = client.train(**request, **settings, world_options=options, fetch_runs=False)
+    return experiment, lambda: _outcome(client, experiment)
+
+
+@client_command()
+@click.argument("experiment")
+def wait(client: Client, experiment: str) -> Output:
+    """Wait for an experiment to end, and show its best run."""
+    ended = client.wait(experiment, fetch_runs=False)
+    return ended, lambda: _outcome(client, ended)
+
+
+def _outcome(client: Client, experiment: Experiment) -> str:
+    world = repr(client.get_world(experiment.world)).partition("\n")[0]  # its notes follow below
+    if experiment.status == "running":
+        return paragraphs(world, experiment, f"To see the result: tabq wait {experiment.id}")
+    summary = bool(experiment.swept) and client.get_summary(experiment, curves=0)
+    if experiment.best is None:
+        return paragraphs(world, experiment, client.list_runs(experiment=experiment, limit=1)[0])
+    policy = (
+        glimpse(client.get_q_table(experiment.best)),
+        client.evaluate(experiment.best).describe_path(),
+    )
+    return paragraphs(world, summary, *policy, experiment)
+
+
+@client_command()
+@click.argument("experiment")
+@click.option("--output", "-o", metavar="FILE.csv", help="Also save it.")
+def summary(client: Client, experiment: str, output: str | None) -> Output:
+    """Rank an experiment's settings, with 95% intervals."""
+    found = client.get_summary(experiment)
+    if output:
+        found.to_csv(output)
+    return found, found.__repr__
+
+
+@client_command()
+@click.argument("world", required=False)
+@click.option("--name", default="", help="Only those of this name.")
+@label_option
+@click.option("--limit", default=20, show_default=True, type=click.IntRange(min=1))
+def experiments(client: Client, **wanted: Any) -> Output:
+    """List experiments, the newest first."""
+    found = client.list_experiments(**wanted)
+    rows = (
+        [*(getattr(one, name) for name in _LISTED), text.assignments(one.labels)] for one in found
+    )
+    return found, lambda: text.table([*_LISTED, "labels"], rows) if found else "No experiments."
+
+
+@client_command()
+@click.argument("experiment")
+def cancel(client: Client, experiment: str) -> Output:
+    """Cancel an experiment's unfinished runs."""
+    cancelled = client.cancel_experiment(experiment)
+    return cancelled, cancelled.__repr__
+
+
+@client_command("delete-experiment")
+@click.argument("experiment")
+def delete_experiment(client: Client, experiment: str) -> Output:
+    """Delete an experiment with its runs and snapshots."""
+    client.delete_experiment(experiment)
+    return {}, lambda: "Deleted."
+
+
+COMMANDS = train, wait, summary, experiments, cancel, delete_experiment

@@ -1,0 +1,102 @@
+"""The commands that look at runs."""
+
+from typing import Any
+
+import click
+
+from tabq import text
+from tabq.cli.options import client_command, setting_options, world_options
+from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.client import Client
+
+episode_option = click.option(
+    "--episode", type=int, help="A snapshot's episode, in place of the last."
+)
+
+
+@client_command()
+@click.argument("world")
+@world_options
+def best(client: Client, world: str, options: Any) -> Output:
+    """Show the run with the highest total reward on WORLD."""
+    run = client.best_run(world, **options)
+    return run, lambda: paragraphs(glimpse(client.get_q_table(run)), run)
+
+
+@client_command()
+@click.argument("world", required=False)
+@click.option("--experiment", help="Only this experiment's.")
+@click.option(
+    "--status", default="", help="Only those queued, running, succeeded, failed or cancelled."
+)
+@click.option(
+    "--order-by", default="best", show_default=True, help="best, worst, newest or oldest."
+)
+@click.option("--limit", type=click.IntRange(min=1), help="20 by default; all of them when saving.")
+@click.option("--output", "-o", metavar="FILE.csv", help="Save them, with all their settings.")
+@setting_options
+def runs(
+    client: Client, limit: int | None, output: str | None, settings: Any, **wanted: Any
+) -> Output:
+    """List runs, the best first. Settings filter them."""
+    found = client.list_runs(**wanted, **settings, limit=limit or (None if output else 20))
+    if output:
+        found.to_csv(output)
+        return found, lambda: f"Saved {text.counted(len(found), 'run')} in {output}."
+    return found, found.table if found else found.__repr__
+
+
+@client_command()
+@click.argument("run")
+@episode_option
+@click.option(
+    "--output",
+    "-o",
+    metavar="FILE",
+    help="Save it as .csv, with labels and the policy, or as .npy.",
+)
+def qtable(client: Client, run: str, episode: int | None, output: str | None) -> Output:
+    """Show or save a run's Q-table and policy."""
+    table = client.get_q_table(run, episode)
+    if output:
+        table.save(output)
+        return table, lambda: f"Saved {output}."
+    return table, lambda: paragraphs(repr(table), table.arrows())
+
+
+@client_command()
+@click.argument("run")
+def snapshots(client: Client, run: str) -> Output:
+    """List a run's snapshots."""
+    found = client.list_snapshots(run)
+    return found, lambda: text.table(
+        ["episode", "steps", "total_reward"], (list(vars(s).values()) for s in found)
+    )
+
+
+@client_command()
+@click.argument("run", required=False)
+@episode_option
+@click.option("--world", help="In place of RUN: the world for --q-table or --policy.")
+@click.option("--q-table", metavar="FILE", help="A Q-table, as .npy or CSV.")
+@click.option("--policy", metavar="FILE", help="A CSV with the columns state and policy.")
+@click.option("--discount", type=float, help="The discount for value and gap.")
+@world_options
+def evaluate(client: Client, options: Any, **request: Any) -> Output:
+    """Score a run's policy exactly, or one trained elsewhere."""
+    evaluation = client.evaluate(**request, **options)
+    return evaluation, evaluation.__repr__
+
+
+@client_command()
+@click.argument("run")
+@click.option("--episode", type=int, help="The episode, from 1; by default the first.")
+@click.option("--limit", type=int, help="How many updates to show: 1,000 by default.")
+@click.option("--skip", default=0, help="How many to pass over first.")
+def explain(client: Client, **request: Any) -> Output:
+    """Replay a run, and show each update of one episode."""
+    explanation = client.explain(**request)
+    return explanation, explanation.__repr__
+
+
+COMMANDS = best, runs, qtable, snapshots, evaluate, explain

@@ -1,0 +1,64 @@
+"""The commands on worlds."""
+
+from typing import Any
+
+import click
+
+from tabq import text
+from tabq.cli.options import client_command, world_options
+from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.client import Client
+
+_LISTED = "name", "id", "state_count", "max_steps", "estimated"
+
+
+@client_command("create-world")
+@click.argument("source")
+@world_options
+def create_world(client: Client, source: str, options: Any) -> Output:
+    """Store a world, and say what was understood."""
+    world = client.create_world(source, **options)
+    return world, world.__repr__
+
+
+@client_command()
+def worlds(client: Client) -> Output:
+    """List the stored worlds."""
+    found = client.list_worlds()
+    rows = ([getattr(world, name) for name in _LISTED] for world in found)
+    return found, lambda: text.table(_LISTED, rows) if found else "No worlds yet; see tabq presets."
+
+
+@client_command()
+def presets(client: Client) -> Output:
+    """List the built-in worlds."""
+    found = client.list_presets()
+    return found, lambda: text.table(["name", "description"], found.items())
+
+
+@client_command()
+@click.argument("world")
+@click.option("--discount", type=float, help="By default the one that training would use.")
+@click.option("--tolerance", type=float, help="The most by which a value may be off.")
+@click.option(
+    "--output", "-o", metavar="FILE", help="Also save the optimal Q-table, as .csv or .npy."
+)
+@world_options
+def solve(client: Client, output: str | None, options: Any, **request: Any) -> Output:
+    """Compute WORLD's optimal values and policy from its model."""
+    solution = client.solve(**request, **options)
+    if output:
+        solution.q_table.save(output)
+    return solution, lambda: paragraphs(glimpse(solution.q_table), solution)
+
+
+@client_command("delete-world")
+@click.argument("world")
+@click.option("--force", is_flag=True, help="Delete its experiments too.")
+def delete_world(client: Client, world: str, force: bool) -> Output:
+    """Delete a world."""
+    client.delete_world(world, force=force)
+    return {}, lambda: "Deleted."
+
+
+COMMANDS = create_world, worlds, presets, solve, delete_world

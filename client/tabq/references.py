@@ -1,0 +1,79 @@
+"""The ways to name a world, a run or an experiment, as request fields."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tabq.errors import InvalidInput
+from tabq.labels import label
+from tabq.policies import Policy, QTable
+from tabq.results import Experiment, Run, World
+from tabq.sources import is_file, to_spec
+from tabq_proto.arrays import to_matrix
+
+RunLike = Run | int | str
+ExperimentLike = Experiment | int | str
+
+
+def world_fields(world: object, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """`world` for a World, an id or a name; `spec` for a source, or a preset with options."""
+    given = {name: value for name, value in (options or {}).items() if value is not None}
+    if isinstance(world, World):
+        if given:
+            raise InvalidInput(
+                f"a stored world can't be changed; give {min(given)} with its source"
+            )
+        return {"world": world.id}
+    if isinstance(world, str) and not given and not is_file(world) and "\n" not in world:
+        return {"world": world}
+    return {"spec": to_spec(world, **given)}
+
+
+def run_id(run: RunLike) -> int:
+    if isinstance(run, Run):
+        return run.id
+    if isinstance(run, Integral) or (isinstance(run, str) and run.isdecimal()):
+        return int(run)
+    raise InvalidInput(f"a run is a Run or its number, not {run!r:.80}")
+
+
+def experiment_key(experiment: ExperimentLike) -> str:
+    return str(experiment.id if isinstance(experiment, Experiment) else experiment)
+
+
+def table_fields(table: Any, field: str, file_field: str) -> dict[str, Any]:
+    """An array, a QTable, or the path of a file that the server reads."""
+    if table is None:
+        return {}
+    if isinstance(table, str | Path):
+        return {file_field: to_spec(Path(table)).file or b"\n"}  # an empty field would be no field
+    try:
+        values = np.asarray(table.values if isinstance(table, QTable) else table, np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.ndim != 2:
+        raise InvalidInput(
+            f"{field} must be numbers, with a row for each state and a column for each action"
+        )
+    return {field: to_matrix(values)}
+
+
+def policy_fields(policy: Any) -> dict[str, Any]:
+    """A mapping from states to actions, each state's action index, or a path."""
+    if isinstance(policy, str | Path):
+        return table_fields(policy, "policy", "file")
+    if isinstance(policy, Policy) and (table := policy.table):
+        policy = {
+            state: table.actions[a] for state, a in zip(table.states, policy, strict=True) if a >= 0
+        }
+    if isinstance(policy, Mapping):
+        return {"policy": {label(state): label(action) for state, action in policy.items()}}
+    indices = np.asarray(policy)
+    if indices.dtype.kind not in "iu":
+        raise InvalidInput(
+            "policy must be a mapping from states to actions, or each state's action index"
+        )
+    return {"action_indices": indices.ravel().tolist()}

@@ -1,0 +1,90 @@
+"""Settings as Python gives them, and as a request carries them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from numbers import Real
+from typing import Any, TypeAlias, TypedDict, TypeVar
+
+import numpy as np
+from google.protobuf.struct_pb2 import ListValue, Value
+
+from tabq.connection import message_of
+from tabq.errors import InvalidInput
+from tabq_proto.v1 import settings_pb2
+
+One = TypeVar("One")
+Swept: TypeAlias = One | Sequence[One] | None
+NAMES = [field.name for field in settings_pb2.Settings.DESCRIPTOR.fields]
+
+
+class SettingOptions(TypedDict, total=False):
+    """For type checkers; settings.proto says what each means. A list makes a sweep."""
+
+    algorithm: Swept[str]
+    learning_rate: Swept[float]
+    discount: Swept[float]
+    epsilon: Swept[float]
+    episodes: Swept[int]
+    steps: Swept[int]
+    until_optimal: Swept[bool]
+    initial_q: Swept[float | str]
+    snapshot_every: Swept[int]
+    exploration: Swept[str]
+    temperature: Swept[float]
+    ucb_weight: Swept[float]
+    exploring_starts: Swept[bool]
+    trace_decay: Swept[float]
+    planning_steps: Swept[int]
+    learning_rate_decay: Swept[str]
+    final_learning_rate: Swept[float]
+    epsilon_decay: Swept[str]
+    final_epsilon: Swept[float]
+    temperature_decay: Swept[str]
+    final_temperature: Swept[float]
+    decay_episodes: Swept[int]
+    decay_visits: Swept[float]
+
+
+class Settings(dict[str, Any]):
+    """A run's settings, as `settings.epsilon` or `settings["epsilon"]`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in NAMES:
+            return self.get(name)
+        raise AttributeError(name)
+
+
+def settings_and_sweep(
+    given: Mapping[str, Any],
+) -> tuple[settings_pb2.Settings, dict[str, ListValue]]:
+    single, sweep = {}, {}
+    for name, value in given.items():
+        if name not in NAMES:
+            nearest = "".join(f'; did you mean "{n}"?' for n in get_close_matches(name, NAMES, n=1))
+            raise InvalidInput(f'there is no setting "{name}"{nearest}')
+        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        if isinstance(value, Iterable) and not isinstance(value, str):
+            sweep[name] = ListValue(values=[_value(name, one) for one in value])
+        elif value is not None:
+            single[name] = _value(name, value) if name == "initial_q" else whole_if_possible(value)
+    return message_of(settings_pb2.Settings, single), sweep
+
+
+def whole_if_possible(value: Any) -> Any:
+    """So that steps=1e6 works."""
+    return (
+        int(value)
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53
+        else value
+    )
+
+
+def _value(name: str, value: Any) -> Value:
+    if isinstance(value, bool | np.bool_):
+        return Value(bool_value=bool(value))
+    if isinstance(value, str):
+        return Value(string_value=value)
+    if isinstance(value, Real):
+        return Value(number_value=float(value))
+    hint = "; to start from a table, use from_table" if name == "initial_q" else ""
+    raise InvalidInput(f"{name} takes a value or a flat list of values{hint}")

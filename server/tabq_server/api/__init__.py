@@ -1,0 +1,1 @@
+"""The service, written once, and the two doors to it: gRPC and REST."""
