@@ -119,7 +119,7 @@ class Connection:
             ) from None
         if code not in _INTERRUPTED:
             raise _ERRORS.get(code, errors.Error)(details) from None
-        if dict(error.trailing_metadata() or ()).get("refused-by") == "tabq":
+        if any(entry.key == "refused-by" for entry in error.trailing_metadata() or ()):
             raise errors.Unavailable(details) from None
         if self._was_reached:
             raise errors.Unavailable(
@@ -146,7 +146,7 @@ def _open_channel(address: str, tls_ca: str | Path | None) -> grpc.Channel:
     return grpc.secure_channel(target, grpc.ssl_channel_credentials(roots), _OPTIONS)
 
 
-def _request(method: str, fields: Mapping[str, Any]) -> Message:
+def _request(method: str, fields: Mapping[str, Any]) -> Any:
     return message_of(GetMessageClass(_METHODS[method].input_type), fields)
 
 

@@ -29,7 +29,7 @@ class Policy(np.ndarray[Any, np.dtype[np.int32]]):
         action = self[self.table.row_of(state)]
         return self.table.actions[action] if action >= 0 else None
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:  # type: ignore[override]
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else np.asarray(array)
 
     def __reduce__(self) -> Any:
@@ -145,7 +145,8 @@ class Evaluation:
     def of(cls, message: Any) -> "Evaluation":
         plain = to_plain(message)
         path = from_labels(plain["path"])
-        return cls(**plain | {"path": path, "loop": path[len(path) - len(plain["loop"]) :]})
+        plain |= {"path": path, "loop": path[len(path) - len(plain["loop"]) :]}
+        return cls(**plain)
 
     def describe_path(self) -> str:
         loop = (

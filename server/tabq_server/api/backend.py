@@ -3,19 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-import sqlalchemy as sa
-
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server.errors import InvalidInput, NotFound, NotPossible, did_you_mean
 from tabq_server.jobs.catalog import Catalog, Loaded
 from tabq_server.jobs.scheduler import Scheduler
 from tabq_server.store import experiments, runs, worlds
-from tabq_server.store.database import Database
-from tabq_server.store.tables import SUCCEEDED
+from tabq_server.store.database import Connection, Database
+from tabq_server.store.tables import SUCCEEDED, Row
 from tabq_server.worlds.presets import PRESETS
 from tabq_server.worlds.wording import quoted
-
-Row = sa.Row[Any]
 
 
 @dataclass(frozen=True)
@@ -48,7 +44,7 @@ def spec_of(request: Any) -> WorldSpec | None:
     return WorldSpec(preset=request.world) if request.world in PRESETS else None
 
 
-def find_world(connection: sa.Connection, id_or_name: str) -> str:
+def find_world(connection: Connection, id_or_name: str) -> str:
     if not id_or_name:
         raise InvalidInput("world is missing; give a world's name or id, or a preset's name")
     if world_id := worlds.find(connection, id_or_name):
@@ -60,7 +56,7 @@ def find_world(connection: sa.Connection, id_or_name: str) -> str:
     raise NotFound(f"there is no world {quoted(id_or_name)}{hint}")
 
 
-def find_experiment(connection: sa.Connection, id_or_name: str) -> Row:
+def find_experiment(connection: Connection, id_or_name: str) -> Row:
     if id_or_name.isdecimal() and len(id_or_name) < 19:
         found = experiments.get(connection, int(id_or_name))
     else:
@@ -71,13 +67,13 @@ def find_experiment(connection: sa.Connection, id_or_name: str) -> Row:
     return found
 
 
-def find_run(connection: sa.Connection, run_id: int) -> Row:
+def find_run(connection: Connection, run_id: int) -> Row:
     if run := runs.get(connection, run_id):
         return run
     raise NotFound(f"there is no run {run_id}; list the runs to see which exist")
 
 
-def find_snapshot(connection: sa.Connection, run: Row, episode: int | None) -> Row:
+def find_snapshot(connection: Connection, run: Row, episode: int | None) -> Row:
     """A snapshot by its episode, or else the final one."""
     if episode is None and run.status != SUCCEEDED:
         raise NotPossible(

@@ -4,21 +4,21 @@ from collections import namedtuple
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import sqlalchemy as sa
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tabq_proto.v1.runs_pb2 import Experiment, Run
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_proto.v1.worlds_pb2 import World
-from tabq_server.api.backend import Row
 from tabq_server.api.verdicts import run_verdict
 from tabq_server.store import experiments, runs
+from tabq_server.store.database import Connection
+from tabq_server.store.tables import Row
 from tabq_server.store.tables import runs as runs_table
 
 _RunRow = namedtuple("_RunRow", runs_table.c.keys())  # type: ignore[misc]  # quicker than a Row
-_OWN_FIELDS = [
+_OWN_FIELDS: list[tuple[str, int]] = [
     (name, place)
-    for place, name in enumerate(_RunRow._fields)
+    for place, name in enumerate(runs_table.c.keys())
     if name in Run.DESCRIPTOR.fields_by_name
 ]
 
@@ -50,7 +50,7 @@ def stored_world_message(row: Row, **known: Any) -> World:
     )
 
 
-def run_messages(connection: sa.Connection, rows: Iterable[Row]) -> list[Run]:
+def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
     messages: list[Run] = []
     contexts: dict[int, tuple[dict[str, Any], Run]] = {}
     for row in rows:
@@ -65,7 +65,7 @@ def run_messages(connection: sa.Connection, rows: Iterable[Row]) -> list[Run]:
     return messages
 
 
-def _shared_by_runs(connection: sa.Connection, run: Any) -> tuple[dict[str, Any], Run]:
+def _shared_by_runs(connection: Connection, run: Any) -> tuple[dict[str, Any], Run]:
     context = runs.context(connection, run.setting_id)
     return context.resolved, Run(
         experiment=run.experiment_id,
@@ -77,7 +77,7 @@ def _shared_by_runs(connection: sa.Connection, run: Any) -> tuple[dict[str, Any]
     )
 
 
-def experiment_message(connection: sa.Connection, row: Row) -> Experiment:
+def experiment_message(connection: Connection, row: Row) -> Experiment:
     same = "id", "name", "status", "seed", "run_count", "succeeded_count", "failed_count", "swept"
     return Experiment(
         **{name: getattr(row, name) for name in same},

@@ -1,7 +1,6 @@
 """The calls that read runs and what they left."""
 
 import numpy as np
-import sqlalchemy as sa
 
 from tabq_proto.plain import to_plain
 from tabq_proto.v1 import service_pb2 as calls
@@ -9,7 +8,6 @@ from tabq_proto.v1.policies_pb2 import QTable
 from tabq_proto.v1.runs_pb2 import Curve, Run, Snapshot
 from tabq_server.api.backend import (
     Backend,
-    Row,
     find_experiment,
     find_run,
     find_snapshot,
@@ -24,8 +22,9 @@ from tabq_server.engine.mdp import greedy
 from tabq_server.engine.records import read_curve
 from tabq_server.errors import InvalidInput, NotFound, NotPossible
 from tabq_server.store import runs, worlds
+from tabq_server.store.database import Connection
 from tabq_server.store.ranking import RANK_BYTES
-from tabq_server.store.tables import STATUSES
+from tabq_server.store.tables import STATUSES, Row
 from tabq_server.worlds.wording import quoted
 
 
@@ -43,7 +42,7 @@ def get_best_run(backend: Backend, request: calls.GetBestRunRequest) -> Run:
 
 
 def best_of(
-    backend: Backend, connection: sa.Connection, scope: str, scope_id: str | int, final: bool
+    backend: Backend, connection: Connection, scope: str, scope_id: str | int, final: bool
 ) -> Run | None:
     """A winner that was picked on sampled scores is scored again, since it was picked for luck."""
     row = runs.best(connection, scope, scope_id)
@@ -117,7 +116,7 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
         snapshot: Row = find_snapshot(connection, run, optional(request, "episode"))
         labels, acts = (
             worlds.load_labels(connection, run.world_id),
-            worlds.acting_states(connection, run.world_id),
+            worlds.load_acting(connection, run.world_id),
         )
     q = np.frombuffer(snapshot.q).reshape(-1, len(labels.actions))
     return q_table_parts(run.world_id, labels, q, np.where(acts, greedy(q), -1), request.omit_cells)

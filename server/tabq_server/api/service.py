@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -62,7 +62,7 @@ def failure_of(error: Exception) -> Failure:
 
 
 @cache
-def handler_of(method: str) -> Callable[[Backend, Any], Any]:
+def handler_of(method: str) -> Any:
     name = re.sub(r"(?<=.)([A-Z])", r"_\1", method).lower()
     modules = (import_module(f"{__package__}.{module}") for module in _MODULES)
     return next(getattr(module, name) for module in modules if hasattr(module, name))

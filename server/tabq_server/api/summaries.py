@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import sqlalchemy as sa
 
 from tabq_proto.v1.runs_pb2 import Band, Summary, SummaryRow
 from tabq_proto.v1.service_pb2 import GetSummaryRequest
-from tabq_server.api.backend import Backend, Row, find_experiment, optional, within
+from tabq_server.api.backend import Backend, find_experiment, optional, within
 from tabq_server.api.messages import settings_message
 from tabq_server.engine.intervals import differ, margin_of
 from tabq_server.engine.mdp import Floats, Longs
 from tabq_server.engine.records import POINT, bin_size
 from tabq_server.store import experiments, runs, worlds
-from tabq_server.store.tables import RUNNING
+from tabq_server.store.database import Connection
+from tabq_server.store.tables import RUNNING, Row
 
 _CURVE_RUNS = 1_000
 
@@ -108,7 +108,7 @@ def _verdict(rows: Sequence[SummaryRow]) -> str:
     return f"{which} can't be told apart from these runs."
 
 
-def _add_curves(connection: sa.Connection, group: _Group) -> None:
+def _add_curves(connection: Connection, group: _Group) -> None:
     run_ids = group.run_ids[:_CURVE_RUNS].tolist()
     if run_ids:
         group.row.reward_curve.CopyFrom(_reward_band(runs.curves(connection, run_ids)))

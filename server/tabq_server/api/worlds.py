@@ -3,7 +3,6 @@
 import re
 from pathlib import PurePosixPath
 
-import sqlalchemy as sa
 from google.protobuf.empty_pb2 import Empty
 
 from tabq_proto.v1 import service_pb2 as calls
@@ -13,6 +12,7 @@ from tabq_server.api.messages import stored_world_message, world_message
 from tabq_server.api.paging import page_of
 from tabq_server.errors import InvalidInput, NotPossible
 from tabq_server.store import experiments, worlds
+from tabq_server.store.database import Connection
 from tabq_server.worlds import world as model
 from tabq_server.worlds.presets import PRESETS
 from tabq_server.worlds.wording import quoted
@@ -52,7 +52,7 @@ def name_for(spec: WorldSpec, world: model.World) -> str:
     return f"{spec.preset or ('grid' if world.labels.grid else 'table')}-{world.id[:6]}"
 
 
-def store_world(connection: sa.Connection, world: model.World, name: str) -> list[str]:
+def store_world(connection: Connection, world: model.World, name: str) -> list[str]:
     """Returns the notes for its creator."""
     earlier = worlds.add(connection, world, name)
     moved = (

@@ -43,6 +43,11 @@ def legal_actions(mdp: Mdp) -> Flags:
     return outcome_counts(mdp) > 0
 
 
+def acting_states(mdp: Mdp) -> Flags:
+    """The states that have a legal action."""
+    return np.diff(mdp.first[:: mdp.n_actions]) > 0
+
+
 def is_deterministic(mdp: Mdp) -> bool:
     return bool(outcome_counts(mdp).max() == 1)
 
@@ -54,8 +59,7 @@ def reward_scale(mdp: Mdp) -> float:
 
 def masked(mdp: Mdp, values: Floats | float) -> Floats:
     """Q-values as they are shown: -inf for an illegal action, zeros for a state with none."""
-    legal = legal_actions(mdp)
-    return np.where(legal, values, np.where(legal.any(axis=1, keepdims=True), -np.inf, 0.0))
+    return np.where(legal_actions(mdp), values, np.where(acting_states(mdp), -np.inf, 0.0)[:, None])
 
 
 def greedy(q: Floats) -> Ints:

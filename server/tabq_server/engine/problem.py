@@ -39,7 +39,7 @@ class Problem:
         """Whether an ending stays in reach wherever an episode goes."""
         mdp = self.mdp
         return self._once(
-            "ends", lambda: (steps_to_ending(mdp, ENDS)[reachable(mdp)] != NEVER).all()
+            "ends", lambda: bool(steps_to_ending(mdp, ENDS)[reachable(mdp)].max() < NEVER)
         )
 
     @property

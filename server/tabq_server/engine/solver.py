@@ -21,6 +21,7 @@ from tabq_server.engine.mdp import (
     Floats,
     Ints,
     Mdp,
+    acting_states,
     legal_actions,
     masked,
     reward_scale,
@@ -42,7 +43,7 @@ class Solution(NamedTuple):
 
 
 def solve(mdp: Mdp, discount: float, tolerance: float | None = None) -> Solution:
-    scale, acts = reward_scale(mdp), legal_actions(mdp).any(axis=1)
+    scale, acts = reward_scale(mdp), acting_states(mdp)
     to_goal = steps_to_ending(mdp, GOAL if mdp.has_goals else ENDS)
     order = np.argsort(to_goal, kind="stable").astype(np.int32)
     order = order[acts[order]]
@@ -119,7 +120,7 @@ def _exact_values(model: Model, policy: Ints, values: Floats, undiscounted: bool
 
 def _entries(model: Model, policy: Ints) -> tuple[Ints, Flags]:
     """The outcomes of the policy's actions: the state of each, and a mask over all outcomes."""
-    counts = np.diff(model.first.astype(np.int32))
+    counts = (model.first[1:] - model.first[:-1]).astype(np.int32)
     taken = _taken(model, policy)
     rows = np.repeat(np.flatnonzero(taken) // model.n_actions, counts[taken])
     return rows.astype(np.int32), np.repeat(taken, counts)
@@ -137,7 +138,8 @@ def _leads_to(model: Model, policy: Ints, targets: Flags) -> Flags:
     going_on = np.full(len(model.weight), CONTINUES, np.uint8)
     unused = model.weight  # only the links matter to a search
     graph = Mdp(len(policy), model.n_actions, *links, unused, unused, going_on, unused, False, 0)
-    return targets | (steps_to(graph, targets[model.successor], _taken(model, policy)) != NEVER)
+    steps = steps_to(graph, targets[model.successor], _taken(model, policy))
+    return targets | (steps < NEVER)
 
 
 def _break_ties(mdp: Mdp, ties: Flags) -> Ints:

@@ -180,10 +180,11 @@ class _Slice:
             runs["steps"].tolist(),
             runs["episodes"].tolist(),
         )
-        self.report.states += [
-            State(*place, saved.curve, saved.learner, saved.q if with_q else None)
-            for *place, saved in zip(*places, self.learners.save(indices), strict=True)
-        ]
+        for run_id, steps, episodes, saved in zip(
+            *places, self.learners.save(indices), strict=True
+        ):
+            q = saved.q if with_q else None
+            self.report.states.append(State(run_id, steps, episodes, saved.curve, saved.learner, q))
 
     def _set_aside(self, unfinished: Flags, seconds: float) -> None:
         """Keep the unfinished runs for the next slice, and report how far they have come."""

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -63,7 +64,7 @@ class Dask:
         except ImportError as error:
             raise NotPossible("Dask needs an extra: pip install '.[dask]' in the clone") from error
         self._address, self._lock = address, threading.Lock()
-        self._connect = lambda: Client(address, timeout=10, set_as_default=False)
+        self._connect: Callable[[], Any] = lambda: Client(address, timeout=10, set_as_default=False)
         self._client: Any = None
         self._problems: LRUCache[str, Any] = LRUCache(16)
         self.slots()

@@ -10,6 +10,8 @@ import sqlalchemy as sa
 
 from tabq_server.errors import InvalidInput, LimitExceeded, Unavailable
 
+Connection = sa.Connection
+
 
 class Database(ABC):
     """Writers take turns, across processes too; readers see one moment and never wait."""

@@ -13,6 +13,7 @@ from tabq_server.store.tables import (
     CANCELLED,
     QUEUED,
     RUNNING,
+    Row,
     experiments,
     labels,
     origins,
@@ -91,14 +92,14 @@ def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
     return new
 
 
-def get(connection: sa.Connection, experiment_id: int) -> sa.Row[Any] | None:
+def get(connection: sa.Connection, experiment_id: int) -> Row | None:
     return connection.execute(_GET, {"id": experiment_id}).first()
 
 
 def requested_as(connection: sa.Connection, request_id: str) -> int | None:
-    return connection.scalar(
-        sa.select(experiments.c.id).where(experiments.c.request_id == request_id)
-    )
+    query = sa.select(experiments.c.id).where(experiments.c.request_id == request_id)
+    found: int | None = connection.scalar(query)
+    return found
 
 
 def newest(
@@ -108,7 +109,7 @@ def newest(
     world_id: str | None = None,
     name: str = "",
     labelled: Mapping[str, str] | None = None,
-) -> list[sa.Row[Any]]:
+) -> list[Row]:
     query = sa.select(experiments).order_by(experiments.c.id.desc()).limit(limit)
     if before is not None:
         query = query.where(experiments.c.id < before)

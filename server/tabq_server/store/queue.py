@@ -16,6 +16,7 @@ from tabq_server.store.tables import (
     QUEUED,
     RUNNING,
     SUCCEEDED,
+    Row,
     experiments,
     runs,
     snapshots,
@@ -98,7 +99,7 @@ def waiting_runs(connection: sa.Connection) -> int:
     )
 
 
-def owners(connection: sa.Connection) -> list[sa.Row[Any]]:
+def owners(connection: sa.Connection) -> list[Row]:
     """The experiments that haven't ended, the oldest first."""
     query = sa.select(experiments.c.id, experiments.c.owner).where(experiments.c.status == RUNNING)
     return list(connection.execute(query.order_by(experiments.c.id)))
@@ -121,9 +122,7 @@ def take_over(connection: sa.Connection, experiment_id: int, earlier: int, owner
     return True
 
 
-def unfinished(
-    connection: sa.Connection, setting_id: int, after: int, limit: int
-) -> Sequence[sa.Row[Any]]:
+def unfinished(connection: sa.Connection, setting_id: int, after: int, limit: int) -> Sequence[Row]:
     return connection.execute(
         _UNFINISHED, {"setting": setting_id, "after": after, "limit": limit}
     ).all()

@@ -11,6 +11,7 @@ from tabq_server.store.ranking import UNRANKED
 from tabq_server.store.tables import (
     FAILED,
     SUCCEEDED,
+    Row,
     experiments,
     runs,
     settings,
@@ -19,7 +20,6 @@ from tabq_server.store.tables import (
     worlds,
 )
 
-Row = sa.Row[Any]
 # Each order's key, and whether it descends.
 ORDERS = {
     "best": ((runs.c.rank, runs.c.id), False),

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 import zstandard
 from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, Text
 
+Row = sa.Row[*tuple[Any, ...]]
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = STATUSES = (
     "queued", "running", "succeeded", "failed", "cancelled",
 )  # fmt: skip

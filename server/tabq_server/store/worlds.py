@@ -7,8 +7,8 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from tabq_server.engine.mdp import Flags, Mdp
-from tabq_server.store.tables import world_arrays, world_names, worlds
+from tabq_server.engine.mdp import Flags, Mdp, acting_states
+from tabq_server.store.tables import Row, world_arrays, world_names, worlds
 from tabq_server.worlds.world import Labels, World
 
 _ARRAYS = {
@@ -46,7 +46,7 @@ def add(connection: sa.Connection, world: World, name: str) -> str | None:
     if find(connection, world.id) is None:
         words = [world.labels.actions, world.labels.names, world.labels.grid]
         row = {"id": world.id, "description": world.describe(), "labels": orjson.dumps(words)}
-        acting = np.diff(world.mdp.first[:: world.mdp.n_actions]) > 0
+        acting = acting_states(world.mdp)
         connection.execute(
             worlds.insert(), {**row, "acting": acting.tobytes(), "created": time.time()}
         )
@@ -70,7 +70,7 @@ def add(connection: sa.Connection, world: World, name: str) -> str | None:
 
 def load(connection: sa.Connection, world_id: str) -> World:
     about, labels = describe(connection, world_id).description, load_labels(connection, world_id)
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for row in connection.execute(
         sa.select(world_arrays).where(world_arrays.c.world_id == world_id)
     ):
@@ -88,16 +88,16 @@ def load_labels(connection: sa.Connection, world_id: str) -> Labels:
     return Labels(*orjson.loads(connection.execute(query).scalar_one()))
 
 
-def acting_states(connection: sa.Connection, world_id: str) -> Flags:
+def load_acting(connection: sa.Connection, world_id: str) -> Flags:
     query = sa.select(worlds.c.acting).where(worlds.c.id == world_id)
     return np.frombuffer(connection.execute(query).scalar_one(), np.bool_)
 
 
-def describe(connection: sa.Connection, world_id: str) -> sa.Row[Any]:
+def describe(connection: sa.Connection, world_id: str) -> Row:
     return connection.execute(_DESCRIBED.where(worlds.c.id == world_id)).one()
 
 
-def newest(connection: sa.Connection, after: list[Any] | None, limit: int) -> list[sa.Row[Any]]:
+def newest(connection: sa.Connection, after: list[Any] | None, limit: int) -> list[Row]:
     query = _DESCRIBED.order_by(worlds.c.created.desc(), worlds.c.id.desc()).limit(limit)
     if after:
         query = query.where(sa.tuple_(worlds.c.created, worlds.c.id) < tuple(after))

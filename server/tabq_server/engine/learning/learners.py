@@ -76,7 +76,7 @@ class Learners:
 
     @property
     def episodes_begun(self) -> Longs:
-        return np.add(self.runs["episodes"], self.runs["steps"] > self.runs["episode_start"])
+        return np.asarray(self.runs["episodes"] + (self.runs["steps"] > self.runs["episode_start"]))
 
     @property
     def paused(self) -> Flags:
@@ -106,7 +106,7 @@ class Learners:
     def only(self, kept: Flags) -> "Learners":
         q = _aligned_zeros(int(kept.sum()), self.agents.q.shape[1])
         np.compress(kept, self.agents.q, axis=0, out=q)
-        arrays = (q if array is self.agents.q else array[kept] for array in self.agents)
+        arrays: Any = (q if array is self.agents.q else array[kept] for array in self.agents)
         return Learners(self.settings, Agents(*arrays), self.table_shape)
 
     def save(self, indices: Sequence[int] | Longs) -> list[Saved]:

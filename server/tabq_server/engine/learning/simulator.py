@@ -58,15 +58,14 @@ def build_simulator(mdp: Mdp) -> Simulator:
     world = Simulator(*arrays, layout, *sizes, mdp.max_steps)
 
     _fill_slots(world, mdp, 0)
-    for action, (states, weights) in enumerate([(starts, mdp.start[starts]), (anywhere, 1.0)]):
-        _fill_slots(world, _one_draw(mdp, states, weights), mdp.n_states * width + action)
+    _fill_slots(world, _one_draw(mdp, starts, mdp.start[starts]), mdp.n_states * width)
+    _fill_slots(world, _one_draw(mdp, anywhere, np.ones(len(anywhere))), mdp.n_states * width + 1)
     return world
 
 
-def _one_draw(mdp: Mdp, states: Ints, weights: Floats | float) -> Mdp:
+def _one_draw(mdp: Mdp, states: Ints, weights: Floats) -> Mdp:
     """A distribution over states, as an MDP of one pair."""
-    size = len(states)
-    probability = np.full(size, weights) / np.full(size, weights).sum()
+    size, probability = len(states), weights / weights.sum()
     first, nothing = np.array([0, size], np.int32), (np.zeros(size), np.zeros(size, np.uint8))
     return Mdp(1, 1, first, states, probability, *nothing, mdp.start, False, mdp.max_steps)
 
@@ -118,7 +117,7 @@ def _fill_slots(world: Simulator, mdp: Mdp, first_cell: int) -> None:
 
 
 @kernel
-def _place(world: Simulator, index: int, mdp: Mdp, outcome: int) -> None:
+def _place(world: Simulator, index: Any, mdp: Mdp, outcome: int) -> None:
     successor, continues = mdp.next_state[outcome], mdp.ending[outcome] == CONTINUES
     world.entered[index] = successor
     world.outcomes[index].next_state = np.uint32(successor) if continues else world.spare

@@ -50,7 +50,7 @@ def pick(agent: Agent, state: int, among: int, luck: int) -> Any:
 
 
 @kernel
-def put(agent: Agent, state: int, action: int, value: float) -> None:
+def put(agent: Agent, state: Any, action: Any, value: float) -> None:
     row, top = cell_of(agent, state, 0), agent.tops[state]
     if agent.shape.width == 4:
         best, bits = replace_in_row(agent.q, row, 4, action, value)

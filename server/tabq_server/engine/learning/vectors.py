@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 _INDEX = ir.IntType(32)
 
 
-@intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def replace_in_row(_: Any, values: Any, start: Any, width: Any, place: Any, value: Any) -> Any:
     """For `row = values[start : start + width]` and a literal power of two as width, do
 
