@@ -183,7 +183,7 @@ class Run(google.protobuf.message.Message):
     optimal: builtins.bool
     """Whether the gap is negligible and the policy doesn't loop short of a goal."""
     loops: builtins.bool
-    """Whether the policy can get caught where it never ends, in a world that has endings."""
+    """Whether, in a world that has endings, the policy can get caught where it never reaches one."""
     margin: builtins.float
     """Present only where the scores were sampled: half the 95% interval of total_reward."""
     estimated: builtins.bool

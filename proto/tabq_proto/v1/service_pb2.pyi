@@ -822,13 +822,20 @@ class GetRewardBoundRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     WORLD_FIELD_NUMBER: builtins.int
+    SPEC_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
+    @property
+    def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
+        """In place of world: one to use without storing it."""
+
     def __init__(
         self,
         *,
         world: builtins.str = ...,
+        spec: tabq_proto.v1.worlds_pb2.WorldSpec | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["spec", b"spec"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["spec", b"spec", "world", b"world"]) -> None: ...
 
 global___GetRewardBoundRequest = GetRewardBoundRequest

@@ -89,7 +89,7 @@ def _discount(loaded: Loaded, given: float | None) -> float:
 def _evaluation(loaded: Loaded, policy: Ints, discount: float) -> Evaluation:
     world = loaded.world
     [score] = loaded.problem.score(policy[None], discount, FRESH_SEED)
-    path, loop = trace_path(world.mdp, policy)
+    path, loop = trace_path(world.mdp, policy, score.loops)
     return Evaluation(
         **{name: value for name, value in score._asdict().items() if name != "hides_goal"},
         estimated=world.estimated,

@@ -15,14 +15,14 @@ def run_verdict(run: Any, settings: Mapping[str, Any], estimated: bool) -> str:
     if run.status != SUCCEEDED:
         return _FAILURES.get(run.stop_reason, f"{run.status.capitalize()}.")
     words = [score_verdict(run, settings["discount"], estimated)]
+    if settings["until_optimal"] and not run.optimal:
+        words.append(f"Training stopped at its cap, after {run.steps:,} steps.")
     if not run.saw_reward and not run.optimal:
         words.append(
             "No reward was ever seen in training: try more episodes, a higher initial_q or "
             "exploring_starts."
         )
     elif run.optimal is False and not run.hides_goal:
-        if settings["until_optimal"]:
-            words.append(f"Training stopped at its cap, after {run.steps:,} steps.")
         words.append("Try a larger budget, more runs, or more exploration.")
     return " ".join(words)
 

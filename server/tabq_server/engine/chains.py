@@ -7,6 +7,7 @@ import numpy as np
 
 from tabq_server.engine.compiler import compiled
 from tabq_server.engine.generator import INCREMENT, scramble
+from tabq_server.engine.graph import NEVER
 from tabq_server.engine.mdp import CONTINUES, GOAL, Floats, Ints, Mdp
 
 # Less probability than these can't show in ten digits: in one state, and in all together.
@@ -20,6 +21,7 @@ class Totals(NamedTuple):
     success: float
     steps: float
     value: float
+    stuck: float  # the chance of having come where no ending can be reached
 
 
 @compiled
@@ -61,7 +63,7 @@ def follow(mdp: Mdp, policy: Ints) -> tuple[Mdp, Ints]:
 
 
 @compiled
-def propagate(chain: Mdp, discount: float, work: int, overtime: int) -> Totals:
+def propagate(chain: Mdp, to_ending: Ints, discount: float, work: int, overtime: int) -> Totals:
     """Push the start distribution forward a step at a time, through the states that it occupies.
 
     The totals may take `work` outcomes, and the value `overtime` more past the step limit.
@@ -105,7 +107,10 @@ def propagate(chain: Mdp, discount: float, work: int, overtime: int) -> Totals:
         reward = 0.0
     if alive > _SPENT and step < chain.max_steps:
         reward = math.nan
-    return Totals(reward, success, steps, math.nan if weight * alive > _SPENT else value)
+    stuck = 0.0
+    for state in range(size):
+        stuck += mass[now + state] if to_ending[state] == NEVER else 0.0
+    return Totals(reward, success, steps, math.nan if weight * alive > _SPENT else value, stuck)
 
 
 @compiled

@@ -9,7 +9,7 @@ from tabq_server.engine.mdp import CONTINUES, ENDS, GOAL, Ints, Mdp
 LONGEST_PATH = 100_000
 
 
-def trace_path(mdp: Mdp, policy: Ints) -> tuple[list[int], list[int]]:
+def trace_path(mdp: Mdp, policy: Ints, loops: bool) -> tuple[list[int], list[int]]:
     """The states from the likeliest start to an ending or into a loop, and that loop.
 
     Where moves are random, each step takes the likeliest outcome that comes closer: to a loop
@@ -18,7 +18,7 @@ def trace_path(mdp: Mdp, policy: Ints) -> tuple[list[int], list[int]]:
     chain, states = follow(mdp, policy)
     goes_on = chain.ending == CONTINUES
     stuck = steps_to_ending(chain, ENDS) == NEVER
-    if stuck.any():
+    if loops or stuck.all():
         targets = goes_on & stuck[np.where(goes_on, chain.next_state, 0)]
     else:
         targets = chain.ending == (GOAL if (chain.ending == GOAL).any() else ENDS)

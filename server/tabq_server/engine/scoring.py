@@ -15,6 +15,7 @@ from tabq_server.engine.records import Score
 
 EXACT_WORK = 300_000_000  # outcomes visited for one exact score
 ROLLOUTS, ROLLOUT_STEPS = 1_000, 30_000_000
+RAREST_LOOP = 1e-6  # the least chance of being caught that counts as looping
 COMMON_SEED, FRESH_SEED = 0, 1
 
 
@@ -31,7 +32,7 @@ def score_policies(
     """Score each row of `policies`. Without an optimum there is no gap."""
     results = np.empty((len(policies), 5))
     _score_all(mdp, policies, discount, EXACT_WORK, results)
-    has_endings, scores = bool(mdp.ending.any()), []
+    has_endings, scores = mdp.has_goals or bool(mdp.ending.any()), []
     for policy, (reward, success, steps, value, stuck) in zip(
         policies, results.tolist(), strict=True
     ):
@@ -42,8 +43,8 @@ def score_policies(
                 reward, success, steps, margin = _sampled(chain, seed)
             if math.isnan(value):
                 value = chain_value(chain, discount)
-        loops = bool(stuck) and (has_endings or mdp.has_goals)
         finite = value if math.isfinite(value) else None
+        loops = has_endings and stuck > (0 if finite is None else RAREST_LOOP)
         gap, optimal, hides_goal = _judged(finite, loops, optimum)
         rate = _ten_digits(success) if mdp.has_goals else None
         totals = _ten_digits(reward), rate, _ten_digits(steps)
@@ -86,11 +87,10 @@ def _score_all(mdp: Mdp, policies: Ints, discount: float, work: int, results: Fl
             ends[outcome] = chain.ending[outcome] != CONTINUES
         for state in range(chain.n_states):
             allowed[state] = True
-        stuck = False
-        for steps in steps_to(chain, ends, allowed):
-            stuck |= steps == NEVER
+        to_ending, farthest = steps_to(chain, ends, allowed), 0
+        for steps in to_ending:
+            farthest = max(farthest, steps)
         # About what a linear solve would cost; a loop at discount 1 needs one in any case.
-        overtime = 0 if stuck and discount == 1 else 200_000 + 200 * len(ends)
-        for column, total in enumerate(propagate(chain, discount, work, overtime)):
+        overtime = 0 if farthest == NEVER and discount == 1 else 200_000 + 200 * len(ends)
+        for column, total in enumerate(propagate(chain, to_ending, discount, work, overtime)):
             results[index, column] = total
-        results[index, 4] = stuck

@@ -11,19 +11,24 @@ _LONGEST_HORIZON = 1000
 
 
 def discount(problem: Problem, _: Settings) -> float:
-    """1 where every step costs and a goal can be reached: then value is total reward.
+    """1 for a shortest-path problem, and otherwise high enough that the farthest goal counts.
 
-    Otherwise high enough that the farthest goal still counts.
+    Where moves are random, 1 would let the rarest of loops make a policy's value infinite.
     """
     mdp, route = problem.mdp, problem.route_length
     every_step_costs = not (mdp.reward[mdp.ending == CONTINUES] >= 0).any()
-    if every_step_costs and problem.surely_ends:
+    if every_step_costs and problem.deterministic and problem.surely_ends:
         return 1.0
     return max(0.99, 1 - 10.0 ** -len(str(route)))
 
 
 def initial_q(problem: Problem, known: Settings) -> float:
-    """As much as any policy could earn, so that every action gets tried."""
+    """As much as any policy could earn, so that every action gets tried.
+
+    With the user's own step size and budget, such optimism may never wear off: then the usual 0.
+    """
+    if "learning_rate" in known and not has_no_budget(problem, known):
+        return 0.0
     mdp = problem.mdp
     each_step = mdp.reward.max(initial=0, where=mdp.ending == CONTINUES)
     at_the_end = mdp.reward.max(initial=0, where=mdp.ending != CONTINUES)
@@ -35,6 +40,16 @@ def learning_rate_decay(problem: Problem, known: Settings) -> str:
     """A step size of 1 is right where targets hold no noise; otherwise they must be averaged."""
     noiseless = problem.deterministic and known["algorithm"] in ("q_learning", "dyna_q", "double_q")
     return "constant" if noiseless or "learning_rate" in known else "visits"
+
+
+def epsilon(problem: Problem, _: Settings) -> float:
+    """Where no slip does it, wandering is what carries values back along a long route."""
+    return 0.5 if problem.deterministic else 0.3
+
+
+def epsilon_decay(_: Problem, known: Settings) -> str:
+    """A learner that values its own exploration finds the optimum only as that fades."""
+    return "visits" if "sarsa" in known["algorithm"] and "epsilon" not in known else "constant"
 
 
 def decay_visits(problem: Problem, known: Settings) -> float:

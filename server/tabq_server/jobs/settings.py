@@ -88,8 +88,8 @@ SETTINGS = {
     ),
     "exploration": Setting(_one_of(EXPLORATIONS), "epsilon_greedy"),
     "exploring_starts": Setting(_FLAG, False),
-    "epsilon": Setting(_SHARE, 0.3, _EPSILON_GREEDY),
-    "epsilon_decay": Setting(_one_of(DECAYS), "constant", _EPSILON_GREEDY),
+    "epsilon_decay": Setting(_one_of(DECAYS), defaults.epsilon_decay, _EPSILON_GREEDY),
+    "epsilon": Setting(_SHARE, defaults.epsilon, _EPSILON_GREEDY),
     "final_epsilon": Setting(
         _SHARE, defaults.final("epsilon"), _with("epsilon_decay", *DECAYS[1:])
     ),

@@ -118,6 +118,7 @@ PRESETS = {
             ".........",
             step_reward=0,
             goal_reward=1,
+            max_steps=20_000,  # the book has no limit, and a first episode often passes 1,000
         ),
         _settings(0.1, discount=0.95, episodes=50),
     ),

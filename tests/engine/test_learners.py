@@ -1,0 +1,278 @@
+"""Each compiled learner against a plain one that is fed the same transitions."""
+
+import math
+
+import numpy as np
+import pytest
+
+import tabq
+from mdps import problem_of, random_transitions
+from tabq_server.engine.learning.learners import NO_LIMIT, Learners
+from tabq_server.engine.learning.rules import RULES
+from tabq_server.engine.learning.simulator import RAGGED, REGULAR, SINGLE
+from tabq_server.engine.learning.updates import FAINTEST_TRACE, KINDS, LOG, td_error
+from tabq_server.jobs.settings import resolved
+
+USUAL = {"learning_rate": 0.3, "discount": 0.9, "epsilon": 0.3, "initial_q": "random"}
+
+
+def start(problem, steps, seeds=(0,), **chosen):
+    settings = resolved(problem, {**USUAL, "steps": steps, **chosen})
+    learners = Learners.start(problem.mdp, settings, np.array(seeds), None)
+    learners.pause_at(NO_LIMIT, steps)
+    return learners
+
+
+def trained(problem, steps, specialised=False, **chosen):
+    learners = start(problem, steps, **chosen)
+    learners.advance(problem.simulator, NO_LIMIT, specialised)
+    return learners
+
+
+def logged(problem, steps, **chosen):
+    """The first table, every update with its transition, and the learners at the end."""
+    learners, log = start(problem, steps, **chosen), np.zeros(60 * steps, LOG)
+    first, world = learners.tables[0].copy(), problem.simulator
+    learners.advance(world, NO_LIMIT, log=log)
+    updates = [
+        dict(zip(LOG.names, entry, strict=True)) for entry in log[1 : log["step"][0] + 1].tolist()
+    ]
+    for update in updates:
+        outcome = world.outcomes[update["outcome"]]
+        update |= {"kind": KINDS[update["kind"]], "reward": float(outcome["reward"])}
+        update["next"] = (
+            None if outcome["next_state"] == world.spare else int(outcome["next_state"])
+        )
+    return first, updates, learners
+
+
+class Plain:
+    """The textbook rules. Of the kernel it takes only what was drawn at random."""
+
+    def __init__(self, q, settings):
+        self.q, self.settings = q, settings
+        self.halves, self.traces, self.model = [q.copy(), q.copy()], {}, {}
+        self.visits = np.zeros(q.shape)
+
+    def rate(self, pair):
+        start = self.settings["learning_rate"]
+        if self.settings["learning_rate_decay"] != "visits":
+            return start
+        return (
+            start
+            * self.settings["decay_visits"]
+            / (self.settings["decay_visits"] + self.visits[pair])
+        )
+
+    def next_value(self, state, next_action):
+        algorithm, row = self.settings["algorithm"], self.q[state]
+        if algorithm in ("sarsa", "sarsa_lambda"):
+            return row[next_action]
+        if algorithm != "expected_sarsa":
+            return row.max()
+        legal = row[np.isfinite(row)]
+        if self.settings["exploration"] == "softmax":
+            return np.average(legal, weights=np.exp(legal / self.settings["temperature"]))
+        return self.settings["epsilon"] * legal.mean() + (1 - self.settings["epsilon"]) * row.max()
+
+    def learn(self, step, next_action):
+        """The new values that the step gives, by pair."""
+        pair, discount = (step["state"], step["action"]), self.settings["discount"]
+        if self.settings["algorithm"] == "double_q":
+            return self.learn_double(step, pair, discount)
+        later = 0 if step["next"] is None else self.next_value(step["next"], next_action)
+        error = step["reward"] + discount * later - self.q[pair]
+        exploring = self.q[pair] < self.q[pair[0]].max()
+        if step["step"] == 1 or (self.settings["algorithm"] == "q_lambda" and exploring):
+            self.traces = {}
+        fade = discount * self.settings.get("trace_decay", 0)
+        self.traces = {p: e * fade for p, e in self.traces.items() if e * fade >= FAINTEST_TRACE}
+        self.traces[pair] = 1
+        for traced, trace in self.traces.items():
+            self.q[traced] += self.rate(traced) * error * trace
+        return {traced: self.q[traced] for traced in self.traces}
+
+    def learn_double(self, step, pair, discount):
+        options = []
+        for own, other in (self.halves, self.halves[::-1]):
+            later = 0 if step["next"] is None else other[step["next"], own[step["next"]].argmax()]
+            options.append(
+                own[pair] + self.rate(pair) * (step["reward"] + discount * later - own[pair])
+            )
+        tossed = step["coin"]
+        self.halves[tossed][pair] = options[tossed]
+        self.q[pair] = (self.halves[0][pair] + self.halves[1][pair]) / 2
+        return {pair: options[tossed]}
+
+
+def steps_one_by_one(problem, steps, **chosen):
+    """Each real step's updates, with the random choices that the rule made during it."""
+    first, updates, _ = logged(problem, steps, **chosen)
+    learners, groups = start(problem, steps, **chosen), []
+    for update in updates:
+        if update["kind"] not in ("greedy", "explored"):
+            groups[-1].append(update)
+            continue
+        before = learners.agents.memory.copy()
+        learners.pause_at(NO_LIMIT, len(groups) + 1)
+        learners.advance(problem.simulator, NO_LIMIT)
+        update["next_action"] = int(learners.runs["action"][0])
+        if chosen["algorithm"] == "double_q":
+            update["coin"] = int(
+                (before["values"] != learners.agents.memory["values"])[..., 1].any()
+            )
+        groups.append([update])
+    return first, groups, learners
+
+
+VARIANTS = [{"algorithm": algorithm} for algorithm in RULES] + [
+    {"algorithm": "q_learning", "learning_rate_decay": "visits", "decay_visits": 5.0},
+    {"algorithm": "sarsa", "exploring_starts": True},
+    {"algorithm": "expected_sarsa", "exploration": "softmax", "temperature": 2.0},
+]
+
+
+@pytest.mark.parametrize(("seed", "actions"), [(0, 3), (1, 6), (2, 11)])
+@pytest.mark.parametrize("chosen", VARIANTS, ids=lambda chosen: "-".join(map(str, chosen.values())))
+def test_agrees_with_plain_python_update_for_update(chosen, seed, actions):
+    problem = problem_of(random_transitions(seed, actions=actions), max_steps=12)
+    first, groups, learners = steps_one_by_one(problem, 400, **chosen)
+    plain = Plain(first, learners.settings)
+    assert len(groups) == 400
+    for (step, *more), following in zip(groups, [*groups[1:], None], strict=True):
+        pair, row = (step["state"], step["action"]), plain.q[step["state"]]
+        assert np.isfinite(plain.q[pair]), "an illegal action"
+        if step["kind"] == "greedy" and chosen["algorithm"] not in ("sarsa", "sarsa_lambda"):
+            assert plain.q[pair] == pytest.approx(row.max(), abs=1e-12)
+        if following and following[0]["step"] > 1:
+            assert following[0]["state"] == step["next"]
+            if chosen["algorithm"] in ("sarsa", "sarsa_lambda"):
+                assert following[0]["action"] == step["next_action"]
+        traced = [step, *(update for update in more if update["kind"] == "traced")]
+        made = {(update["state"], update["action"]): update["new_q"] for update in traced}
+        assert made == pytest.approx(plain.learn(step, step["next_action"]), abs=1e-12)
+
+        plain.model[pair] = step["reward"], step["next"]
+        planned = [update for update in more if update["kind"] == "planned"]
+        assert len(planned) == learners.settings.get("planning_steps", 0)
+        for update in planned:
+            pair = update["state"], update["action"]
+            assert (update["reward"], update["next"]) == plain.model[pair]
+            assert update["new_q"] == pytest.approx(plain.learn(update, None)[pair], abs=1e-12)
+        plain.visits[step["state"], step["action"]] += 1
+    np.testing.assert_allclose(learners.tables[0], plain.q, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("old", "best_next", "new"), [(4, 4, 3.72), (1, 4, 1.32), (4, 3.72, 3.6696)]
+)
+def test_the_tutorials_updates_by_hand(old, best_next, new):
+    assert old + 0.2 * td_error(old, -1, 0.9, best_next) == pytest.approx(new)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "one_step"),
+    [
+        ({"algorithm": "q_lambda", "trace_decay": 0.0}, "q_learning"),
+        ({"algorithm": "sarsa_lambda", "trace_decay": 0.0}, "sarsa"),
+        ({"algorithm": "dyna_q", "planning_steps": 0}, "q_learning"),
+    ],
+)
+def test_no_traces_and_no_planning_give_the_one_step_learners(chosen, one_step):
+    problem = problem_of(random_transitions(3))
+    expected = trained(problem, 5000, algorithm=one_step).tables
+    assert trained(problem, 5000, **chosen).tables.tobytes() == expected.tobytes()
+
+
+def test_a_build_for_one_shape_gives_the_same_bits():
+    problem = problem_of("frozenlake-8x8")
+    general, special = (trained(problem, 20_000, flag, seeds=(0, 1, 2)) for flag in (False, True))
+    assert general.tables.tobytes() == special.tables.tobytes()
+
+
+@pytest.mark.parametrize(("extra_states", "layout"), [(0, REGULAR), (300, RAGGED)])
+def test_outcomes_come_as_often_as_their_probabilities(extra_states, layout):
+    chances = np.random.default_rng(0).dirichlet(np.ones(20))
+    rows = [
+        (0, action, 0, chance, float(i)) for i, chance in enumerate(chances) for action in range(4)
+    ]
+    rows += [(state, 0, 0, 1, 0) for state in range(1, extra_states + 1)]
+    problem = problem_of(tabq.Transitions(rows))
+    assert problem.simulator.layout == layout
+    rewards = [int(update["reward"]) for update in logged(problem, 50_000)[1]]
+    assert np.bincount(rewards, minlength=20) / 50_000 == pytest.approx(chances, abs=0.005)
+
+
+def action_shares(first_row, **chosen):
+    """How often each action of a one-state world is taken while nothing is learned."""
+    problem = problem_of(tabq.Transitions([(0, a, 0, 1, 0) for a in range(len(first_row))]))
+    assert problem.simulator.layout == SINGLE
+    learners, log = start(problem, 40_000, learning_rate=0.0, **chosen), np.zeros(40_001, LOG)
+    learners.tables[0, 0] = first_row
+    learners.advance(problem.simulator, NO_LIMIT, log=log)
+    return np.bincount(log["action"][1:], minlength=len(first_row)) / 40_000
+
+
+@pytest.mark.parametrize("others", [1, 4, 9])
+def test_epsilon_greedy_splits_ties_and_skips_illegal_actions(others):
+    explored = 0.2 / (others + 2)
+    expected = [0.4 + explored, 0, 0.4 + explored, *[explored] * others]
+    shares = action_shares([2, -math.inf, 2, *[1] * others], epsilon=0.2)
+    assert shares == pytest.approx(expected, abs=0.008)
+    assert shares[1] == 0
+
+
+def test_softmax_follows_the_boltzmann_weights():
+    row = np.array([1, -math.inf, 2, 0])
+    shares = action_shares(row, algorithm="expected_sarsa", exploration="softmax", temperature=2.0)
+    assert shares == pytest.approx(np.exp(row / 2) / np.exp(row / 2).sum(), abs=0.008)
+
+
+def test_ucb_takes_the_highest_bound_and_untried_actions_first():
+    q, updates, _ = logged(
+        problem_of(random_transitions(4)), 500, exploration="ucb", ucb_weight=2.0
+    )
+    visits = np.zeros(q.shape)
+    for update in updates:
+        counts, row = visits[update["state"]], q[update["state"]]
+        bonus = 2 * np.sqrt(np.log(max(counts.sum(), 1)) / np.maximum(counts, 1))
+        bounds = np.where((counts == 0) & np.isfinite(row), np.inf, row + bonus)
+        assert bounds[update["action"]] == pytest.approx(bounds.max())
+        row[update["action"]] = update["new_q"]
+        counts[update["action"]] += 1
+
+
+@pytest.mark.parametrize(
+    ("decay", "expected"),
+    [("linear", [0.8, 0.5, 0.2, 0.2]), ("exponential", [0.8, 0.4, 0.2, 0.2])],
+)
+def test_the_learning_rate_decays_by_episode(decay, expected):
+    problem = problem_of(tabq.Transitions([(0, 0, 0, 1, 1, True)]))
+    schedule = {"learning_rate": 0.8, "learning_rate_decay": decay, "final_learning_rate": 0.2}
+    updates = logged(problem, 4, **schedule, decay_episodes=2)[1]
+    assert [update["learning_rate"] for update in updates] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("decay", ["linear", "visits"])
+def test_epsilon_decays(decay):
+    schedule = {"epsilon": 1.0, "epsilon_decay": decay, "decay_visits": 1000.0}
+    updates = logged(problem_of(tabq.Transitions([(0, 0, 0, 1, 1, True)])), 10_000, **schedule)[1]
+    steps = np.arange(10_000)
+    expected = 1 - steps / 10_000 if decay == "linear" else 1000 / (1000 + steps)
+    explored = np.array([update["kind"] == "explored" for update in updates])
+    assert explored.reshape(4, -1).mean(1) == pytest.approx(
+        expected.reshape(4, -1).mean(1), abs=0.03
+    )
+
+
+def test_exploring_starts_begin_anywhere_with_any_action():
+    updates = logged(problem_of("tutorial"), 5000, exploring_starts=True, epsilon=0.0)[1]
+    assert len({(u["state"], u["action"]) for u in updates if u["step"] == 1}) == 7 * 4
+
+
+def test_random_first_rows_are_distinct_whole_numbers():
+    tables = start(problem_of("tutorial"), 1, seeds=range(200)).tables
+    rows = {tuple(row) for row in tables[:, [0, 1, 2, 3, 4, 6, 7]].reshape(-1, 4).tolist()}
+    assert len(rows) == 5 * 4 * 3 * 2
+    assert all(len(set(row)) == 4 and set(row) <= {0, 1, 2, 3, 4} for row in rows)
+    assert not tables[:, 8].any()

@@ -1,0 +1,82 @@
+"""What is particular to HTTP."""
+
+import pytest
+import schemathesis
+from hypothesis import given, settings
+from openapi_spec_validator import validate
+
+from tabq_server.api.service import SERVICE
+
+
+def test_the_openapi_document_is_valid_and_covers_every_call(http):
+    document = http.get("/openapi.json").json()
+    validate(document)
+    operations = {
+        one["operationId"] for path in document["paths"].values() for one in path.values()
+    }
+    assert operations >= set(SERVICE.methods_by_name)
+    assert document["components"]["schemas"]["Settings"]["properties"]["epsilon"][
+        "description"
+    ].startswith("The chance")
+
+
+def test_a_file_is_uploaded_as_it_is(http):
+    table = "state;action;next_state;probability;reward\r\ncafé;wait;café;1;0,5\r\ncafé;go;out;1;2\r\nout;go;out;1;0"
+    options = {"file_name": "shop.csv", "max_steps": 3}
+    world = http.post("/v1/worlds:upload", params=options, content=table.encode("utf-8-sig")).json()
+    assert (world["name"], world["starts"], world["max_steps"]) == ("shop", ["café"], 3)
+    solution = http.get("/v1/worlds/shop/solution?discount=0").json()
+    assert solution["q_table"]["values"] == [[0.5, 2], [None, 0]]
+    again = {"world": "shop", "q_table": solution["q_table"]["values"], "discount": 0}
+    assert http.post("/v1/evaluate", json=again).json()["optimal"] is True
+
+
+@pytest.mark.parametrize(
+    ("verb", "path", "body", "status", "message"),
+    [
+        (
+            "POST",
+            "/v1/experiments",
+            b'{"wrld": "cliff"}',
+            400,
+            'no field "wrld"; did you mean "world"?',
+        ),
+        (
+            "POST",
+            "/v1/experiments",
+            b'{"settings": {"epsilom": 0}}',
+            400,
+            'Settings has no field "epsilom"',
+        ),
+        ("POST", "/v1/experiments", b'{"runs": "many"}', 400, "runs"),
+        ("POST", "/v1/experiments", b'{"settings": {"epsilon": true}}', 400, "epsilon"),
+        ("POST", "/v1/experiments", b"world=cliff", 400, "isn't JSON"),
+        ("POST", "/v1/evaluate", b'{"q_table": [[1], [1, 2]]}', 400, "list of rows"),
+        ("POST", "/v1/worlds:upload?slop=1", b"SG", 400, 'did you mean "slip"?'),
+        ("GET", "/v1/runs?pagesize=1", b"", 400, 'did you mean "page_size"?'),
+        ("GET", "/v1/runs/abc", b"", 400, "run"),
+        ("GET", "/v1/nothing", b"", 404, "/openapi.json"),
+    ],
+)
+def test_a_mistake_is_named(http, verb, path, body, status, message):
+    response = http.request(verb, path, content=body)
+    assert response.status_code == response.json()["error"]["code"] == status
+    assert message in response.json()["error"]["message"]
+
+
+def test_generated_requests_get_no_server_error(serve, database):
+    server = serve(database=database)
+    schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
+    checks = [
+        schemathesis.checks.not_a_server_error,
+        schemathesis.checks.response_schema_conformance,
+    ]
+    for operation in schema.get_all_operations():
+
+        @settings(max_examples=12)
+        @given(case=operation.ok().as_strategy())
+        def send(case):
+            case.call_and_validate(checks=checks)
+
+        send()
+    assert "Traceback" not in server.log

@@ -1,0 +1,110 @@
+import json
+import shlex
+import subprocess
+
+import pytest
+
+from servers import TABQ
+from tabq.cli import run
+
+
+@pytest.fixture
+def tabq(tmp_path, monkeypatch, capsys):
+    """Run a command line, and get what it printed: the error, if it is expected to fail."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TABQ_DATABASE", "lab.db")
+
+    def command(line, fails=False):
+        status, printed = run(shlex.split(line)), capsys.readouterr()
+        assert bool(status) == fails, printed.err
+        return printed.err if fails else printed.out
+
+    return command
+
+
+def test_the_main_job_and_the_same_winner_from_a_new_process(tabq):
+    printed = tabq("train tutorial --runs 20")
+    for part in ("state       UP", "↓ ↓ #\n→ → G", "Path: (0,0) → (1,0)", "Run 1: total reward 7,"):
+        assert part in printed
+    later = subprocess.run(
+        [*TABQ, "best", "tutorial"], capture_output=True, encoding="utf-8", check=True
+    )
+    assert "Run 1: total reward 7," in later.stdout
+    assert later.stderr == ""
+
+
+def test_every_result_is_there_as_text_and_as_json(tabq):
+    for line, words, pick, expected in [
+        (
+            "train tutorial --epsilon 0,.2 --runs 2 --name a --label k=v",
+            "95% interval",
+            lambda r: r["run_count"],
+            4,
+        ),
+        ("wait a", "4 of 4 runs", lambda r: r["best"]["total_reward"], 7),
+        ("summary 1", "can't be told apart", lambda r: r["swept"], ["epsilon"]),
+        ("experiments --label k=v", "k=v", len, 2),
+        ("best tutorial", "Optimal at discount 0.9", lambda r: r["id"], 1),
+        ("runs tutorial --epsilon 0", "succeeded", lambda r: [x["seed"] for x in r], [0, 1, 0, 1]),
+        ("qtable 1", "(2,1)", lambda r: (r["states"][7], r["policy"][7]), ([2, 1], 2)),
+        ("snapshots 1", "100", lambda r: [x["episode"] for x in r], [0, 100]),
+        ("evaluate 1", "total reward 7", lambda r: r["path"][-1], [2, 2]),
+        ("explain 1 --episode 2", " + 0.2 × (", lambda r: r["updates"][0]["step"], 1),
+        (
+            "solve tutorial --discount 1",
+            "Optimal value 7",
+            lambda r: r["q_table"]["values"][7][2],
+            10,
+        ),
+        (
+            "create-world cliff --slip 0.1 --world-name icy",
+            "4x12 grid",
+            lambda r: r["deterministic"],
+            False,
+        ),
+        ("worlds", "icy", lambda r: [x["name"] for x in r], ["icy", "tutorial"]),
+        ("presets", "Sutton", lambda r: "cliff" in r, True),
+        ("cancel 1", "4 of 4 runs", lambda r: r["status"], "succeeded"),
+    ]:
+        assert words in tabq(line)
+        assert pick(json.loads(tabq(f"{line} --json"))) == expected
+    tabq("delete-experiment 1")
+    tabq("delete-world tutorial --force")
+    assert tabq("runs") == "No runs.\n"
+
+
+def test_a_world_from_a_file_with_options(tabq, tmp_path):
+    (tmp_path / "pond.txt").write_text(".~.\n...\n")
+    options = "--start 0,0 --goal 0,2 --legend '~=open:-5'"
+    assert "total reward 7," in tabq(f"train pond.txt {options} --until-optimal")
+    assert tabq(f"best pond.txt {options}") == tabq("best pond")
+    tabq("qtable 1 -o q.csv")
+    assert "Optimal" in tabq("evaluate --world pond --q-table q.csv")
+    assert "Saved 1 run" in tabq("runs -o runs.csv")
+    assert "total reward 7," in tabq("train --from-run 1 --episodes 1e2")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train tutorial --learning-rate 2", "learning_rate must be a number from 0 to 1, not 2"),
+        (
+            "train tutorial --learning-rate nan",
+            "learning_rate must be a number from 0 to 1, not nan",
+        ),
+        ("train tutorial --epsilon low", "'--epsilon': 'low' isn't a number"),
+        ("train tutorial --epsilom 1", "--epsilon"),
+        ("train nowhere", 'there is no world "nowhere"'),
+        ("train missing.csv", 'there is no file "missing.csv"'),
+        ("train startless.txt", "no start"),
+        ("train", "world is missing"),
+        ("best tutorial", "train it first"),
+        ("qtable x", "a run is a Run or its number"),
+        ("solve tutorial -o no/such/folder.csv", "can't write"),
+    ],
+)
+def test_bad_input_gets_one_line_and_stores_nothing(tabq, tmp_path, line, message):
+    (tmp_path / "startless.txt").write_text("..G")
+    [printed] = tabq(line, fails=True).splitlines()
+    assert message in printed
+    assert tabq("worlds --json") == "[]\n"

@@ -1,0 +1,173 @@
+"""What the Python client adds: ways to name things, and results that are easy to use."""
+
+import csv
+import pickle
+import subprocess
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+
+import tabq
+from tabq.settings import NAMES, SettingOptions
+from tabq_server.jobs.settings import SETTINGS
+
+MACHINE = [
+    ("new", "run", "new", 0.75, 10),
+    ("new", "run", "=worn", 0.25, 10),
+    ("=worn", "run", "=worn", 1, 1),
+    ("=worn", "réparer", "new", 1, -5),
+]
+
+
+def test_importing_loads_nothing_heavy():
+    code = (
+        "import sys, tabq; print(*{'numba', 'sqlalchemy', 'matplotlib', 'pandas'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_the_proto_the_client_and_the_server_know_the_same_settings():
+    assert set(NAMES) == set(SettingOptions.__annotations__) == set(SETTINGS)
+
+
+def test_results_outlive_the_client_and_the_process(tmp_path):
+    with tabq.connect(database=tmp_path / "lab.db") as client:
+        experiment = client.train("tutorial", runs=20, seed=1)
+    assert [run.seed for run in experiment.runs] == list(range(1, 21))
+    with pytest.raises(tabq.NotPossible, match="closed"):
+        client.best_run("tutorial")
+    with tabq.connect(database=tmp_path / "lab.db") as client:
+        assert client.best_run("tutorial") == experiment.best
+        assert (
+            client.train(
+                "tutorial", seed=experiment.best.seed, **experiment.best.settings
+            ).best.steps
+            == experiment.best.steps
+        )
+
+
+def test_waiting_later(client):
+    queued = client.train("tutorial", runs=3, wait=False)
+    assert len(queued.runs) == 3
+    assert [report.status for report in client.watch(queued)][-1] == "succeeded"
+    assert client.wait(queued).best.total_reward == 7
+
+
+def test_a_path_means_the_file_as_it_is_now(client, tmp_path):
+    path = tmp_path / "garden.txt"
+    path.write_text("S...\n.#.G")
+    run = client.train(path).best
+    assert client.best_run(path) == client.best_run(str(path)) == client.best_run("garden") == run
+    path.write_text("S...\n#..G")
+    with pytest.raises(tabq.NotFound, match='"garden"'):
+        client.best_run(path)
+    assert run.world in client.train(path).notes[0]
+    assert client.best_run(run.world) == run != client.best_run("garden")
+
+
+def test_a_stored_name_may_look_like_a_gymnasium_id(client):
+    client.create_world(tabq.Grid("S.....G"), name="corridor-v2")
+    assert client.train("corridor-v2").best.total_reward == 5
+    with pytest.raises(tabq.NotFound, match="Taxi-v4"):
+        client.train("Taxi-v3")
+
+
+def test_a_policy_speaks_the_users_terms(client):
+    policy = client.solve(tabq.Transitions(MACHINE)).policy
+    assert (policy("new"), policy("=worn"), policy.tolist()) == ("run", "réparer", [0, 1])
+    assert pickle.loads(pickle.dumps(policy))("=worn") == "réparer"
+    assert type(policy + 1) is np.ndarray
+    with pytest.raises(tabq.NotFound):
+        policy("broken")
+    grid = client.solve("tutorial").policy
+    assert (grid((2, 1)), grid(np.int64(7)), grid((2, 2))) == ("RIGHT", "RIGHT", None)
+
+
+def test_an_estimated_world_is_marked_wherever_its_scores_show(client):
+    world = client.create_world("Blackjack-v1", samples=5000)
+    experiment = client.train(world, steps=[1000, 50_000])
+    run = experiment.best
+    shown = (
+        world,
+        experiment,
+        run,
+        experiment.runs,
+        client.evaluate(run),
+        client.solve(world),
+        client.get_summary(experiment),
+    )
+    assert all("estimated" in repr(result) for result in shown)
+    policy = client.solve(world).policy
+    assert policy((20, 10, 0)) == 0
+    assert policy(gymnasium.make("Blackjack-v1").reset(seed=0)[0]) in (0, 1)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npy"])
+def test_a_saved_table_can_be_scored_and_trained_on(client, tmp_path, suffix):
+    world, path = client.create_world(tabq.Transitions(MACHINE)), tmp_path / f"q.{suffix}"
+    run = client.train(world, steps=5000).best
+    table = client.get_q_table(run)
+    table.save(path)
+    assert client.evaluate(world=world, q_table=path) == client.evaluate(run)
+    again = client.train(world, from_table=path, steps=1).best
+    assert (client.get_q_table(again, episode=0).values == table.values).all()
+
+
+def test_policies_from_elsewhere(client, tmp_path):
+    world, path = client.create_world(tabq.Transitions(MACHINE)), tmp_path / "policy.csv"
+    path.write_text("Week 3\r\nState;Action\r\n\r\nnew;run\r\n=worn; run\r\n", encoding="utf-8-sig")
+    forms = path, {"new": "run", "=worn": "run"}, [0, 0], np.zeros(2, int)
+    assert {
+        round(client.evaluate(world=world, policy=form, discount=0.5).value, 9) for form in forms
+    } == {16.4}
+    with pytest.raises(tabq.InvalidInput, match='"new", but "réparer" is illegal there'):
+        client.evaluate(world=world, policy=[1, 0])
+    path.write_text("state,policy\nnew,run\nwron,run\n")
+    with pytest.raises(tabq.InvalidInput, match='line 3: state "wron"'):
+        client.evaluate(world=world, policy=path)
+    np.save(tmp_path / "objects.npy", np.array([{}]), allow_pickle=True)
+    with pytest.raises(tabq.InvalidInput, match="array of numbers"):
+        client.evaluate(world=world, q_table=tmp_path / "objects.npy")
+
+
+def test_exports_keep_labels_as_text(client, tmp_path):
+    experiment = client.train(tabq.Transitions(MACHINE), runs=2, steps=[10, 5000])
+    client.get_q_table(experiment.best).save(tmp_path / "q.csv")
+    rows = list(csv.reader((tmp_path / "q.csv").read_text("utf-8-sig").splitlines()))
+    assert [(row[0], row[2] == "", row[3]) for row in rows[1:]] == [
+        ("new", True, "run"),
+        ("'=worn", False, "réparer"),
+    ]
+    frame = experiment.runs.to_dataframe()
+    assert frame[["seed", "budget_steps"]].to_numpy().tolist() == [
+        [0, 10],
+        [1, 10],
+        [0, 5000],
+        [1, 5000],
+    ]
+    assert client.get_q_table(experiment.best).to_dataframe().loc["=worn", "policy"] == "réparer"
+    assert len(client.get_summary(experiment).to_dataframe()) == 2
+
+
+def test_a_label_cannot_drive_the_terminal(client):
+    solution = client.solve(tabq.Transitions([("\x1b[2Ja", "go\n", "\x1b[2Ja", 1, 1)]))
+    assert "\x1b" not in repr(solution) + repr(solution.q_table)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"epsilom": 0.1}, 'did you mean "epsilon"'),
+        ({"epsilon": "high"}, "epsilon can't be 'high'"),
+        ({"episodes": 1.5}, "episodes can't be 1.5"),
+        ({"runs": "many"}, "runs can't be 'many'"),
+        ({"seed": 2**70}, "seed can't be"),
+        ({"initial_q": np.zeros((9, 4))}, "use from_table"),
+        ({"from_run": "best"}, "a run is a Run or its number"),
+    ],
+)
+def test_a_wrong_argument_is_named(client, arguments, message):
+    with pytest.raises(tabq.InvalidInput, match=message):
+        client.train("tutorial", **arguments)

@@ -1,0 +1,183 @@
+"""Reproducing, continuing, explaining and comparing runs."""
+
+import sqlite3
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import tabq
+from mdps import random_transitions
+from tabq_server.engine import scoring
+from tabq_server.engine.learning.rules import RULES
+from tabq_server.jobs.executors import Threads
+
+WORLD = random_transitions(7)
+
+
+def bits(client, run):
+    curve = client.get_curve(run)
+    return (
+        run.steps,
+        run.total_reward,
+        client.get_q_table(run).values.tobytes(),
+        curve.rewards.tobytes(),
+    )
+
+
+@pytest.mark.parametrize("budget", [{"episodes": 3000}, {}], ids=["episodes", "until optimal"])
+def test_a_seed_gives_the_same_bits_however_it_is_trained(client, tmp_path, monkeypatch, budget):
+    alone = bits(client, client.train("frozenlake-8x8", seed=5, **budget).best)
+    with_snapshots = client.train("frozenlake-8x8", seed=5, snapshot_every=700, **budget).best
+    assert bits(client, with_snapshots) == alone
+    monkeypatch.setattr(Threads, "slice_seconds", 0.0005)
+    for threads in (1, 2):
+        with tabq.connect(database=tmp_path / f"{threads}.db", threads=threads) as other:
+            runs = other.train("frozenlake-8x8", runs=9, seed=1, **budget).runs
+            assert bits(other, runs[4]) == alone
+            assert bits(other, runs[5]) != alone
+
+
+@pytest.mark.parametrize("algorithm", RULES)
+@pytest.mark.parametrize("budget", [{"episodes": 100}, {"steps": 333}, {"episodes": 2100}], ids=str)
+def test_continuing_gives_the_same_bits_as_not_stopping(client, algorithm, budget):
+    whole = client.train(
+        WORLD, algorithm=algorithm, seed=3, **{k: 2 * v for k, v in budget.items()}
+    ).best
+    half = client.train(WORLD, algorithm=algorithm, seed=3, **budget).best
+    rest = client.train(from_run=half).best
+    assert bits(client, rest) == bits(client, whole)
+    assert (rest.from_run, rest.episodes) == (half.id, whole.episodes)
+
+
+def test_a_run_continues_with_other_settings_and_outlives_its_parent(client):
+    parent = client.train("cliff", episodes=50, algorithm="dyna_q")
+    table = client.get_q_table(parent.best).values
+    more = client.train(
+        from_run=parent.best, algorithm=["sarsa", "double_q"], runs=2, episodes=5, epsilon=0.5
+    )
+    client.delete_experiment(parent)
+    for run in more.runs:
+        assert (run.episodes, run.settings.epsilon, run.settings.learning_rate) == (55, 0.5, 0.5)
+        assert (client.get_q_table(run, episode=50).values == table).all()
+        assert client.explain(run).update_count == client.get_curve(run).steps[50]
+    assert len({bits(client, run) for run in more.runs}) == 4
+
+
+def test_a_long_curve_is_binned(client):
+    short, long = (
+        client.get_curve(client.train("tutorial", episodes=n).best) for n in (2048, 5001)
+    )
+    assert long.episodes[[0, -2, -1]].tolist() == [4, 5000, 5001]
+    assert long.rewards[:512] == pytest.approx(short.rewards.reshape(-1, 4).mean(axis=1))
+
+
+def test_explain_works_the_tutorials_first_update(client):
+    table = np.tile([4.0, 1, 2, 3], (9, 1))
+    run = client.train("tutorial", from_table=table, epsilon=0, episodes=1).best
+    first = client.explain(run).updates[0]
+    assert (first.state, first.action, first.kind, first.reward) == ("(0,0)", "UP", "greedy", -1)
+    assert first.formula == "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72"
+
+
+@pytest.mark.parametrize("algorithm", [name for name in RULES if name != "double_q"])
+def test_the_updates_explained_lead_from_one_snapshot_to_the_next(client, algorithm):
+    run = client.train("tutorial", algorithm=algorithm, episodes=6, snapshot_every=1).best
+    table = client.get_q_table(run, episode=3)
+    updates = client.explain(run, episode=4).updates
+    for update in updates:
+        cell = table.row_of(update.state), table.actions.index(update.action)
+        assert table.values[cell] == update.old_q
+        table.values[cell] = update.new_q
+    assert (table.values == client.get_q_table(run, episode=4).values).all()
+    assert client.explain(run, episode=4, skip=1, limit=2).updates == updates[1:3]
+
+
+def test_explain_refuses_a_replay_that_ends_elsewhere(tmp_path):
+    with tabq.connect(database=tmp_path / "a.db") as client:
+        run = client.train("tutorial").best
+        with sqlite3.connect(tmp_path / "a.db") as tampering:
+            tampering.execute("UPDATE runs SET seed = 1")
+        tampering.close()
+        with pytest.raises(tabq.NotPossible, match="doesn't arrive at its stored table"):
+            client.explain(run)
+
+
+def test_a_summary_agrees_with_its_runs(client):
+    experiment = client.train("tutorial-near", runs=50, episodes=[3, 8])
+    for row in client.get_summary(experiment).rows:
+        runs = [run for run in experiment.runs if run.settings == row.settings]
+        totals = [run.total_reward for run in runs]
+        assert (row.low, row.high) == pytest.approx(
+            stats.ttest_1samp(totals, 0).confidence_interval()
+        )
+        assert (row.mean, row.median, row.best) == pytest.approx(
+            (np.mean(totals), np.median(totals), max(totals))
+        )
+        assert row.best_run == runs[np.argmax(totals)].id
+        averaged = [
+            np.mean([getattr(run, n) for run in runs])
+            for n in ("optimal", "loops", "steps", "training_reward")
+        ]
+        assert [row.optimal_share, row.loop_share, row.steps, row.training_reward] == pytest.approx(
+            averaged
+        )
+        curves = [client.get_curve(run).rewards for run in runs]
+        assert row.reward_curve.low == pytest.approx(
+            stats.ttest_1samp(curves, 0).confidence_interval().low
+        )
+
+
+def test_a_summary_seldom_tells_equal_settings_apart(client):
+    """The rates differ too little to matter, but enough to send the runs different ways."""
+    rates = [0.5, 0.5001, 0.5002]
+    verdicts = [
+        client.get_summary(
+            client.train("frozenlake", runs=20, seed=20 * trial, episodes=300, learning_rate=rates)
+        )
+        for trial in range(20)
+    ]
+    assert sum(all(row.tied_with_first for row in summary.rows) for summary in verdicts) >= 17
+    assert "can't be told apart" in verdicts[0].verdict
+
+
+def test_the_rows_of_a_sweep_share_their_budget_and_seeds(client):
+    experiment = client.train(
+        "russell-norvig", runs=2, seed=4, algorithm=["sarsa", "q_lambda"], trace_decay=[0.2, 0.4]
+    )
+    rows = [(run.settings.algorithm, run.settings.trace_decay, run.seed) for run in experiment.runs]
+    assert rows == [
+        (a, t, s)
+        for a, t in [("sarsa", None), ("q_lambda", 0.2), ("q_lambda", 0.4)]
+        for s in (4, 5)
+    ]
+    assert {(run.steps, run.stop_reason) for run in experiment.runs} == {(100_000, "budget")}
+
+
+def test_what_the_user_sets_is_never_changed(client):
+    derived = client.train("frozenlake").best
+    assert (derived.settings.learning_rate_decay, derived.settings.initial_q) == ("visits", 1)
+    for start in ({"world": "frozenlake"}, {"from_run": derived}):
+        run = client.train(**start, learning_rate=0.25, steps=50).best
+        assert {update.learning_rate for update in client.explain(run).updates} == {0.25}
+        assert (run.settings.until_optimal, run.stop_reason) == (False, "budget")
+
+
+def test_a_run_that_stops_at_its_cap_says_so(client):
+    run = client.train("frozenlake-8x8", until_optimal=True, steps=2000).best
+    assert (run.stop_reason, run.optimal) == ("budget", False)
+    assert "stopped at its cap" in run.verdict
+
+
+def test_a_winner_picked_on_samples_is_scored_again(client, monkeypatch):
+    monkeypatch.setattr(scoring, "EXACT_WORK", 10)
+    experiment = client.train(
+        client.create_world("frozenlake", max_steps=99), runs=5, episodes=3000
+    )
+    picked = max(experiment.runs, key=lambda run: run.total_reward)
+    assert experiment.best.id == picked.id
+    assert (
+        experiment.best.total_reward == client.evaluate(picked).total_reward != picked.total_reward
+    )
+    assert "sampled" in experiment.best.verdict
+    assert "sampled" in repr(experiment.best).splitlines()[0]
