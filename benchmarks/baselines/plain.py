@@ -1,0 +1,60 @@
+"""Textbook Q-learning in C and in numba, on the same arrays as tabq."""
+
+import ctypes
+import subprocess
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numba
+import numpy as np
+
+
+def arguments(mdp, settings, steps, seed):
+    starts = np.flatnonzero(mdp.start).astype(np.int32)
+    outcomes = mdp.first, mdp.next_state, mdp.probability, mdp.reward, mdp.ending
+    rates = (float(settings[name]) for name in ("learning_rate", "discount", "epsilon"))
+    q = np.empty((mdp.n_states, mdp.n_actions))
+    return q, *q.shape, *outcomes, starts, len(starts), mdp.max_steps, *rates, steps, seed
+
+
+@cache
+def _library():
+    with tempfile.TemporaryDirectory() as folder:
+        built, source = Path(folder, "plain.so"), Path(__file__).with_suffix(".c")
+        flags = ["-O3", "-march=native", "-shared", "-fPIC"]
+        subprocess.run(["cc", *flags, source, "-o", built], check=True)
+        return ctypes.CDLL(built)
+
+
+def in_c(*values):
+    kinds = {int: ctypes.c_int64, float: ctypes.c_double}
+    _library().learn(*(kinds[type(v)](v) if type(v) in kinds else v.ctypes for v in values))
+
+
+@numba.njit
+def in_numba(
+    q, states, actions, first, next_state, probability, reward, ending,
+    starts, start_count, max_steps, learning_rate, discount, epsilon, steps, seed,
+):  # fmt: skip
+    np.random.seed(seed)
+    q[:] = 0
+    while steps > 0:
+        state = starts[np.random.randint(start_count)]
+        for _ in range(min(max_steps, steps)):
+            steps -= 1
+            explores = np.random.random() < epsilon
+            action = np.random.randint(actions) if explores else np.argmax(q[state])
+            outcome, luck = first[state * actions + action], np.random.random()
+            while (
+                outcome < first[state * actions + action + 1] - 1 and luck >= probability[outcome]
+            ):
+                luck -= probability[outcome]
+                outcome += 1
+            best = 0.0 if ending[outcome] else q[next_state[outcome]].max()
+            q[state, action] += learning_rate * (
+                reward[outcome] + discount * best - q[state, action]
+            )
+            state = next_state[outcome]
+            if ending[outcome]:
+                break
