@@ -1,0 +1,110 @@
+// A world: its map, the form to train on it, and its runs. Also its optimal policy.
+
+import { addressOf, go } from "../address.js";
+import { get, getWorld, keyOf, worldPath } from "../api.js";
+import { paintedIn, TERRAIN } from "../colors.js";
+import { h } from "../dom.js";
+import { number, worldFacts, worldName } from "../format.js";
+import { leaderboard } from "../parts/leaderboard.js";
+import { pictureOf } from "../parts/map.js";
+import { policyView } from "../parts/policy.js";
+import { caveats, runLink, totalReward } from "../parts/scores.js";
+import { trainForm } from "../parts/train.js";
+import { card, empty, heading, later, note, stat } from "../widgets.js";
+import { experimentList } from "./home.js";
+
+export const LONGEST_PAINTED_SIDE = 40;
+const NAMES_SHOWN = 20;
+let created; // only the answer to its creation says that a world's name has moved
+
+export function openWorld(world) {
+  created = world;
+  go("worlds", world.id);
+}
+
+export async function worldPage(key, query) {
+  const world = await getWorld(key);
+  const { notes } = created?.id === key ? created : world;
+  const experiments = world.create_time && (await experimentList(world.id));
+  const runs = () => leaderboard({ world: world.id }, query);
+  const advice = "No runs yet. Press Train, and they will be ranked here.";
+  return [
+    heading([worldName(world), caveats(world)], worldFacts(world)),
+    notes.map(note),
+    h(
+      "div.halves",
+      card(null, portrait(world), records(world, Boolean(experiments))),
+      card("Train", await trainForm(world)),
+    ),
+    card("Leaderboard", experiments ? later(runs) : empty(advice)),
+    experiments ? card("Experiments", experiments) : null,
+  ];
+}
+
+export async function optimumPage(key) {
+  const world = await getWorld(key);
+  async function solved() {
+    const { q_table, evaluation } = await get(`${worldPath(key)}/solution`, { omit_cells: true });
+    const view = policyView(world, "optimum");
+    view.show(q_table, evaluation);
+    return view.element;
+  }
+  const link = h("a", { href: addressOf("worlds", key) }, worldName(world));
+  return [
+    heading("An optimal policy", link, " · solved from the model, with no training"),
+    later(solved, "Solving…"),
+  ];
+}
+
+function portrait(world) {
+  const { grid } = world;
+  const optimum = h("a", { href: addressOf("optimum", keyOf(world)) }, "See an optimal policy");
+  if (!grid.length) {
+    const listed = (names, count = names.length) =>
+      names.slice(0, NAMES_SHOWN).join(", ") +
+      (count > NAMES_SHOWN ? ` and ${number(count - NAMES_SHOWN)} more` : "");
+    const facts = h(
+      "dl.facts",
+      stat("Actions", listed(world.actions)),
+      stat("Starts in", listed(world.starts, world.start_count)),
+      stat("Transitions", number(world.transition_count)),
+      stat("Endings", number(world.ending_count)),
+    );
+    return [facts, h("div.row.legend", optimum)];
+  }
+  const key = ([symbol, { name, color }]) =>
+    symbol !== "." &&
+    grid.some((row) => row.includes(symbol)) &&
+    h("span.key", h("span.swatch", { style: paintedIn(color) }), name);
+  const isPaintable = Math.max(grid.length, grid[0].length) <= LONGEST_PAINTED_SIDE;
+  const paint = h(
+    "a",
+    { href: addressOf("paint", "", { grid: grid.join("-") }) },
+    "Paint from this map",
+  );
+  return [
+    h("div.medium", pictureOf(grid, `The map of ${worldName(world)}`)),
+    h("div.row.legend", Object.entries(TERRAIN).map(key), optimum, isPaintable && paint),
+  ];
+}
+
+/** The best that has been done, beside the best that can be. */
+function records(world, isTrained) {
+  const path = worldPath(keyOf(world));
+  async function best() {
+    const wanted = { world: world.id, status: "succeeded", page_size: 1 };
+    if (!isTrained || !(await get("v1/runs", wanted)).runs.length)
+      return [number(), h("small", "No run has succeeded yet")];
+    const run = await get(`${path}/best`);
+    return [h("span", totalReward(run)), h("small", runLink(run.id, `See run ${run.id}`))];
+  }
+  async function bound() {
+    const score = { ...(await get(`${path}/bound`)), estimated: world.estimated };
+    return [h("span", totalReward(score)), h("small", `Within ${number(world.max_steps)} steps`)];
+  }
+  return h(
+    "dl.stats.records",
+    stat("Best total reward so far", later(best)),
+    stat("Most that any policy could earn", later(bound, "Computing…")),
+  );
+}

@@ -1,0 +1,36 @@
+// Scores, always with a mark where they aren't exact.
+
+import { addressOf } from "../address.js";
+import { h } from "../dom.js";
+import { number, percent } from "../format.js";
+import { badge, stat } from "../widgets.js";
+
+export const runLink = (id, text = `Run ${id}`) => h("a", { href: addressOf("runs", id) }, text);
+
+/** For a run, an evaluation or a world. */
+export const caveats = ({ margin, estimated }) => [
+  margin !== undefined && badge("sampled"),
+  estimated && badge("estimated"),
+];
+
+export const totalReward = (score) => [
+  number(score.total_reward),
+  score.margin !== undefined && h("small", ` ± ${number(score.margin, 2)}`),
+  caveats(score),
+];
+
+export function standing({ status = "succeeded", optimal, loops }) {
+  if (status !== "succeeded") return badge(status);
+  if (optimal) return badge("optimal");
+  if (loops) return badge("loops");
+  return optimal === false && badge("not optimal", "plain");
+}
+
+export const scoreStats = (score) =>
+  h(
+    "dl.stats",
+    stat("Total reward", totalReward(score)),
+    score.success_rate !== undefined && stat("Reaches a goal", percent(score.success_rate)),
+    stat("Mean steps", number(score.mean_steps, 4)),
+    score.gap !== undefined && stat("Gap to the optimum", number(score.gap, 3)),
+  );
