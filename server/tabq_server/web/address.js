@@ -19,5 +19,9 @@ export function go(page, key) {
 /** Note a change within the page, without loading it again. */
 export function remember(changes) {
   const { page, key, query } = currentAddress();
-  history.replaceState(null, "", addressOf(page, key, { ...query, ...changes }));
+  try {
+    history.replaceState(null, "", addressOf(page, key, { ...query, ...changes }));
+  } catch {
+    // Some browsers refuse a burst of changes, as from a dragged slider. The page goes on.
+  }
 }

@@ -14,8 +14,8 @@ export const SERIES = [
   "#8c8c8c",
 ];
 export const TERRAIN = {
-  ".": { name: "Open", color: "#eef1f5" },
-  "#": { name: "Wall", color: "#a4acb8" },
+  ".": { name: "Open", color: "#e4e9f0" },
+  "#": { name: "Wall", color: "#8f99a8" },
   S: { name: "Start", color: "#56b4e9" },
   G: { name: "Goal", color: "#ffc247" },
   H: { name: "Pit", color: "#1b2430" },

@@ -36,7 +36,7 @@ async function show() {
     fill(main, error.code === 401 ? tokenPage() : errorPage(error));
   }
   document.title = `${main.querySelector("h1").textContent} · tabq`;
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  (main.querySelector("[type=password]") ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
@@ -45,7 +45,7 @@ function tokenPage() {
     type: "password",
     required: true,
     pattern: "[ -~]+",
-    autofocus: true,
+    autocomplete: "off",
   });
   const onsubmit = (event) => {
     event.preventDefault();

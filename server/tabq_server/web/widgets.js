@@ -106,21 +106,3 @@ export function action(text, work, kind = "") {
   }
   return [control, outlet];
 }
-
-/** One call at a time: of those made meanwhile, only the last is carried out. */
-export function latestOnly(work) {
-  let [waiting, busy] = [null, false];
-  return async (...values) => {
-    waiting = values;
-    if (busy) return;
-    busy = true;
-    try {
-      while (waiting) {
-        [values, waiting] = [waiting, null];
-        await work(...values);
-      }
-    } finally {
-      busy = false;
-    }
-  };
-}

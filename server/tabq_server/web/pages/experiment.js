@@ -5,19 +5,10 @@ import { get, getWorld, post, watch } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted, experimentName, moment, number, percent, settingsInBrief } from "../format.js";
 import { leaderboard } from "../parts/leaderboard.js";
-import { caveats, scoreStats, standing } from "../parts/scores.js";
+import { caveats, scoreStats, verdict } from "../parts/scores.js";
 import { summaryView } from "../parts/summary.js";
-import {
-  action,
-  badge,
-  card,
-  empty,
-  heading,
-  later,
-  latestOnly,
-  loading,
-  reporting,
-} from "../widgets.js";
+import { action, badge, card, empty, heading, later, loading, reporting } from "../widgets.js";
+import { latestOnly, pause } from "../pacing.js";
 import { worldLink } from "./home.js";
 
 const REDRAW_MILLISECONDS = 1500;
@@ -43,8 +34,7 @@ export async function experimentPage(key, query) {
     await reporting(comparison, async () =>
       fill(comparison, summaryView(await get(`${path}/summary`), marks)),
     );
-    if (experiment.status === "running")
-      await new Promise((wake) => setTimeout(wake, REDRAW_MILLISECONDS));
+    if (experiment.status === "running") await pause(REDRAW_MILLISECONDS);
   });
 
   function show() {
@@ -118,6 +108,6 @@ function winnerCard({ best, status, swept }) {
       h("div.grow", scoreStats(best)),
       h("a.button.primary", { href: addressOf("runs", best.id) }, "See its policy"),
     ),
-    h("p", standing(best), " ", best.verdict),
+    verdict(best),
   );
 }

@@ -1,101 +1,53 @@
 // A run: its policy at each snapshot, its curves, and the updates that made it.
 
-import { addressOf, remember } from "../address.js";
+import { addressOf } from "../address.js";
 import { get, getAll, getWorld } from "../api.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import { save, saveCsv } from "../downloads.js";
 import { counted, number, setting, titleOf } from "../format.js";
 import { snapshotInterval } from "../parts/budget.js";
 import { chart } from "../parts/chart.js";
-import { policyView } from "../parts/policy.js";
 import { caveats, runLink } from "../parts/scores.js";
+import { timeline } from "../parts/timeline.js";
 import { startTraining } from "../parts/train.js";
 import { updatesView } from "../parts/updates.js";
-import {
-  action,
-  badge,
-  button,
-  card,
-  empty,
-  heading,
-  later,
-  latestOnly,
-  note,
-  reporting,
-  stat,
-} from "../widgets.js";
+import { action, badge, button, card, empty, heading, note, stat } from "../widgets.js";
 import { worldLink } from "./home.js";
-
-const FRAME_MILLISECONDS = 160;
 
 export async function runPage(key, query) {
   const path = `v1/runs/${encodeURIComponent(key)}`;
   const run = await get(path);
-  const [world, snapshots] = await Promise.all([
+  const hasSucceeded = run.status === "succeeded";
+  const [world, snapshots, curve] = await Promise.all([
     getWorld(run.world),
     getAll(`${path}/snapshots`, "snapshots"),
+    hasSucceeded ? get(`${path}/curve`) : { episodes: [] },
   ]);
-  const hasSucceeded = run.status === "succeeded";
-  const experiment = h(
-    "a",
-    { href: addressOf("experiments", run.experiment) },
-    `Experiment ${run.experiment}`,
-  );
-  const trained = ` · ${run.settings.algorithm} · seed ${run.seed} · ${counted(run.episodes, "episode")}`;
-  const title = heading(
-    [`Run ${run.id}`, !hasSucceeded && badge(run.status)],
-    worldLink(world),
-    " · ",
-    experiment,
-    trained,
-  );
-  if (!snapshots.length) {
-    return [
-      title,
-      empty(
-        `${run.verdict} It has stored no Q-table. Its experiment shows how the others are doing.`,
-      ),
-      settingsCard(run),
-    ];
-  }
+  const top = [title(run, world), !hasSucceeded && note(unfinished(run))];
+  if (!snapshots.length) return [top, settingsCard(run)];
 
-  const charts = [];
-  const view = timeline(run, world, snapshots, Number(query.episode), (episode) =>
-    charts.forEach((one) => one.mark(episode)),
-  );
-  function chartOf(name, line) {
-    charts.push(chart(name, [line]));
-    return charts.at(-1).element;
-  }
-  async function learningCurve() {
-    const { episodes, rewards, steps } = await get(`${path}/curve`);
-    if (!episodes.length) return empty("No episode ended. Train for longer to get a curve.");
-    const rows = episodes.map((episode, i) => [episode, rewards[i], steps[i]]);
-    const download = () => saveCsv(`run-${run.id}-curve.csv`, ["episode", "reward", "steps"], rows);
-    return [
-      chartOf("Reward of an episode", { episodes, mean: rewards }),
-      h("div.row", button("Curve as CSV", download)),
-    ];
-  }
   const scored = snapshots.filter((snapshot) => "total_reward" in snapshot);
   const scores = {
-    episodes: scored.map((one) => one.episode),
-    mean: scored.map((one) => one.total_reward),
+    episodes: scored.map((snapshot) => snapshot.episode),
+    mean: scored.map((snapshot) => snapshot.total_reward),
   };
+  const rewards = { episodes: curve.episodes, mean: curve.rewards };
+  const rewardChart = curve.episodes.length > 0 && chart("Reward of an episode", [rewards]);
+  const scoreChart = scored.length > 1 && chart("Total reward", [scores]);
+  const mark = (episode) => [rewardChart, scoreChart].forEach((one) => one && one.mark(episode));
+  const noCurve = "There is a curve once a run has succeeded and ended an episode.";
   return [
-    title,
-    (!hasSucceeded || run.optimal === false) &&
-      note(hasSucceeded ? `At the end: ${run.verdict}` : run.verdict),
-    view,
+    top,
+    timeline(run, world, snapshots, Number(query.episode), mark),
     h(
       "div.halves",
       card(
         "Reward while training",
-        hasSucceeded ? later(learningCurve) : empty("Only a run that has succeeded has a curve."),
+        rewardChart ? [rewardChart.element, curveDownload(run, curve)] : empty(noCurve),
       ),
       card(
         ["Score of the greedy policy", caveats(run)],
-        scored.length > 1 ? chartOf("Total reward", scores) : offerSnapshots(run, world),
+        scoreChart ? scoreChart.element : offerSnapshots(run, world),
       ),
     ),
     card("Updates, step by step", updatesView(run, world, query)),
@@ -103,58 +55,23 @@ export async function runPage(key, query) {
   ];
 }
 
-/** The policy under a slider over the snapshots. `onShow` gets each episode that is shown. */
-function timeline(run, world, snapshots, episode, onShow) {
-  const last = snapshots.length - 1;
-  const asked = snapshots.findIndex((snapshot) => snapshot.episode === episode);
-  const slider = h("input.grow", {
-    type: "range",
-    max: last,
-    value: asked < 0 ? last : asked,
-    "aria-label": "Snapshot",
-    oninput: moved,
-  });
-  const [label, trouble, play] = [
-    h("output.episode"),
-    h("div.outlet"),
-    button("Play", playOrPause),
-  ];
-  const view = policyView(world, `run-${run.id}`, h("div.row", play, slider, label, trouble));
-  let playing = null;
+function title({ id, status, experiment, settings, seed, episodes }, world) {
+  const link = h("a", { href: addressOf("experiments", experiment) }, `Experiment ${experiment}`);
+  const trained = ` · ${settings.algorithm} · seed ${seed} · ${counted(episodes, "episode")}`;
+  const name = [`Run ${id}`, status !== "succeeded" && badge(status)];
+  return heading(name, worldLink(world), " · ", link, trained);
+}
 
-  const show = latestOnly(() =>
-    reporting(trouble, async () => {
-      const { episode } = snapshots[slider.value];
-      const [qTable, evaluation] = await Promise.all([
-        get(`v1/runs/${run.id}/qtable`, { episode, omit_cells: true }),
-        get(`v1/runs/${run.id}/evaluation`, { episode, find_mistakes: true }),
-      ]);
-      view.show(qTable, evaluation);
-      fill(trouble);
-      slider.ariaValueText = label.value = `Episode ${number(episode)}`;
-      onShow(episode);
-    }),
-  );
+function unfinished({ status, verdict }) {
+  if (status === "failed") return verdict;
+  if (status === "cancelled") return "It was cancelled. Train again from the world's page.";
+  return "It hasn't ended. Watch its experiment, or reload to see more.";
+}
 
-  function moved() {
-    remember({ episode: snapshots[slider.value].episode });
-    return show();
-  }
-
-  async function playOrPause() {
-    const turn = (playing = playing ? null : Symbol());
-    fill(play, playing ? "Pause" : "Play");
-    if (!playing) return;
-    for (let place = slider.value < last ? Number(slider.value) : 0; place <= last; place++) {
-      slider.value = place;
-      await Promise.all([moved(), new Promise((wake) => setTimeout(wake, FRAME_MILLISECONDS))]);
-      if (playing !== turn || !slider.isConnected) return;
-      place = Number(slider.value); // it may have been dragged meanwhile
-    }
-    playOrPause();
-  }
-
-  return later(() => show().then(() => view.element), "Scoring the policy…");
+function curveDownload(run, { episodes, rewards, steps }) {
+  const rows = episodes.map((episode, i) => [episode, rewards[i], steps[i]]);
+  const download = () => saveCsv(`run-${run.id}-curve.csv`, ["episode", "reward", "steps"], rows);
+  return h("div.row.downloads", button("Curve as CSV", download));
 }
 
 /** A seed fixes a run, so training it again gives the tables that weren't kept. */
@@ -181,12 +98,13 @@ function settingsCard(run) {
   const download = () => save(`run-${run.id}.json`, JSON.stringify(run, null, 2));
   return card(
     "Settings",
+    run.status === "succeeded" && h("p", run.verdict),
     h(
       "dl.facts",
       Object.entries(run.settings).map(([name, value]) => stat(titleOf(name), setting(value))),
       stat("Steps trained", number(run.steps)),
       "from_run" in run && stat("Continues", runLink(run.from_run)),
     ),
-    h("div.row", button("Run as JSON", download)),
+    h("div.row.downloads", button("Run as JSON", download)),
   );
 }

@@ -14,7 +14,7 @@ worn,repair,new,1,-5,
 worn,sell,sold,1,20,true`;
 
 export async function uploadPage() {
-  const options = await worldOptions(["name", "start", "goal", "slip"]);
+  const options = await worldOptions(["name", "start", "goal"]);
   const chooser = h("input", { type: "file", required: true });
 
   async function upload() {
@@ -54,7 +54,7 @@ export async function uploadPage() {
           h("pre", TABLE),
           h(
             "small",
-            "One row for each outcome. Without probabilities it is a log, and the world is estimated from it.",
+            "One row for each outcome. Without probabilities, the world is estimated by counting.",
           ),
         ),
       ),

@@ -64,7 +64,7 @@ function portrait(world) {
       names.slice(0, NAMES_SHOWN).join(", ") +
       (count > NAMES_SHOWN ? ` and ${number(count - NAMES_SHOWN)} more` : "");
     const facts = h(
-      "dl.facts",
+      "dl.facts.portrait",
       stat("Actions", listed(world.actions)),
       stat("Starts in", listed(world.starts, world.start_count)),
       stat("Transitions", number(world.transition_count)),

@@ -7,15 +7,17 @@ import { toggle } from "../widgets.js";
 import { clamp } from "./map.js";
 
 const OUTLYING_SHARE = 0.04;
+const MOST_POINTS = 102;
 
 /** `mark(episode)` moves a marker. */
-export function chart(name, lines) {
+export function chart(name, exact) {
   const svg = h("svg.chart", { role: "img", "aria-label": `${name} by episode` });
   const marker = h("line.marker");
-  const means = lines.flatMap((line) => line.mean);
-  const [whole, usual] = [extent(means), usualRange(means)];
-  const lastEpisode = Math.max(1, ...lines.map((line) => line.episodes.at(-1)));
-  let [range, marked, x] = [usual, undefined, null];
+  const smooth = exact.map(smoothed);
+  const meansOf = (lines) => lines.flatMap((line) => line.mean);
+  const [whole, usual] = [extent(meansOf(exact)), usualRange(smooth.flatMap(framed))];
+  const lastEpisode = Math.max(1, ...exact.map((line) => line.episodes.at(-1)));
+  let [lines, range, marked, x] = [smooth, usual, undefined, null];
 
   function draw() {
     const em = parseFloat(getComputedStyle(svg).fontSize);
@@ -33,6 +35,7 @@ export function chart(name, lines) {
       h("path.band", {
         d: `M${[...points(line, line.low), ...points(line, line.high).reverse()].join(" ")}`,
         fill: SERIES[i],
+        opacity: lines.length > 3 ? 0.06 : 0.18,
       });
     const curve = (line, i) =>
       h("path.curve", { d: `M${points(line, line.mean).join(" ")}h0`, stroke: SERIES[i] });
@@ -61,19 +64,38 @@ export function chart(name, lines) {
   }
 
   function showWhole({ target }) {
-    range = target.checked ? whole : usual;
+    [lines, range] = target.checked ? [exact, whole] : [smooth, usual];
     draw();
   }
 
   onResize(svg, draw);
   const key = (line, i) =>
     h("span.key", h("span.swatch.line", { style: { background: SERIES[i] } }), line.name);
+  const isSimplified =
+    padded(usual)[0] > whole[0] || meansOf(smooth).length < meansOf(exact).length;
   const legend = h(
     "div.row.legend",
     lines.length > 1 && lines.map(key),
-    usual[0] > whole[0] && toggle("Show the lowest values too", false, showWhole),
+    isSimplified && toggle("Show every point, unsmoothed", false, showWhole),
   );
   return { element: h("div.stack", svg, legend), mark };
+}
+
+/** The intervals of a handful of runs are so wide that framing them would flatten the means. */
+const framed = ({ mean, low, high, run_count }) =>
+  run_count >= 10 ? [...mean, ...low, ...high] : mean;
+
+/** Means of neighbouring points, since rewards jump about from one episode to the next. */
+function smoothed(line) {
+  const size = Math.ceil(line.episodes.length / MOST_POINTS);
+  const averaged = (values) =>
+    values &&
+    Array.from({ length: Math.ceil(values.length / size) }, (_, i) => {
+      const group = values.slice(i * size, (i + 1) * size);
+      return group.reduce((sum, value) => sum + value) / group.length;
+    });
+  const [episodes, mean, low, high] = [line.episodes, line.mean, line.low, line.high].map(averaged);
+  return { ...line, episodes, mean, low, high };
 }
 
 /** A few disastrous early episodes would flatten the rest of a curve. */
@@ -88,8 +110,8 @@ function usualRange(values) {
 }
 
 function padded([low, high]) {
-  const margin =
-    (high - low) / 16 > 1e-9 * Math.abs(high) ? (high - low) / 16 : Math.abs(high) / 10 || 1;
+  const isFlat = high - low <= 1e-8 * Math.abs(high);
+  const margin = isFlat ? Math.abs(high) / 10 || 1 : (high - low) / 10;
   return [low - margin, high + margin];
 }
 

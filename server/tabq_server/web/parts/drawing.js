@@ -1,11 +1,14 @@
 // Draws a grid on a canvas. A scene has a `grid` and, if wanted, by state: `colorOf`, `headingOf`,
 // `textOf`, a set of `mistakes`, lists for the `path` and the `loop`, and one `chosen`.
 
-import { INK, inkOn, TERRAIN, VERMILION, WHITE } from "../colors.js";
+import { inkOn, TERRAIN, VERMILION, WHITE } from "../colors.js";
 
 const ANGLES = { RIGHT: 0, DOWN: Math.PI / 2, LEFT: Math.PI, UP: -Math.PI / 2 };
 const ARROW = new Path2D("M.24 0L-.02 -.19V-.06H-.22V.06H-.02V.19Z");
 const CORNER = new Path2D("M.14 -.5H.5V-.14Z");
+const VALUE = { x: -0.43, y: -0.35, height: 0.17, textAlign: "left" };
+const LETTER = { x: 0, y: 0, height: 0.42, textAlign: "center" };
+const CORNER_LETTER = { ...LETTER, x: -0.33, y: 0.32, height: 0.24 };
 const PIXELS_FOR_MARKS = 11;
 const PIXELS_FOR_TEXT = 46;
 
@@ -38,36 +41,25 @@ export function drawScene(canvas, scene, view) {
   // From here on a cell is one unit wide, with its centre at (column, row).
   pen.scale(canvas.width / columns, canvas.height / rows);
   pen.translate(0.5 - left, 0.5 - top);
+  pen.lineCap = pen.lineJoin = "round";
   if (hasMarks) drawRules(pen, { top, left, rows, columns }, size);
   const points = (states) => states.map((state) => [state % width, Math.floor(state / width)]);
-  drawRoute(pen, points(path), WHITE, size);
-  drawRoute(pen, points([...loop, ...loop.slice(0, 1)]), "#f2a9d2", size);
+  drawRoute(pen, points([...loop, ...loop.slice(0, 1)]), "#f2a9d2", Math.max(0.72, 9 / size), size);
+  drawRoute(pen, points(path), WHITE, Math.max(0.2, 2.5 / size), size);
   if (!hasMarks) return;
 
   const onPath = new Set(path);
   eachCell((state, symbol, row, column) => {
-    const ink = inkOn(colorOf(state, symbol));
-    const heading = scene.headingOf?.(state);
+    const [color, heading] = [colorOf(state, symbol), scene.headingOf?.(state)];
     pen.save();
     pen.translate(column, row);
+
+    if (heading && scene.textOf && size >= PIXELS_FOR_TEXT)
+      write(pen, scene.textOf(state), color, VALUE);
+    if (!".#".includes(symbol)) write(pen, symbol, color, heading ? CORNER_LETTER : LETTER);
     if (mistakes.has(state)) drawMistake(pen, size);
-    if (state === scene.chosen) {
-      Object.assign(pen, { strokeStyle: ink, lineWidth: 0.1 });
-      pen.strokeRect(-0.43, -0.43, 0.86, 0.86);
-    }
-    if (size >= PIXELS_FOR_TEXT && heading) {
-      write(pen, scene.textOf(state), ink, { x: -0.45, y: -0.36, height: 0.17, align: "left" });
-    }
-    if (!".#".includes(symbol)) {
-      const place = heading ? { x: -0.35, y: 0.35, height: 0.26 } : { height: 0.42 };
-      write(pen, symbol, onPath.has(state) && !heading ? INK : ink, place);
-    }
-    if (heading) {
-      pen.rotate(ANGLES[heading]);
-      if (size < PIXELS_FOR_TEXT) pen.scale(1.4, 1.4);
-      pen.fillStyle = onPath.has(state) ? INK : ink;
-      pen.fill(ARROW);
-    }
+    if (state === scene.chosen) drawFrame(pen, color);
+    if (heading) drawArrow(pen, heading, onPath.has(state) ? WHITE : color, size);
     pen.restore();
   });
 }
@@ -96,17 +88,16 @@ function drawRules(pen, { top, left, rows, columns }, size) {
 }
 
 /** A ribbon with a dark edge, so that it shows on any colour. */
-function drawRoute(pen, points, color, size) {
+function drawRoute(pen, points, color, width, size) {
   if (!points.length) return;
   const route = new Path2D();
   route.moveTo(...points[0]);
   for (const point of points) route.lineTo(...point);
   const [x, y] = points.at(-1);
   route.lineTo(x + 0.001, y); // a route that stays in one cell is still drawn, as a dot
-  const width = Math.max(0.44, 2.5 / size);
-  pen.lineCap = pen.lineJoin = "round";
+
   for (const [style, edge] of [
-    [INK, 2 / size],
+    ["#1b243099", 2 / size],
     [color, 0],
   ]) {
     Object.assign(pen, { strokeStyle: style, lineWidth: width + edge });
@@ -120,13 +111,29 @@ function drawMistake(pen, size) {
   pen.stroke(CORNER);
 }
 
-/** Browsers round tiny fonts, so text is set large and scaled down. */
-function write(pen, text, ink, { x = 0, y = 0, height, align = "center" }) {
+function drawFrame(pen, background) {
+  Object.assign(pen, { strokeStyle: inkOn(background), lineWidth: 0.1 });
+  pen.strokeRect(-0.43, -0.43, 0.86, 0.86);
+}
+
+function drawArrow(pen, heading, background, size) {
+  pen.rotate(ANGLES[heading]);
+  if (size < PIXELS_FOR_TEXT) pen.scale(1.3, 1.3);
+  Object.assign(pen, { fillStyle: inkOn(background), strokeStyle: background, lineWidth: 0.07 });
+  pen.stroke(ARROW);
+  pen.fill(ARROW);
+}
+
+/** Text is set large and scaled down, as browsers round tiny fonts. Its backing hides the path. */
+function write(pen, text, background, { x, y, height, textAlign }) {
   pen.save();
   pen.translate(x, y);
   pen.scale(height / 20, height / 20);
-  Object.assign(pen, { font: "600 20px system-ui, sans-serif", textBaseline: "middle" });
-  Object.assign(pen, { fillStyle: ink, textAlign: align });
+  Object.assign(pen, { font: "600 20px system-ui, sans-serif", textBaseline: "middle", textAlign });
+  const { width, actualBoundingBoxLeft } = pen.measureText(text);
+  pen.fillStyle = background;
+  pen.fillRect(-actualBoundingBoxLeft - 2, -11, width + 4, 22);
+  pen.fillStyle = inkOn(background);
   pen.fillText(text, 0, 1);
   pen.restore();
 }

@@ -5,7 +5,8 @@ import { get, getAll } from "../api.js";
 import { fill, h } from "../dom.js";
 import { saveResults } from "../downloads.js";
 import { number, percent, setting, titleOf } from "../format.js";
-import { action, empty, field, latestOnly, pager, reporting, select, table } from "../widgets.js";
+import { latestOnly } from "../pacing.js";
+import { action, empty, field, pager, reporting, select, table } from "../widgets.js";
 import { choicesOf, propertiesOf } from "./forms.js";
 import { runLink, standing, totalReward } from "./scores.js";
 

@@ -42,7 +42,7 @@ export function pictureOf(grid, name) {
 export function interactiveMap(name, { onMove, onPress }) {
   const { element, canvas, show } = picture(name);
   const cursor = h("div.cursor");
-  let [grid, row, column] = [null, 0, 0];
+  let [grid, row, column, isDragging] = [null, 0, 0, false];
   const state = () => row * grid[0].length + column;
 
   function moveTo(...cell) {
@@ -58,15 +58,24 @@ export function interactiveMap(name, { onMove, onPress }) {
   }
 
   function onPointer(event) {
+    if (!grid) return;
     const box = canvas.getBoundingClientRect();
-    moveTo(
-      Math.floor(((event.clientY - box.top) / box.height) * grid.length),
-      Math.floor(((event.clientX - box.left) / box.width) * grid[0].length),
-    );
-    if (event.buttons === 1) onPress?.(state());
+    const [fromRow, fromColumn] = [row, column];
+    const down = Math.floor(((event.clientY - box.top) / box.height) * grid.length) - row;
+    const right = Math.floor(((event.clientX - box.left) / box.width) * grid[0].length) - column;
+    const presses = onPress && event.buttons === 1;
+    // A quick drag skips cells, which would leave gaps in a wall.
+    const steps = presses && isDragging ? Math.max(Math.abs(down), Math.abs(right), 1) : 1;
+    for (let step = 1; step <= steps; step++) {
+      const share = step / steps;
+      moveTo(fromRow + Math.round(share * down), fromColumn + Math.round(share * right));
+      if (presses) onPress(state());
+    }
+    isDragging = presses;
   }
 
   function onKey(event) {
+    if (!grid) return;
     const [move, stride] = [MOVES[event.key], event.shiftKey ? LONG_MOVE : 1];
     if (move) moveTo(row + stride * move[0], column + stride * move[1]);
     else if (onPress && [" ", "Enter"].includes(event.key)) onPress(state());
@@ -76,6 +85,7 @@ export function interactiveMap(name, { onMove, onPress }) {
 
   Object.assign(canvas, { tabIndex: 0, role: "application", onkeydown: onKey });
   canvas.onpointermove = canvas.onpointerdown = onPointer;
+  canvas.onpointerleave = () => (isDragging = false);
   element.append(cursor);
   return {
     element,

@@ -26,11 +26,13 @@ export function standing({ status = "succeeded", optimal, loops }) {
   return optimal === false && badge("not optimal", "plain");
 }
 
+export const verdict = (score) => h(score.optimal ? "p.verdict.good" : "p.verdict", score.verdict);
+
 export const scoreStats = (score) =>
   h(
     "dl.stats",
     stat("Total reward", totalReward(score)),
     score.success_rate !== undefined && stat("Reaches a goal", percent(score.success_rate)),
     stat("Mean steps", number(score.mean_steps, 4)),
-    score.gap !== undefined && stat("Gap to the optimum", number(score.gap, 3)),
+    stat("Gap to the optimum", number(score.gap, 3)),
   );

@@ -56,15 +56,11 @@ function ranking({ rows, swept, verdict }) {
   const pages = pager((direction) => show(first + direction * ROWS_SHOWN));
   let first = 0;
   const numeric = (title, cell) => ({ title, cell, numeric: true });
-  const hasRivals = rows.length > 1;
+  const tie = (row) => row !== rows[0] && row.tied_with_first && badge("tied with 1", "plain");
   const columns = [
-    numeric("Row", (_, index) => first + index + 1),
+    { title: "Row", cell: (row, index) => [first + index + 1, " ", tie(row)] },
     ...swept.map((name) => ({ title: titleOf(name), cell: (row) => setting(row.settings[name]) })),
-    numeric("Mean", (row) => [
-      hasRivals && row.tied_with_first && badge("top", "optimal"),
-      " ",
-      h("b", number(row.mean)),
-    ]),
+    numeric("Mean", (row) => h("b", number(row.mean))),
     numeric("95% interval", (row) =>
       "low" in row ? `${number(row.low, 4)} to ${number(row.high, 4)}` : number(),
     ),

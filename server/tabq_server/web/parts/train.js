@@ -32,7 +32,11 @@ export async function trainForm(world) {
     "form.stack",
     { oninput: describe },
     h("div.fields", FIRST.map(fieldFor), field("Runs", runs, "How many seeds each setting gets.")),
-    h("small", "To compare settings, tick several or list values, as in 0.1, 0.5."),
+    h(
+      "small",
+      "To compare settings, tick several or list values, as in 0.1, 0.5.",
+      !world.suggested.episodes && " With no episodes, one setting trains until it is optimal.",
+    ),
     more("More settings", [
       ["name", "seed"].map((name) => schemaField(name, own[name])),
       names.filter((name) => !FIRST.includes(name)).map(fieldFor),

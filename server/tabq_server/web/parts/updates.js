@@ -4,17 +4,8 @@ import { remember } from "../address.js";
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";
-import {
-  action,
-  badge,
-  empty,
-  field,
-  latestOnly,
-  later,
-  pager,
-  reporting,
-  table,
-} from "../widgets.js";
+import { latestOnly } from "../pacing.js";
+import { action, badge, empty, field, later, pager, reporting, table } from "../widgets.js";
 import { picture, stateNamed } from "./map.js";
 
 const FETCHED = 1000; // updates in one request
@@ -88,7 +79,6 @@ async function stepper(run, { grid }, episode, first) {
       grid,
       path,
       headingOf: (state) => state === path[0] && update.action,
-      textOf: () => "",
     });
   });
 
@@ -113,7 +103,12 @@ const told = (update) => [
     [" pays ", h("b", number(update.reward)), " and leads to ", h("b", update.next_state)],
     update.done ? ", which ends the episode." : ".",
   ),
-  h("p.formula", `Q(${update.state}, ${update.action}) ← `, update.formula),
+  h(
+    "p.formula",
+    h("span.muted", `Q(${update.state}, ${update.action}) becomes`),
+    h("br"),
+    update.formula.replace(/(?<!e)-/g, "−"),
+  ),
 ];
 
 const updatesTable = (updates) =>
