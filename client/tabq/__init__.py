@@ -14,6 +14,7 @@ from tabq.errors import (
     Unauthenticated,
     Unavailable,
 )
+from tabq.plots import plot_curves, plot_policy, plot_sweep
 from tabq.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
 from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
 from tabq.settings import Settings
@@ -49,4 +50,7 @@ __all__ = [
     "Update",
     "World",
     "connect",
+    "plot_curves",
+    "plot_policy",
+    "plot_sweep",
 ]

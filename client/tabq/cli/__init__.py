@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from tabq.cli import experiments, operating, runs, worlds
+from tabq.cli import experiments, operating, plots, runs, worlds
 from tabq.errors import Error
 from tabq.text import shown
 
@@ -13,7 +13,13 @@ _INTERRUPTED = 130
 
 
 @click.group(
-    commands=[*experiments.COMMANDS, *runs.COMMANDS, *worlds.COMMANDS, *operating.COMMANDS],
+    commands=[
+        *experiments.COMMANDS,
+        *runs.COMMANDS,
+        *worlds.COMMANDS,
+        *plots.COMMANDS,
+        *operating.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="tabq")
