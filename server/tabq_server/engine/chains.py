@@ -1,17 +1,18 @@
 """The Markov chain that a policy makes of a world, and what it earns."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabq_server.engine.compiler import compiled
+from tabq_server.engine.compiler import compiled, kernel
 from tabq_server.engine.generator import INCREMENT, scramble
 from tabq_server.engine.graph import NEVER
 from tabq_server.engine.mdp import CONTINUES, GOAL, Floats, Ints, Mdp
 
-# Less probability than these can't show in ten digits: in one state, and in all together.
-_DUST, _SPENT = 1e-30, 1e-18
+_DUST = 1e-24  # a probability that can't show in ten digits
+_FADED = 1e-15  # a discount's power past which rewards are lost in rounding
+_LINK = np.dtype([("source", "u4"), ("target", "u4"), ("probability", "f8")])
 
 
 class Totals(NamedTuple):
@@ -64,53 +65,75 @@ def follow(mdp: Mdp, policy: Ints) -> tuple[Mdp, Ints]:
 
 @compiled
 def propagate(chain: Mdp, to_ending: Ints, discount: float, work: int, overtime: int) -> Totals:
-    """Push the start distribution forward a step at a time, through the states that it occupies.
+    """Push the start distribution forward a step at a time, and add up each state's share.
 
-    The totals may take `work` outcomes, and the value `overtime` more past the step limit.
+    `follow` numbers states by their distance from a start, so the mass stays in a window, and
+    each step is one plain loop over that window's links. The totals may take `work` links, and
+    the value `overtime` more past the step limit.
     """
-    size = chain.n_states
-    mass, occupied = np.empty(2 * size, np.float64), np.empty(2 * size + 1, np.int32)
-    now, then, count = 0, size, size  # the two halves of those arrays take turns
+    size, links = chain.n_states, np.empty(len(chain.reward), _LINK)
+    lowest, highest = np.empty(size, np.int32), np.empty(size, np.int32)
+    _link(chain, links, lowest, highest)
+    mass, arriving = np.empty(size, np.float64), np.empty(size + 1, np.float64)
+    visits, discounted_visits = np.empty(size, np.float64), np.empty(size, np.float64)
     for state in range(size):
-        mass[state], mass[size + state], occupied[state] = chain.start[state], 0.0, state
-    reward = success = steps = value = turnover = 0.0
-    step, weight, alive = 0, 1.0, 1.0
-    while alive > _SPENT and work > 0 and (step < chain.max_steps or weight * alive > _SPENT):
-        earned = won = surviving = 0.0
-        reached = 0
-        for place in range(count):
-            state = occupied[now + place]
-            here, mass[now + state] = mass[now + state], 0.0
-            last = chain.first[state + 1] if here > _DUST else chain.first[state]
-            work -= last - chain.first[state]
-            for outcome in range(chain.first[state], last):
-                flow = here * chain.probability[outcome]
-                earned += flow * chain.reward[outcome]
-                if chain.ending[outcome] == CONTINUES and flow > 0:
-                    successor = chain.next_state[outcome]
-                    if mass[then + successor] == 0:
-                        occupied[then + reached] = successor
-                        reached += 1
-                    mass[then + successor] += flow
-                    surviving += flow
-                elif chain.ending[outcome] == GOAL:
-                    won += flow
-        if step < chain.max_steps:
-            reward, success, steps = reward + earned, success + won, steps + alive
-            turnover += abs(earned)
-        value += weight * earned
-        now, then, count, alive, weight = then, now, reached, surviving, weight * discount
-        step += 1
-        if step == chain.max_steps:
-            work = overtime
+        arriving[state], visits[state], discounted_visits[state] = chain.start[state], 0.0, 0.0
+
+    low, high, step, weight = 0, size, 0, 1.0
+    while True:
+        while low < high and arriving[low] <= _DUST:
+            arriving[low], low = 0, low + 1
+        while low < high and arriving[high - 1] <= _DUST:
+            arriving[high - 1], high = 0, high - 1
+        counts = 1.0 if step < chain.max_steps else 0.0
+        if low == high or work <= 0 or not (counts or weight > _FADED):
+            break
+        for at in range(np.uint64(low), np.uint64(high)):  # unsigned, so that it is vectorised
+            mass[at], arriving[at] = arriving[at] if arriving[at] > _DUST else 0.0, 0.0
+            visits[at] += mass[at] * counts
+            discounted_visits[at] += mass[at] * weight
+        for at in range(np.uint64(chain.first[low]), np.uint64(chain.first[high])):
+            arriving[links[at].target] += mass[links[at].source] * links[at].probability
+        work -= chain.first[high] - chain.first[low] + abs(low - lowest[low])
+        low, high = min(lowest[low], highest[high - 1] + 1), highest[high - 1] + 1
+        step, weight = step + 1, weight * discount if weight > _DUST else 0.0
+        work = overtime if step == chain.max_steps else work
+
+    reward = success = steps = value = stuck = turnover = 0.0
+    for state in range(size):
+        for outcome in range(chain.first[state], chain.first[state + 1]):
+            chance, pays = chain.probability[outcome], chain.reward[outcome]
+            reward += visits[state] * chance * pays
+            turnover += visits[state] * chance * abs(pays)
+            success += visits[state] * chance * (chain.ending[outcome] == GOAL)
+            value += discounted_visits[state] * chance * pays
+        steps += visits[state]
+        stuck += arriving[state] * (to_ending[state] == NEVER)
     if abs(reward) < 1e-13 * turnover:  # what is left of a sum that should cancel
         reward = 0.0
-    if alive > _SPENT and step < chain.max_steps:
-        reward = math.nan
-    stuck = 0.0
-    for state in range(size):
-        stuck += mass[now + state] if to_ending[state] == NEVER else 0.0
-    return Totals(reward, success, steps, math.nan if weight * alive > _SPENT else value, stuck)
+    reward = math.nan if low < high and step < chain.max_steps else reward
+    value = math.nan if low < high and weight > _FADED else value
+    return Totals(reward, success, steps, value, stuck)
+
+
+@kernel
+def _link(chain: Mdp, links: Any, lowest: Ints, highest: Ints) -> None:
+    """Endings link to one place past the last state.
+
+    `highest` is the highest successor of a state or any before it; `lowest`, of any from it on.
+    """
+    top, bottom = -1, chain.n_states
+    for state in range(chain.n_states):
+        for outcome in range(chain.first[state], chain.first[state + 1]):
+            link, ends = links[outcome], chain.ending[outcome] != CONTINUES
+            link.source, link.probability = state, chain.probability[outcome]
+            link.target = chain.n_states if ends else chain.next_state[outcome]
+            top = top if ends else max(top, chain.next_state[outcome])
+        highest[state] = top
+    for state in range(chain.n_states - 1, -1, -1):
+        for outcome in range(chain.first[state], chain.first[state + 1]):
+            bottom = min(bottom, np.int64(links[outcome].target))
+        lowest[state] = bottom
 
 
 @compiled

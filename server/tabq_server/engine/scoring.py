@@ -1,11 +1,12 @@
 """A policy's scores: exact where that is affordable, and otherwise sampled and marked so."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from tabq_server.engine.chains import follow, propagate, roll_out
+from tabq_server.engine.chains import Totals, follow, propagate, roll_out
 from tabq_server.engine.compiler import compiled
 from tabq_server.engine.graph import NEVER, steps_to
 from tabq_server.engine.intervals import margin_of
@@ -13,7 +14,7 @@ from tabq_server.engine.linear import chain_value
 from tabq_server.engine.mdp import CONTINUES, Floats, Ints, Mdp
 from tabq_server.engine.records import Score
 
-EXACT_WORK = 300_000_000  # outcomes visited for one exact score
+EXACT_WORK = 600_000_000  # outcomes visited for one exact score
 ROLLOUTS, ROLLOUT_STEPS = 1_000, 30_000_000
 RAREST_LOOP = 1e-6  # the least chance of being caught that counts as looping
 COMMON_SEED, FRESH_SEED = 0, 1
@@ -30,26 +31,29 @@ def score_policies(
     mdp: Mdp, policies: Ints, discount: float, optimum: Optimum | None, seed: int = COMMON_SEED
 ) -> list[Score]:
     """Score each row of `policies`. Without an optimum there is no gap."""
-    results = np.empty((len(policies), 5))
+    results = np.empty((len(policies), len(Totals._fields)))
     _score_all(mdp, policies, discount, EXACT_WORK, results)
-    has_endings, scores = mdp.has_goals or bool(mdp.ending.any()), []
-    for policy, (reward, success, steps, value, stuck) in zip(
-        policies, results.tolist(), strict=True
-    ):
-        margin = None
-        if math.isnan(reward) or math.isnan(value):
-            chain = follow(mdp, policy)[0]
-            if math.isnan(reward):
-                reward, success, steps, margin = _sampled(chain, seed)
-            if math.isnan(value):
-                value = chain_value(chain, discount)
+    has_endings = mdp.has_goals or bool(mdp.ending.any())
+
+    @cache  # many runs come to the same totals
+    def score(totals: tuple[float, ...], margin: float | None) -> Score:
+        reward, success, steps, value, stuck = totals
         finite = value if math.isfinite(value) else None
         loops = has_endings and stuck > (0 if finite is None else RAREST_LOOP)
         gap, optimal, hides_goal = _judged(finite, loops, optimum)
         rate = _ten_digits(success) if mdp.has_goals else None
-        totals = _ten_digits(reward), rate, _ten_digits(steps)
-        scores.append(Score(*totals, finite, gap, optimal, loops, margin, hides_goal))
-    return scores
+        ranked = _ten_digits(reward), rate, _ten_digits(steps)
+        return Score(*ranked, finite, gap, optimal, loops, margin, hides_goal)
+
+    margins: dict[int, float] = {}
+    for index in np.flatnonzero(np.isnan(results).any(axis=1)).tolist():
+        chain, totals = follow(mdp, policies[index])[0], Totals(*results[index])
+        if math.isnan(totals.reward):
+            results[index, :3], margins[index] = _sampled(chain, seed)
+        if math.isnan(totals.value):
+            results[index, 3] = chain_value(chain, discount)
+    rows = zip(*results.T.tolist(), strict=True)
+    return [score(totals, margins.get(index)) for index, totals in enumerate(rows)]
 
 
 def _judged(
@@ -66,11 +70,10 @@ def _judged(
     return gap, close and not falls_short, optimum.hides_goal or (close and falls_short)
 
 
-def _sampled(chain: Mdp, seed: int) -> tuple[float, float, float, float]:
+def _sampled(chain: Mdp, seed: int) -> tuple[Floats, float]:
     episodes = np.empty((ROLLOUTS, 3))
     episodes = episodes[: roll_out(chain, seed, episodes, ROLLOUT_STEPS)]
-    reward, success, steps = episodes.mean(axis=0).tolist()
-    return reward, success, steps, float(margin_of(episodes[:, 0]))
+    return episodes.mean(axis=0), float(margin_of(episodes[:, 0]))
 
 
 def _ten_digits(number: float) -> float:
@@ -91,6 +94,6 @@ def _score_all(mdp: Mdp, policies: Ints, discount: float, work: int, results: Fl
         for steps in to_ending:
             farthest = max(farthest, steps)
         # About what a linear solve would cost; a loop at discount 1 needs one in any case.
-        overtime = 0 if farthest == NEVER and discount == 1 else 200_000 + 200 * len(ends)
+        overtime = 0 if farthest == NEVER and discount == 1 else 300_000 + 1_500 * len(ends)
         for column, total in enumerate(propagate(chain, to_ending, discount, work, overtime)):
             results[index, column] = total

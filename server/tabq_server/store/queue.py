@@ -86,6 +86,7 @@ _TALLY = (
     )
     .returning(experiments.c.succeeded_count, experiments.c.failed_count, experiments.c.run_count)
 )
+_ADD_SNAPSHOT, _ADD_STATE = snapshots.insert(), states.insert()
 _UPDATE_RUN = runs.update().where(runs.c.id == sa.bindparam("run_id"))
 _RUN_FIELDS = (*Standing._fields[:-1], *Score._fields, "status", "rank", "version")
 _NO_SCORE = (None,) * len(Score._fields)
@@ -150,11 +151,11 @@ def record(
     if tally is None:
         return False
 
-    execute_many(connection, snapshots.insert(), Snapshot._fields, report.snapshots)
+    execute_many(connection, _ADD_SNAPSHOT, Snapshot._fields, report.snapshots)
     for start in range(0, len(report.states), 1000):
         replaced = [state.run_id for state in report.states[start : start + 1000]]
         connection.execute(_DROP_STATES, {"runs": replaced})
-    execute_many(connection, states.insert(), State._fields, report.states)
+    execute_many(connection, _ADD_STATE, State._fields, report.states)
     execute_many(connection, _UPDATE_RUN, _RUN_FIELDS, list(map(_run_row, report.standings)))
 
     if tally.succeeded_count + tally.failed_count < tally.run_count:

@@ -1,6 +1,7 @@
 """The order of runs, as one key that an index can hold and a page token can resume from."""
 
 import struct
+from functools import lru_cache
 
 from tabq_server.engine.records import Score
 
@@ -8,6 +9,7 @@ RANK_BYTES = 25
 UNRANKED = b"\xff"  # after every scored run
 
 
+@lru_cache(1024)
 def rank_of(score: Score) -> bytes:
     """Lower is better: more total reward, then a higher success rate, then fewer steps.
 
