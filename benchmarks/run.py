@@ -4,9 +4,12 @@ tabq is measured through the client, with scoring and storing included. It needs
 """
 
 import os
+import re
 import subprocess
 import sys
+import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from baselines import plain
@@ -60,6 +63,7 @@ def many_runs():
         ("Taxi", 100, 10**6),
         ("FrozenLake 8x8", 100, 10**6),
         ("slippery 100x100", 10, 10**7),
+        ("slippery 100x100", 2, 10**8),
     ]:
         with embedded(cores=1) as client, scratch() as folder:
             mdp = mdp_of(name)
@@ -67,7 +71,7 @@ def many_runs():
             ours, c, numba, library = in_turns(
                 training(client, create(client, name), runs, steps),
                 plainly(plain.in_c, mdp, runs // 2, steps),
-                plainly(plain.in_numba, mdp, runs // 10, steps),
+                plainly(plain.in_numba, mdp, 10, steps // 10),
                 peer(MSDM, "msdm", folder / "world.npz"),
             )
         work = f"{name}, {runs} runs of {steps:,} steps, one core"
@@ -178,20 +182,16 @@ def transfer():
 def _shell(folder, *arguments, **variables):
     """A command's seconds and its peak memory in MB, on a database in the folder."""
     environment = os.environ | {"TABQ_DATABASE": str(folder / "tabq.db")} | variables
-    peaks = []
-
-    def command():
-        # A small parent, since a process inherits its parent's peak.
-        measure = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, stderr=s.DEVNULL, check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-        peaks.append(
-            int(
-                subprocess.check_output(
-                    [sys.executable, "-S", "-c", measure, *TABQ, *arguments], env=environment
-                )
-            )
-        )
-
-    return seconds(command), peaks[0] / 1000
+    began = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process, peak = subprocess.Popen([*TABQ, *arguments], env=environment, **quiet), 0
+    while process.poll() is None:
+        time.sleep(0.005)
+        if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            peak = int(found[1])
+    if process.returncode:
+        sys.exit(f"tabq {arguments} failed")
+    return time.perf_counter() - began, peak / 1000
 
 
 def shell():

@@ -99,11 +99,13 @@ def optuna_best(count):
         with sqlite3.connect(Path(folder, "study.db")) as database:
             numbers = [(number,) for number in range(2, int(count) + 1)]
             database.executemany(
-                "INSERT INTO trials (trial_id, number, study_id, state) VALUES (?1, ?1 - 1, 1, 'COMPLETE')",
+                "INSERT INTO trials (trial_id, number, study_id, state) "
+                "VALUES (?1, ?1 - 1, 1, 'COMPLETE')",
                 numbers,
             )
             database.executemany(
-                "INSERT INTO trial_values (trial_id, objective, value, value_type) VALUES (?1, 0, ?1 % 8, 'FINITE')",
+                "INSERT INTO trial_values (trial_id, objective, value, value_type) "
+                "VALUES (?1, 0, ?1 % 8, 'FINITE')",
                 numbers,
             )
         return max(rate(lambda: study.best_trial) for _ in range(5))

@@ -1,5 +1,7 @@
 """Textbook Q-learning in C and in numba, on the same arrays as tabq."""
 
+# ruff: noqa: NPY002 (numba compiles np.random's functions, and a plain loop would use them)
+
 import ctypes
 import subprocess
 import tempfile

@@ -4,22 +4,26 @@ with tabq.connect() as client:
     print(client.train("tutorial", runs=20).best)
 """
 
-from tabq.client import Client, connect
-from tabq.errors import (
-    Error,
-    InvalidInput,
-    LimitExceeded,
-    NotFound,
-    NotPossible,
-    Unauthenticated,
-    Unavailable,
-)
-from tabq.plots import plot_curves, plot_policy, plot_sweep
-from tabq.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
-from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
-from tabq.settings import Settings
-from tabq.sources import Arrays, Grid, Transitions
-from tabq.summaries import Band, Summary, SummaryRow
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tabq.client import Client, connect
+    from tabq.errors import (
+        Error,
+        InvalidInput,
+        LimitExceeded,
+        NotFound,
+        NotPossible,
+        Unauthenticated,
+        Unavailable,
+    )
+    from tabq.plots import plot_curves, plot_policy, plot_sweep
+    from tabq.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
+    from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
+    from tabq.settings import Settings
+    from tabq.sources import Arrays, Grid, Transitions
+    from tabq.summaries import Band, Summary, SummaryRow
 
 __all__ = [
     "Arrays",
@@ -54,3 +58,17 @@ __all__ = [
     "plot_policy",
     "plot_sweep",
 ]
+
+_MODULES = "errors", "sources", "settings", "results", "summaries", "policies", "client", "plots"
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        """Names load on first use, so that `tabq --help` waits for neither NumPy nor gRPC."""
+        for module in _MODULES if name in __all__ else ():
+            if found := getattr(import_module(f"tabq.{module}"), name, None):
+                return globals().setdefault(name, found)
+        raise AttributeError(f"module 'tabq' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

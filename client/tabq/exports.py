@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tabq.errors import InvalidInput, NotPossible
-from tabq.labels import label
+from tabq.text import shown
 
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@]|[\t\r]")
 
@@ -24,7 +24,7 @@ def write_csv(path: str | Path, header: Sequence[object], rows: Iterable[Sequenc
 def _cell(value: object) -> object:
     """A spreadsheet would run text that looks like a formula; an apostrophe keeps it text."""
     if isinstance(value, tuple):
-        return label(value)
+        return shown(value)
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 

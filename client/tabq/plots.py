@@ -45,7 +45,7 @@ def plot_policy(
     """
     if isinstance(path, str | PathLike):
         raise InvalidInput("path is a list of states; to save a plot, use ax.figure.savefig(FILE)")
-    route = [] if path is None else [_row_of(q_table, state) for state in path]
+    route = [] if path is None else [q_table.row_of(state) for state in path]
     return (_policy_on_grid if q_table.grid else _policy_as_table)(q_table, route, ax)
 
 
@@ -106,14 +106,6 @@ def plot_sweep(
     _heat_map(ax, means, down, across, _marked("Mean total reward", summary))
     ax.set(xlabel=_title(x), ylabel=_title(y))
     return ax
-
-
-def _row_of(table: QTable, state: object) -> int:
-    """A cell is found by arithmetic, since naming a million of them takes seconds."""
-    match state:
-        case (int(row), int(column)) if table.grid and 0 <= column < len(table.grid[0]):
-            return table.row_of(row * len(table.grid[0]) + column)
-    return table.row_of(state)
 
 
 def _policy_on_grid(table: QTable, route: list[int], ax: Axes | None) -> Axes:
@@ -300,8 +292,8 @@ def _axes(ax: Axes | None, height: float = 4) -> Axes:
 
 
 def _marked(name: str, source: Summary | Curve) -> str:
-    is_estimated = isinstance(source, Summary) and "estimated" in source.verdict
-    return f"{name} (estimated)" if is_estimated else name
+    marks = [mark for mark in ("estimated", "sampled") if getattr(source, mark, False)]
+    return f"{name} ({', '.join(marks)})" if marks else name
 
 
 def _in_brief(row: SummaryRow, swept: list[str]) -> str:

@@ -79,11 +79,15 @@ class QTable:
 
     def row_of(self, state: object) -> int:
         """A grid's state may also be given by its number."""
-        if self.grid and isinstance(state, int | np.integer) and 0 <= state < len(self.values):
-            return int(state)
-        if (row := self._rows.get(label(state))) is None:
+        width = len(self.grid[0]) if self.grid else 0
+        match state:  # by arithmetic, since naming a million cells takes seconds
+            case (int(row), int(column)) if 0 <= row < len(self.grid) and 0 <= column < width:
+                return row * width + column
+            case int() | np.integer() if width and 0 <= state < len(self.values):
+                return int(state)
+        if label(state) not in self._rows:
             raise NotFound(f"the world has no state {text.shown(label(state))}")
-        return row
+        return self._rows[label(state)]
 
     def arrows(self) -> str:
         """A grid's policy, drawn on its map. Empty for other worlds."""

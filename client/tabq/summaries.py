@@ -49,6 +49,8 @@ class Summary:
     rows: list[SummaryRow]
     swept: list[str]
     verdict: str
+    estimated: bool
+    sampled: bool
 
     @classmethod
     def of(cls, message: Any) -> "Summary":

@@ -15,9 +15,8 @@ def test_the_openapi_document_is_valid_and_covers_every_call(http):
         one["operationId"] for path in document["paths"].values() for one in path.values()
     }
     assert operations >= set(SERVICE.methods_by_name)
-    assert document["components"]["schemas"]["Settings"]["properties"]["epsilon"][
-        "description"
-    ].startswith("The chance")
+    epsilon = document["components"]["schemas"]["Settings"]["properties"]["epsilon"]
+    assert epsilon["description"].startswith("The chance")
 
 
 def test_a_file_is_uploaded_as_it_is(http):

@@ -111,4 +111,4 @@ def test_refusals(monkeypatch):
     assert "Discrete observation" in refusal(to_spec, "CartPole-v1", kind=errors.InvalidInput)
     assert "Taxi-v4" in refusal(to_spec, "Taxi-v3", kind=errors.NotFound)
     monkeypatch.setitem(sys.modules, "gymnasium", None)
-    assert "tabq[gymnasium]" in refusal(to_spec, "Taxi-v4", kind=errors.NotPossible)
+    assert ".[gymnasium]" in refusal(to_spec, "Taxi-v4", kind=errors.NotPossible)

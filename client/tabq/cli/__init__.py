@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import os
 import sys
 
@@ -33,6 +34,7 @@ def tabq() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # the usual 700 spends a fifth of a short command on collecting
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

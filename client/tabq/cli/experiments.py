@@ -1,14 +1,15 @@
 """The commands that start, follow and compare experiments."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import click
 
+import tabq
 from tabq import text
 from tabq.cli.options import client_command, label_option, setting_options, world_options
 from tabq.cli.output import Output, glimpse, paragraphs
-from tabq.client import Client
-from tabq.results import Experiment
 
 _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
 
@@ -24,7 +25,7 @@ _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
 @click.option("--wait/--no-wait", default=True, help="Wait for the result.")
 @setting_options
 @world_options
-def train(client: Client, settings: Any, options: Any, **request: Any) -> Output:
+def train(client: tabq.Client, settings: Any, options: Any, **request: Any) -> Output:
     """Train Q-tables on WORLD, and show the best.
 
     Several values of a setting, as in --learning-rate 0.1,0.5, make a sweep.
@@ -35,13 +36,13 @@ def train(client: Client, settings: Any, options: Any, **request: Any) -> Output
 
 @client_command()
 @click.argument("experiment")
-def wait(client: Client, experiment: str) -> Output:
+def wait(client: tabq.Client, experiment: str) -> Output:
     """Wait for an experiment to end, and show its best run."""
     ended = client.wait(experiment, fetch_runs=False)
     return ended, lambda: _outcome(client, ended)
 
 
-def _outcome(client: Client, experiment: Experiment) -> str:
+def _outcome(client: tabq.Client, experiment: tabq.Experiment) -> str:
     world = repr(client.get_world(experiment.world)).partition("\n")[0]  # its notes follow below
     if experiment.status == "running":
         return paragraphs(world, experiment, f"To see the result: tabq wait {experiment.id}")
@@ -58,7 +59,7 @@ def _outcome(client: Client, experiment: Experiment) -> str:
 @client_command()
 @click.argument("experiment")
 @click.option("--output", "-o", metavar="FILE.csv", help="Also save it.")
-def summary(client: Client, experiment: str, output: str | None) -> Output:
+def summary(client: tabq.Client, experiment: str, output: str | None) -> Output:
     """Rank an experiment's settings, with 95% intervals."""
     found = client.get_summary(experiment)
     if output:
@@ -71,7 +72,7 @@ def summary(client: Client, experiment: str, output: str | None) -> Output:
 @click.option("--name", default="", help="Only those of this name.")
 @label_option
 @click.option("--limit", default=20, show_default=True, type=click.IntRange(min=1))
-def experiments(client: Client, **wanted: Any) -> Output:
+def experiments(client: tabq.Client, **wanted: Any) -> Output:
     """List experiments, the newest first."""
     found = client.list_experiments(**wanted)
     rows = (
@@ -82,7 +83,7 @@ def experiments(client: Client, **wanted: Any) -> Output:
 
 @client_command()
 @click.argument("experiment")
-def cancel(client: Client, experiment: str) -> Output:
+def cancel(client: tabq.Client, experiment: str) -> Output:
     """Cancel an experiment's unfinished runs."""
     cancelled = client.cancel_experiment(experiment)
     return cancelled, cancelled.__repr__
@@ -90,7 +91,7 @@ def cancel(client: Client, experiment: str) -> Output:
 
 @client_command("delete-experiment")
 @click.argument("experiment")
-def delete_experiment(client: Client, experiment: str) -> Output:
+def delete_experiment(client: tabq.Client, experiment: str) -> Output:
     """Delete an experiment with its runs and snapshots."""
     client.delete_experiment(experiment)
     return {}, lambda: "Deleted."

@@ -7,10 +7,8 @@ from typing import Any
 import click
 from google.protobuf.descriptor import FieldDescriptor
 
+import tabq
 from tabq.cli.output import to_json
-from tabq.client import connect
-from tabq.settings import whole_if_possible
-from tabq.world_options import WorldOptions
 from tabq_proto.comments import comments
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_proto.v1.worlds_pb2 import WorldSpec
@@ -42,7 +40,7 @@ def client_command(name: str | None = None) -> Callable[[Command], click.Command
     def decorate(function: Command) -> click.Command:
         @wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
-            with connect(
+            with tabq.connect(
                 **{key: arguments.pop(key) for key in ("server", "database", "token")}
             ) as client:
                 result, describe = function(client, **arguments)
@@ -95,7 +93,7 @@ def _setting_option(field: FieldDescriptor) -> click.Option:
         if field.type == field.TYPE_BOOL:
             return click.BOOL(word)
         try:
-            return whole_if_possible(float(word))
+            return float(word)
         except ValueError:
             raise click.BadParameter(f"{word!r} isn't a number") from None
 
@@ -125,4 +123,12 @@ def _world_option(name: str) -> click.Option:
 
 
 setting_options = _gathered("settings", map(_setting_option, Settings.DESCRIPTOR.fields))
-world_options = _gathered("options", map(_world_option, WorldOptions.__annotations__))
+_WORLD_OPTIONS = [
+    field.name
+    for field in WorldSpec.DESCRIPTOR.fields
+    if field not in WorldSpec.DESCRIPTOR.oneofs_by_name["source"].fields
+    and field.name != "file_name"
+]
+world_options = _gathered(
+    "options", map(_world_option, [*_WORLD_OPTIONS, "samples", "sample_seed"])
+)

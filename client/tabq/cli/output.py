@@ -1,13 +1,14 @@
 """What the commands print."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any
 
-import numpy as np
 import orjson
 
-from tabq.policies import QTable
+import tabq
 
 Output = tuple[Any, Callable[[], str]]  # a result, and how to describe it if not as JSON
 _WIDEST_MAP, _MOST_STATES = 60, 30
@@ -19,11 +20,11 @@ def to_json(result: object) -> bytes:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, QTable):
+    if isinstance(value, tabq.QTable):
         names = "world", "states", "actions", "values", "grid"
         return {
             **{name: getattr(value, name) for name in names},
-            "policy": np.asarray(value.policy),
+            "policy": value.policy.tolist(),
         }
     if is_dataclass(value):
         return vars(value)
@@ -34,7 +35,7 @@ def paragraphs(*texts: object) -> str:
     return "\n\n".join(str(text) for text in texts if text)
 
 
-def glimpse(table: QTable) -> str:
+def glimpse(table: tabq.QTable) -> str:
     """The table and the policy's map, each only if it is small enough to take in."""
     fits = table.grid and max(len(table.grid), len(table.grid[0])) <= _WIDEST_MAP
     return paragraphs(len(table.values) <= _MOST_STATES and repr(table), fits and table.arrows())

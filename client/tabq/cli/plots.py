@@ -1,16 +1,17 @@
 """The commands that draw figures."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Any
 
 import click
 
+import tabq
 from tabq.cli.options import client_command
 from tabq.cli.output import Output
 from tabq.cli.runs import episode_option
-from tabq.client import Client
 from tabq.exports import writing
-from tabq.plots import plot_curves, plot_policy, plot_sweep
 
 
 def _figure_file(_: object, __: object, name: str) -> str:
@@ -28,10 +29,10 @@ output_option = click.option(
 @click.argument("run")
 @episode_option
 @output_option
-def policy(client: Client, run: str, episode: int | None, output: str) -> Output:
+def policy(client: tabq.Client, run: str, episode: int | None, output: str) -> Output:
     """Draw a run's values, policy and greedy path."""
     table = client.get_q_table(run, episode)
-    return _saved(plot_policy(table, client.evaluate(run, episode).path), output)
+    return _saved(tabq.plot_policy(table, client.evaluate(run, episode).path), output)
 
 
 @client_command()
@@ -41,10 +42,10 @@ def policy(client: Client, run: str, episode: int | None, output: str) -> Output
 @click.option("--ymin", type=float, help="Where the reward axis starts.")
 @output_option
 def curves(
-    client: Client, experiment: str, ymin: float | None, output: str, **options: Any
+    client: tabq.Client, experiment: str, ymin: float | None, output: str, **options: Any
 ) -> Output:
     """Draw learning curves, with 95% intervals."""
-    ax = plot_curves(client.get_summary(experiment), **options)
+    ax = tabq.plot_curves(client.get_summary(experiment), **options)
     if ymin is not None:
         highest = ax.dataLim.ymax
         if not float("-inf") < ymin < highest:
@@ -58,9 +59,9 @@ def curves(
 @click.option("--x", metavar="SETTING", help="The setting that runs across.")
 @click.option("--y", metavar="SETTING", help="The setting that runs down.")
 @output_option
-def sweep(client: Client, experiment: str, output: str, **axes: Any) -> Output:
+def sweep(client: tabq.Client, experiment: str, output: str, **axes: Any) -> Output:
     """Draw the mean total reward by two swept settings."""
-    return _saved(plot_sweep(client.get_summary(experiment, curves=0), **axes), output)
+    return _saved(tabq.plot_sweep(client.get_summary(experiment, curves=0), **axes), output)
 
 
 def _saved(ax: Any, output: str) -> Output:

@@ -1,13 +1,15 @@
 """The commands that look at runs."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import click
 
+import tabq
 from tabq import text
 from tabq.cli.options import client_command, setting_options, world_options
 from tabq.cli.output import Output, glimpse, paragraphs
-from tabq.client import Client
 
 episode_option = click.option(
     "--episode", type=int, help="A snapshot's episode, in place of the last."
@@ -17,7 +19,7 @@ episode_option = click.option(
 @client_command()
 @click.argument("world")
 @world_options
-def best(client: Client, world: str, options: Any) -> Output:
+def best(client: tabq.Client, world: str, options: Any) -> Output:
     """Show the run with the highest total reward on WORLD."""
     run = client.best_run(world, **options)
     return run, lambda: paragraphs(glimpse(client.get_q_table(run)), run)
@@ -36,7 +38,7 @@ def best(client: Client, world: str, options: Any) -> Output:
 @click.option("--output", "-o", metavar="FILE.csv", help="Save them, with all their settings.")
 @setting_options
 def runs(
-    client: Client, limit: int | None, output: str | None, settings: Any, **wanted: Any
+    client: tabq.Client, limit: int | None, output: str | None, settings: Any, **wanted: Any
 ) -> Output:
     """List runs, the best first. Settings filter them."""
     found = client.list_runs(**wanted, **settings, limit=limit or (None if output else 20))
@@ -55,7 +57,7 @@ def runs(
     metavar="FILE",
     help="Save it as .csv, with labels and the policy, or as .npy.",
 )
-def qtable(client: Client, run: str, episode: int | None, output: str | None) -> Output:
+def qtable(client: tabq.Client, run: str, episode: int | None, output: str | None) -> Output:
     """Show or save a run's Q-table and policy."""
     table = client.get_q_table(run, episode)
     if output:
@@ -66,7 +68,7 @@ def qtable(client: Client, run: str, episode: int | None, output: str | None) ->
 
 @client_command()
 @click.argument("run")
-def snapshots(client: Client, run: str) -> Output:
+def snapshots(client: tabq.Client, run: str) -> Output:
     """List a run's snapshots."""
     found = client.list_snapshots(run)
     return found, lambda: text.table(
@@ -82,7 +84,7 @@ def snapshots(client: Client, run: str) -> Output:
 @click.option("--policy", metavar="FILE", help="A CSV with the columns state and policy.")
 @click.option("--discount", type=float, help="The discount for value and gap.")
 @world_options
-def evaluate(client: Client, options: Any, **request: Any) -> Output:
+def evaluate(client: tabq.Client, options: Any, **request: Any) -> Output:
     """Score a run's policy exactly, or one trained elsewhere."""
     evaluation = client.evaluate(**request, **options)
     return evaluation, evaluation.__repr__
@@ -93,7 +95,7 @@ def evaluate(client: Client, options: Any, **request: Any) -> Output:
 @click.option("--episode", type=int, help="The episode, from 1; by default the first.")
 @click.option("--limit", type=int, help="How many updates to show: 1,000 by default.")
 @click.option("--skip", default=0, help="How many to pass over first.")
-def explain(client: Client, **request: Any) -> Output:
+def explain(client: tabq.Client, **request: Any) -> Output:
     """Replay a run, and show each update of one episode."""
     explanation = client.explain(**request)
     return explanation, explanation.__repr__

@@ -1,13 +1,15 @@
 """The commands on worlds."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import click
 
+import tabq
 from tabq import text
 from tabq.cli.options import client_command, world_options
 from tabq.cli.output import Output, glimpse, paragraphs
-from tabq.client import Client
 
 _LISTED = "name", "id", "state_count", "max_steps", "estimated"
 
@@ -15,14 +17,14 @@ _LISTED = "name", "id", "state_count", "max_steps", "estimated"
 @client_command("create-world")
 @click.argument("source")
 @world_options
-def create_world(client: Client, source: str, options: Any) -> Output:
+def create_world(client: tabq.Client, source: str, options: Any) -> Output:
     """Store a world, and say what was understood."""
     world = client.create_world(source, **options)
     return world, world.__repr__
 
 
 @client_command()
-def worlds(client: Client) -> Output:
+def worlds(client: tabq.Client) -> Output:
     """List the stored worlds."""
     found = client.list_worlds()
     rows = ([getattr(world, name) for name in _LISTED] for world in found)
@@ -30,7 +32,7 @@ def worlds(client: Client) -> Output:
 
 
 @client_command()
-def presets(client: Client) -> Output:
+def presets(client: tabq.Client) -> Output:
     """List the built-in worlds."""
     found = client.list_presets()
     return found, lambda: text.table(["name", "description"], found.items())
@@ -44,7 +46,7 @@ def presets(client: Client) -> Output:
     "--output", "-o", metavar="FILE", help="Also save the optimal Q-table, as .csv or .npy."
 )
 @world_options
-def solve(client: Client, output: str | None, options: Any, **request: Any) -> Output:
+def solve(client: tabq.Client, output: str | None, options: Any, **request: Any) -> Output:
     """Compute WORLD's optimal values and policy from its model."""
     solution = client.solve(**request, **options)
     if output:
@@ -55,7 +57,7 @@ def solve(client: Client, output: str | None, options: Any, **request: Any) -> O
 @client_command("delete-world")
 @click.argument("world")
 @click.option("--force", is_flag=True, help="Delete its experiments too.")
-def delete_world(client: Client, world: str, force: bool) -> Output:
+def delete_world(client: tabq.Client, world: str, force: bool) -> Output:
     """Delete a world."""
     client.delete_world(world, force=force)
     return {}, lambda: "Deleted."

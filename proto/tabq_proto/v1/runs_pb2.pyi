@@ -325,8 +325,14 @@ class Summary(google.protobuf.message.Message):
     ROWS_FIELD_NUMBER: builtins.int
     SWEPT_FIELD_NUMBER: builtins.int
     VERDICT_FIELD_NUMBER: builtins.int
+    ESTIMATED_FIELD_NUMBER: builtins.int
+    SAMPLED_FIELD_NUMBER: builtins.int
     verdict: builtins.str
     """In words: which setting leads, or which can't be told apart."""
+    estimated: builtins.bool
+    """Whether the world is estimated, and so the scores."""
+    sampled: builtins.bool
+    """Whether some runs' scores were sampled."""
     @property
     def rows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SummaryRow]:
         """One row for each setting, by mean total reward, the best first."""
@@ -341,8 +347,10 @@ class Summary(google.protobuf.message.Message):
         rows: collections.abc.Iterable[global___SummaryRow] | None = ...,
         swept: collections.abc.Iterable[builtins.str] | None = ...,
         verdict: builtins.str = ...,
+        estimated: builtins.bool = ...,
+        sampled: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["rows", b"rows", "swept", b"swept", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["estimated", b"estimated", "rows", b"rows", "sampled", b"sampled", "swept", b"swept", "verdict", b"verdict"]) -> None: ...
 
 global___Summary = Summary
 

@@ -11,7 +11,6 @@ from tabq_server.errors import NotPossible
 from tabq_server.jobs.catalog import Loaded
 from tabq_server.jobs.replay import replay
 from tabq_server.store import experiments, runs
-from tabq_server.store.queue import Snapshot
 
 
 def explain(backend: Backend, request: ExplainRequest) -> Explanation:
@@ -27,9 +26,8 @@ def explain(backend: Backend, request: ExplainRequest) -> Explanation:
         episode = within("episode", optional(request, "episode", first), first, last.episode)
         # A continued run's first snapshot may be from the middle of that very episode.
         later = runs.snapshot(connection, run.id, episode + (episode == first)) or last
-    loaded, stored = backend.catalog.load(run.world_id), Snapshot(**later._asdict())
-    shown = range(skip, skip + limit)
-    log, count = replay(loaded.problem, settings, run.seed, origin, episode, shown, stored)
+    loaded, shown = backend.catalog.load(run.world_id), range(skip, skip + limit)
+    log, count = replay(loaded.problem, settings, run.seed, origin, episode, shown, later)
     updates = [_update(loaded, entry, settings["discount"]) for entry in log]
     return Explanation(updates=updates, update_count=count)
 

@@ -9,6 +9,7 @@ from tabq_proto.v1.runs_pb2 import Band, Summary, SummaryRow
 from tabq_proto.v1.service_pb2 import GetSummaryRequest
 from tabq_server.api.backend import Backend, find_experiment, optional, within
 from tabq_server.api.messages import settings_message
+from tabq_server.api.verdicts import ESTIMATED
 from tabq_server.engine.intervals import differ, margin_of
 from tabq_server.engine.mdp import Floats, Longs
 from tabq_server.engine.records import POINT, bin_size
@@ -50,10 +51,14 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
     words = [_verdict([group.row for group in groups])]
     if experiment.status == RUNNING:
         words.append("Training goes on, so this may change.")
-    if estimated:
-        words.append("The world is estimated from samples, and so are these scores.")
+    if sampled := not np.isnan(columns["margin"]).all():
+        words.append("Some scores are sampled.")
     return Summary(
-        rows=[group.row for group in groups], swept=experiment.swept, verdict=" ".join(words)
+        rows=[group.row for group in groups],
+        swept=experiment.swept,
+        verdict=" ".join([*words, ESTIMATED] if estimated else words),
+        estimated=estimated,
+        sampled=sampled,
     )
 
 

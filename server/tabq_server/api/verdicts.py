@@ -5,6 +5,7 @@ from typing import Any
 
 from tabq_server.store.tables import SUCCEEDED
 
+ESTIMATED = "The world is estimated from samples, and so are these scores."
 _FAILURES = {
     "diverged": "Diverged: its values overflowed. Try a lower learning_rate or trace_decay.",
     "error": "Failed on an error in the server, whose log has the details.",
@@ -35,7 +36,7 @@ def score_verdict(score: Any, discount: float, estimated: bool) -> str:
     if score.margin is not None:
         words.append(f"The total reward is sampled, to ±{score.margin:.3g} (95%).")
     if estimated:
-        words.append("The world is estimated from samples, and so are these scores.")
+        words.append(ESTIMATED)
     return " ".join(words)
 
 

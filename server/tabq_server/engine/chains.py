@@ -122,7 +122,7 @@ def _link(chain: Mdp, links: Any, lowest: Ints, highest: Ints) -> None:
 
     `highest` is the highest successor of a state or any before it; `lowest`, of any from it on.
     """
-    top, bottom = -1, chain.n_states
+    top, bottom = -1, np.int64(chain.n_states)
     for state in range(chain.n_states):
         for outcome in range(chain.first[state], chain.first[state + 1]):
             link, ends = links[outcome], chain.ending[outcome] != CONTINUES
@@ -132,7 +132,8 @@ def _link(chain: Mdp, links: Any, lowest: Ints, highest: Ints) -> None:
         highest[state] = top
     for state in range(chain.n_states - 1, -1, -1):
         for outcome in range(chain.first[state], chain.first[state + 1]):
-            bottom = min(bottom, np.int64(links[outcome].target))
+            target = np.int64(links[outcome].target)
+            bottom = target if target < bottom else bottom
         lowest[state] = bottom
 
 

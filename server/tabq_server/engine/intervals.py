@@ -22,9 +22,10 @@ def differ(ours: Floats, theirs: Floats, comparisons: int) -> bool:
     """A paired t-test at 95%, with Bonferroni's allowance for making several.
 
     Scores often take a few values only, and then a small sample can show no spread at all. So
-    at least six pairs must differ: the fewest with which a sign test could reach 95%.
+    unless the differences are all distinct, six pairs must differ: the fewest with which a sign
+    test could reach 95%.
     """
     differences = ours - theirs
-    if np.count_nonzero(differences) < 6:
+    if np.count_nonzero(differences) < 6 and len(np.unique(differences)) < max(len(ours), 3):
         return False
     return bool(differences.mean() > margin_of(differences, 1 - 0.05 / comparisons))

@@ -13,7 +13,7 @@ from tabq_server.engine.learning.learners import NO_LIMIT, Learners, Settings, d
 from tabq_server.engine.mdp import Flags, Longs, greedy
 from tabq_server.engine.problem import Problem
 from tabq_server.engine.records import Origin, Saved, Score
-from tabq_server.store.queue import Report, Snapshot, Standing, State
+from tabq_server.store.queue import Report, Standing
 
 CHECKPOINT_SECONDS = 5.0
 _CHECK_GROWTH = 1.3 ** np.arange(110)
@@ -144,13 +144,13 @@ class _Slice:
     def _snapshot(self, indices: Longs, scores: list[Score] | list[Score | None] | None) -> None:
         tables = self.learners.tables[indices]
         self.report_bytes += tables.nbytes
-        self.report.snapshots += map(
-            Snapshot,
+        self.report.snapshots += zip(
             self.batch.run_ids[indices].tolist(),
             self.learners.runs["steps"][indices].tolist(),
             self.learners.episodes_begun[indices].tolist(),
             [score and score.total_reward for score in scores or [None] * len(indices)],
             [table.tobytes() for table in tables],
+            strict=True,
         )
 
     def _finish(self, reasons: dict[int, str], scores: dict[int, Score | None]) -> None:
@@ -184,7 +184,7 @@ class _Slice:
             *places, self.learners.save(indices), strict=True
         ):
             q = saved.q if with_q else None
-            self.report.states.append(State(run_id, steps, episodes, saved.curve, saved.learner, q))
+            self.report.states.append((run_id, steps, episodes, saved.curve, saved.learner, q))
 
     def _set_aside(self, unfinished: Flags, seconds: float) -> None:
         """Keep the unfinished runs for the next slice, and report how far they have come."""

@@ -11,7 +11,7 @@ from tabq_server.engine.problem import Problem
 from tabq_server.engine.records import Origin
 from tabq_server.errors import NotPossible
 from tabq_server.limits import REPLAY_STEPS
-from tabq_server.store.queue import Snapshot
+from tabq_server.store.tables import Row
 
 
 def replay(
@@ -21,7 +21,7 @@ def replay(
     origin: Origin | None,
     episode: int,
     shown: range,
-    stored: Snapshot,
+    stored: Row,
 ) -> tuple[NDArray[Any], int]:
     """Some of an episode's updates, and how many it made. `stored` is a snapshot from after it."""
     updates_a_step = 1 + settings.get("planning_steps", 0) + 20 * ("trace_decay" in settings)

@@ -23,22 +23,8 @@ from tabq_server.store.tables import (
     states,
 )
 
-
-class Snapshot(NamedTuple):
-    run_id: int
-    steps: int
-    episode: int
-    total_reward: float | None
-    q: bytes
-
-
-class State(NamedTuple):
-    run_id: int
-    steps: int
-    episodes: int
-    curve: bytes
-    learner: bytes
-    q: bytes | None
+SNAPSHOT_FIELDS = "run_id", "steps", "episode", "total_reward", "q"
+STATE_FIELDS = "run_id", "steps", "episodes", "curve", "learner", "q"
 
 
 class Standing(NamedTuple):
@@ -57,8 +43,9 @@ class Standing(NamedTuple):
 class Report:
     """What some training produced. It is stored whole or not at all."""
 
-    snapshots: list[Snapshot] = field(default_factory=list)
-    states: list[State] = field(default_factory=list)
+    # Plain tuples, which are quicker to make and which the garbage collector soon lets be.
+    snapshots: list[tuple[int, int, int, float | None, bytes]] = field(default_factory=list)
+    states: list[tuple[int, int, int, bytes, bytes, bytes | None]] = field(default_factory=list)
     standings: list[Standing] = field(default_factory=list)
 
     def extend(self, other: "Report") -> None:
@@ -151,11 +138,11 @@ def record(
     if tally is None:
         return False
 
-    execute_many(connection, _ADD_SNAPSHOT, Snapshot._fields, report.snapshots)
+    execute_many(connection, _ADD_SNAPSHOT, SNAPSHOT_FIELDS, report.snapshots)
     for start in range(0, len(report.states), 1000):
-        replaced = [state.run_id for state in report.states[start : start + 1000]]
+        replaced = [run_id for run_id, *_ in report.states[start : start + 1000]]
         connection.execute(_DROP_STATES, {"runs": replaced})
-    execute_many(connection, _ADD_STATE, State._fields, report.states)
+    execute_many(connection, _ADD_STATE, STATE_FIELDS, report.states)
     execute_many(connection, _UPDATE_RUN, _RUN_FIELDS, list(map(_run_row, report.standings)))
 
     if tally.succeeded_count + tally.failed_count < tally.run_count:

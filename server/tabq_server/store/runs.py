@@ -119,8 +119,8 @@ def state(connection: sa.Connection, run_id: int) -> Row | None:
 
 def results(connection: sa.Connection, experiment_id: int) -> dict[str, tuple[Any, ...]]:
     """The columns that a summary needs, for the runs that have ended, by setting and seed."""
-    scores = "total_reward", "success_rate", "mean_steps", "optimal", "loops", "training_reward"
-    names = "setting_id", "id", "seed", "steps", *scores
+    scores = "total_reward", "success_rate", "mean_steps", "optimal", "loops", "margin"
+    names = "setting_id", "id", "seed", "steps", "training_reward", *scores
     query = sa.select(*(runs.c[name] for name in names)).join(settings)
     query = query.where(
         settings.c.experiment_id == experiment_id, runs.c.status.in_([SUCCEEDED, FAILED])

@@ -47,8 +47,8 @@ class Parameters(NamedTuple):
     discount: float
     learning_rate: Schedule
     exploration: Schedule
-    decay_episodes: float  # infinite where the decay follows steps
-    decay_steps: float  # infinite where it follows episodes
+    decay_an_episode: float  # the share of a decay that passes; 0 where it follows steps
+    decay_a_step: float  # 0 where it follows episodes
     decay_visits: float
     trace_decay: float
     planning_steps: int
@@ -60,6 +60,7 @@ class Shape(NamedTuple):
 
     width: int
     layout: int
+    prefetched_lines: int
     counts_visits: bool
     logs: bool
 

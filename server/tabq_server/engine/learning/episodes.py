@@ -7,8 +7,9 @@ import numpy as np
 from tabq_server.engine.compiler import kernel
 from tabq_server.engine.generator import draw_two
 from tabq_server.engine.learning.agent import UNDECIDED, Agent, cell_of
+from tabq_server.engine.learning.hardware import prefetch
 from tabq_server.engine.learning.schedules import set_episode_levels
-from tabq_server.engine.learning.simulator import RAGGED, sample
+from tabq_server.engine.learning.simulator import RAGGED, prefetch_outcomes, sample
 from tabq_server.engine.learning.table import LEGAL, find_tops, pick
 from tabq_server.engine.learning.updates import step_to
 
@@ -28,6 +29,10 @@ def take_step(agent: Agent, learn: Any, choose: Any, expect: Any) -> bool:
     cell = cell_of(agent, state, action)
     outcome = sample(agent.world, agent.shape.layout, cell, world_luck)
     step = step_to(agent, state, action, outcome, run.explored)
+    if agent.shape.prefetched_lines:
+        next_row = cell_of(agent, step.next_state, 0)
+        prefetch(agent.q, next_row)
+        prefetch_outcomes(agent.world, next_row, agent.shape.prefetched_lines)
 
     learn(agent, step, choose, expect)
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from tabq_server.engine.generator import INCREMENT, scramble
 from tabq_server.engine.learning.agent import DECAYS, RUN, Parameters, Schedule, Shape
+from tabq_server.engine.learning.hardware import aligned_zeros
 from tabq_server.engine.learning.loop import Agents, build_loop
 from tabq_server.engine.learning.rules import RULES, TWO_TABLES
-from tabq_server.engine.learning.simulator import Simulator, row_width
+from tabq_server.engine.learning.simulator import Simulator, lines_to_prefetch, row_width
 from tabq_server.engine.learning.table import TOP
 from tabq_server.engine.learning.updates import LOG
 from tabq_server.engine.mdp import Flags, Floats, Longs, Mdp, legal_actions, masked
@@ -21,7 +22,6 @@ from tabq_server.engine.records import CURVE_POINTS, POINT, Origin, Saved
 Settings = Mapping[str, Any]
 NO_LIMIT = 2**62
 _NO_LOG = np.zeros(0, LOG)
-_CACHE_LINE = 64
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Learners:
         points = min(CURVE_POINTS, earlier_points + settings.get("episodes", CURVE_POINTS))
         agents = Agents(
             runs=np.zeros(count, RUN),
-            q=_aligned_zeros(count, rows * width),
+            q=aligned_zeros(count * rows * width, np.float64).reshape(count, -1),
             tops=np.zeros((count, rows), TOP),
             visits=np.zeros((count, rows * width * _counts_visits(settings)), np.uint32),
             memory=np.zeros((count, rows * width if memory else 0), memory or np.uint8),
@@ -94,7 +94,8 @@ class Learners:
     ) -> None:
         """Train until every run has paused, or for `fuel` turns of a step or two."""
         settings = self.settings
-        shape = Shape(int(world.width), world.layout, _counts_visits(settings), len(log) > 0)
+        sizes = int(world.width), world.layout, lines_to_prefetch(world)
+        shape = Shape(*sizes, _counts_visits(settings), len(log) > 0)
         loop = build_loop(
             settings["algorithm"], settings["exploration"], shape if specialised else None
         )
@@ -104,7 +105,8 @@ class Learners:
         loop(self.agents, active, fuel, log, world, _parameters(settings), shape)
 
     def only(self, kept: Flags) -> "Learners":
-        q = _aligned_zeros(int(kept.sum()), self.agents.q.shape[1])
+        count = int(kept.sum())
+        q = aligned_zeros(count * self.agents.q.shape[1], np.float64).reshape(count, -1)
         np.compress(kept, self.agents.q, axis=0, out=q)
         arrays: Any = (q if array is self.agents.q else array[kept] for array in self.agents)
         return Learners(self.settings, Agents(*arrays), self.table_shape)
@@ -168,20 +170,13 @@ def _parameters(settings: Settings) -> Parameters:
         discount=float(settings["discount"]),
         learning_rate=schedule("learning_rate"),
         exploration=schedule(level),
-        decay_episodes=float(settings.get("decay_episodes", math.inf)),
-        decay_steps=float(settings.get("steps", math.inf)) if by_steps else math.inf,
+        decay_an_episode=1 / settings.get("decay_episodes", math.inf),
+        decay_a_step=1 / settings.get("steps", math.inf) if by_steps else 0.0,
         decay_visits=float(settings.get("decay_visits", 1)),
         trace_decay=float(settings.get("trace_decay", 0)),
         planning_steps=settings.get("planning_steps", 0),
         exploring_starts=settings["exploring_starts"],
     )
-
-
-def _aligned_zeros(rows: int, columns: int) -> Floats:
-    """Zeros that begin on a cache line, so that no row of a Q-table straddles two."""
-    spare = np.zeros(rows * columns + _CACHE_LINE // 8)
-    skip = -spare.ctypes.data % _CACHE_LINE // 8
-    return spare[skip : skip + rows * columns].reshape(rows, columns)
 
 
 def diverged(mdp: Mdp, tables: Floats) -> Flags:

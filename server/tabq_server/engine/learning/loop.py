@@ -32,7 +32,7 @@ def build_loop(algorithm: str, exploration: str, fixed: Shape | None) -> Callabl
     """With no fixed shape, one build serves every world, more slowly and with the same bits."""
     learn, (choose, expect) = RULES[algorithm].learn, EXPLORATIONS[exploration]
     is_fixed = fixed is not None
-    constants: Any = tuple(fixed or (0, 0, False, False))
+    constants: Any = tuple(fixed or (0, 0, 0, False, False))
 
     @compiled_for((algorithm, exploration, *constants))
     def advance(

@@ -30,7 +30,8 @@ def by_visits(schedule: Schedule, halfway: float, visits: float) -> float:
 @kernel
 def set_episode_levels(agent: Agent) -> None:
     run, parameters = agent.run, agent.parameters
-    elapsed = run.episodes / parameters.decay_episodes + run.episode_start / parameters.decay_steps
+    elapsed = run.episodes * parameters.decay_an_episode
+    elapsed += run.episode_start * parameters.decay_a_step
     run.learning_rate = by_time(parameters.learning_rate, min(elapsed, 1.0))
     run.exploration = by_time(parameters.exploration, min(elapsed, 1.0))
 

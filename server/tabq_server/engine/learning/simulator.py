@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from tabq_server.engine.compiler import compiled, kernel
 from tabq_server.engine.generator import SPAN, below
 from tabq_server.engine.graph import reachable
+from tabq_server.engine.learning.hardware import CACHE_LINE, aligned_zeros, prefetch
 from tabq_server.engine.mdp import CONTINUES, Floats, Ints, Mdp, outcome_counts
 
 OUTCOME = np.dtype([("threshold", "u4"), ("next_state", "u4"), ("reward", "f8")])
@@ -15,6 +16,8 @@ VECTOR_WIDTHS = (4, 8)
 # How a cell's outcomes are found. The first two save a load on every step.
 SINGLE, REGULAR, RAGGED = range(3)
 _MOST_PADDING = 4
+_OUTCOMES_A_LINE = CACHE_LINE // OUTCOME.itemsize
+_CACHED_BYTES, _MOST_LINES = 2**20, 12
 
 
 class Simulator(NamedTuple):
@@ -53,7 +56,7 @@ def build_simulator(mdp: Mdp) -> Simulator:
     first_slot = np.zeros(slots.size + 1, np.uint32)
     np.cumsum(slots, out=first_slot[1:])
     size = 2 * int(first_slot[-1])
-    arrays = first_slot, np.zeros(size, OUTCOME), np.zeros(size, np.int32)
+    arrays = first_slot, aligned_zeros(size, OUTCOME), np.zeros(size, np.int32)
     sizes = np.uint32(stride), np.uint32(width), np.uint32(mdp.n_states)
     world = Simulator(*arrays, layout, *sizes, mdp.max_steps)
 
@@ -81,6 +84,20 @@ def sample(world: Simulator, layout: int, cell: Any, luck: Any) -> Any:
         slots = np.uint32(world.first_slot[np.uint32(cell + 1)] - first)
     outcome = np.uint32(2 * (first + below(slots, luck)))
     return np.uint32(outcome + (np.uint32(luck * slots) >= world.outcomes[outcome].threshold))
+
+
+def lines_to_prefetch(world: Simulator) -> int:
+    """All of a state's outcomes, where they are few and the world is too large for the cache."""
+    lines = 2 * int(world.stride) * int(world.width) // _OUTCOMES_A_LINE
+    pays = world.layout != RAGGED and world.outcomes.nbytes > _CACHED_BYTES and lines <= _MOST_LINES
+    return lines if pays else 0
+
+
+@kernel
+def prefetch_outcomes(world: Simulator, first_cell: Any, lines: int) -> None:
+    first = 2 * np.int64(first_cell) * np.int64(world.stride)
+    for line in range(lines):
+        prefetch(world.outcomes, first + line * _OUTCOMES_A_LINE)
 
 
 @compiled

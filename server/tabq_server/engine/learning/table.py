@@ -11,7 +11,7 @@ import numpy as np
 from tabq_server.engine.compiler import kernel
 from tabq_server.engine.generator import below
 from tabq_server.engine.learning.agent import Agent, cell_of
-from tabq_server.engine.learning.vectors import replace_in_row
+from tabq_server.engine.learning.hardware import replace_in_row
 
 ANY_LEGAL = -sys.float_info.max  # a floor that only illegal actions are under
 BEST, LEGAL = 0, 1

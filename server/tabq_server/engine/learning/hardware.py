@@ -1,12 +1,15 @@
-"""Work on a short row all at once. LLVM lowers it to whatever vectors the CPU has."""
+"""What numba has no words for: vectors, prefetching and alignment. LLVM fits them to the CPU."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike, NDArray
 
+CACHE_LINE = 64
 _INDEX = ir.IntType(32)
 
 
@@ -42,6 +45,28 @@ def replace_in_row(_: Any, values: Any, start: Any, width: Any, place: Any, valu
 
     result = types.Tuple([types.float64, types.uint32])
     return result(values, types.int64, width, types.uint32, types.float64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading array[index] into the cache. An index out of bounds does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.void(array, types.int64), generate
+
+
+def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that begin on a cache line, so that a state's data straddles as few as it can."""
+    length = size * np.dtype(dtype).itemsize
+    spare = np.zeros(length + CACHE_LINE, np.uint8)
+    skip = -spare.ctypes.data % CACHE_LINE
+    return spare[skip : skip + length].view(dtype)
 
 
 def _indices(numbers: Sequence[int]) -> Any:
