@@ -55,7 +55,9 @@ def test_shell_examples(page, serve):
             continue
         command = line.replace("localhost:8080", url).replace("curl ", "curl -sS --fail-with-body ")
         environment = os.environ | {"no_proxy": "*"}
-        done = subprocess.run(["bash", "-c", command], capture_output=True, text=True, env=environment)
+        done = subprocess.run(
+            ["bash", "-c", command], capture_output=True, text=True, env=environment
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         if line.endswith("/best"):
             assert '"total_reward":7.0' in done.stdout
@@ -75,7 +77,9 @@ def test_the_tutorials_study_shows_what_it_says():
     assert by("discount", "loop_share")[2] == 0
     none, some, much = by("epsilon", "optimal_share")
     assert none < some < much > 0.98
-    assert by("epsilon", "training_reward") == sorted(by("epsilon", "training_reward"), reverse=True)
+    assert by("epsilon", "training_reward") == sorted(
+        by("epsilon", "training_reward"), reverse=True
+    )
     assert found["worse"] == pytest.approx({1: 0.112, 2: 0.0125, 5: 0}, abs=0.015)
 
 
@@ -85,4 +89,6 @@ def test_links_lead_somewhere(page):
         linked = page.parent / target if target else page
         assert linked.exists()
         if anchor:
-            assert re.search(rf"^#+ {anchor.replace('-', '.')}$", linked.read_text("utf-8"), re.I | re.M)
+            assert re.search(
+                rf"^#+ {anchor.replace('-', '.')}$", linked.read_text("utf-8"), re.I | re.M
+            )

@@ -20,7 +20,8 @@ def test_the_openapi_document_is_valid_and_covers_every_call(http):
 
 
 def test_a_file_is_uploaded_as_it_is(http):
-    table = "state;action;next_state;probability;reward\r\ncafé;wait;café;1;0,5\r\ncafé;go;out;1;2\r\nout;go;out;1;0"
+    rows = "café;wait;café;1;0,5", "café;go;out;1;2", "out;go;out;1;0"
+    table = "\r\n".join(["state;action;next_state;probability;reward", *rows])
     options = {"file_name": "shop.csv", "max_steps": 3}
     world = http.post("/v1/worlds:upload", params=options, content=table.encode("utf-8-sig")).json()
     assert (world["name"], world["starts"], world["max_steps"]) == ("shop", ["café"], 3)
