@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from tabq_server.errors import InvalidInput, LimitExceeded, Unavailable
+from tabq_server.errors import InvalidInput, LimitExceeded, NotPossible, Unavailable
 
 Connection = sa.Connection
 
@@ -41,15 +41,16 @@ class Database(ABC):
         try:
             yield
         except sa.exc.DataError as error:
-            raise InvalidInput(f"the database can't hold that: {_cause(error)}") from error
-        except (sa.exc.IntegrityError, sa.exc.ProgrammingError):
+            raise InvalidInput(f"the database can't hold that: {cause_of(error)}") from error
+        except sa.exc.IntegrityError:
             raise
+        except sa.exc.ProgrammingError as error:  # such as a missing privilege; waiting won't help
+            raise NotPossible(f"can't use the database {self.name}: {cause_of(error)}") from error
         except (sa.exc.DatabaseError, sa.exc.InterfaceError, OSError) as error:
-            if "disk is full" in _cause(error) or "No space left" in _cause(error):
-                raise LimitExceeded(
-                    f"the disk of {self.name} is full; free some space, or delete experiments"
-                ) from error
-            raise Unavailable(f"can't use the database {self.name}: {_cause(error)}") from error
+            cause = cause_of(error)
+            if "disk is full" in cause or "No space left" in cause:
+                raise LimitExceeded(f"the disk of {self.name} is full; free some space") from error
+            raise Unavailable(f"can't use the database {self.name}: {cause}") from error
 
     @abstractmethod
     def _begin(self, connection: sa.Connection, writes: bool) -> None: ...
@@ -75,5 +76,6 @@ class Database(ABC):
         self.engine.dispose()
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
+    """The driver's own first line, without the statement and its values."""
     return str(getattr(error, "orig", error)).partition("\n")[0]

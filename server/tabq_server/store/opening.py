@@ -1,5 +1,7 @@
 """Opening a database: whose it is, and bringing it up to date."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -25,16 +27,18 @@ def locate(location: str | None) -> Database:
             raise InvalidInput("database: results are kept on disk; give a file's path")
         return Sqlite(Path(path))
     if scheme.partition("+")[0] in ("postgresql", "postgres"):
-        try:
-            return Postgresql(sa.make_url(location))
-        except ValueError:
-            pass
-    raise InvalidInput("database: give a file's path, or postgresql://USER@HOST:PORT/NAME")
+        with suppress(ValueError, sa.exc.ArgumentError):
+            url = sa.make_url(location)
+            if "@" not in (url.host or "") + (url.database or ""):  # or a password would show
+                return Postgresql(url)
+    raise InvalidInput(
+        "database: give a file's path, or postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+        "with any @ in the password written as %40"
+    )
 
 
 def open_database(location: str | None) -> Database:
-    database = locate(location)
-    try:
+    with _closed_on_error(locate(location)) as database:
         # Revisions are named by their files, so the usual start needn't load Alembic.
         revisions = sorted(path.stem for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
         revision = revision_of(database)
@@ -44,19 +48,25 @@ def open_database(location: str | None) -> Database:
         database.prepare(upgrading=is_behind and revision is not None)
         if is_behind:
             _migrate(database)
-    except BaseException:
-        database.close()
-        raise
     return database
 
 
 def open_existing(location: str | None) -> Database:
     """As it is, of whatever version: nothing is created or migrated."""
-    database = locate(location)
-    if (isinstance(database, Sqlite) and not database.path.is_file()) or not revision_of(database):
-        database.close()
-        raise NotFound(f"there is no tabq database at {database.name}; check --database")
+    with _closed_on_error(locate(location)) as database:
+        is_missing = isinstance(database, Sqlite) and not database.path.is_file()
+        if is_missing or not revision_of(database):
+            raise NotFound(f"there is no tabq database at {database.name}; check --database")
     return database
+
+
+@contextmanager
+def _closed_on_error(database: Database) -> Iterator[Database]:
+    try:
+        yield database
+    except BaseException:
+        database.close()
+        raise
 
 
 def revision_of(database: Database) -> str | None:

@@ -18,8 +18,8 @@ class Postgresql(Database):
                 url.set(drivername="postgresql+psycopg"),
                 connect_args={"connect_timeout": 10},
                 pool_pre_ping=True,
-                pool_size=8,
-                pool_timeout=3600,
+                pool_size=16,
+                max_overflow=-1,  # a call may need two at once, so waiting for one could deadlock
             )
         except ImportError as error:
             raise NotPossible(

@@ -9,8 +9,8 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from tabq_server.errors import InvalidInput
-from tabq_server.store.database import Database
+from tabq_server.errors import InvalidInput, NotPossible
+from tabq_server.store.database import Database, cause_of
 
 _PATIENCE_SECONDS = 3600
 
@@ -22,6 +22,7 @@ class Sqlite(Database):
             sa.URL.create("sqlite", database=str(self.path)),
             # The driver's own transactions start too late to keep writers apart.
             connect_args={"timeout": _PATIENCE_SECONDS, "isolation_level": None},
+            pool_size=16,
             max_overflow=-1,
         )
         sa.event.listen(engine, "connect", _configure)
@@ -40,11 +41,12 @@ class Sqlite(Database):
                 self._held.acquire()
 
     def is_held(self, owner: int) -> bool:
-        lock = self._lock(owner)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            return True
+        with self.clear_errors():
+            lock = self._lock(owner)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                return True
         _discard(lock)
         return False
 
@@ -56,28 +58,37 @@ class Sqlite(Database):
         with self.clear_errors(), self._lock("setup"):
             if upgrading:
                 self.backup(Path(f"{self.path}.before-upgrade-{time.time_ns()}"))
-            self._run("PRAGMA page_size = 8192", "PRAGMA auto_vacuum = FULL")
-            self._run("PRAGMA journal_mode = WAL")
+            # Setting these is a write, which would make every start wait for other writers.
+            if self._run("PRAGMA journal_mode") != "wal":
+                layout = "PRAGMA page_size = 8192", "PRAGMA auto_vacuum = FULL"
+                self._run(*layout, "PRAGMA journal_mode = WAL")
 
     def backup(self, target: Path) -> None:
         if target.exists():
             raise InvalidInput(f"{target} exists already; back up to a new file")
-        with self.clear_errors(), tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            partial = Path(folder, target.name)
-            with self.engine.connect() as connection:
-                connection.exec_driver_sql("VACUUM INTO ?", (str(partial),))
-            partial.chmod(self.path.stat().st_mode)
-            partial.rename(target)
+        try:
+            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+                partial = Path(folder, target.name)
+                with self.engine.connect() as connection:
+                    connection.exec_driver_sql("VACUUM INTO ?", (str(partial),))
+                partial.chmod(self.path.stat().st_mode)
+                partial.rename(target)
+        except (OSError, sa.exc.DatabaseError) as error:
+            cause = getattr(error, "strerror", None) or cause_of(error)
+            raise NotPossible(f"can't back up to {target}: {cause}") from error
 
     def release_space(self) -> None:
         # Only if no reader is in the way: waiting for one would hold up every writer.
         wait = f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}"
         self._run("PRAGMA busy_timeout = 200", "PRAGMA wal_checkpoint(TRUNCATE)", wait)
 
-    def _run(self, *statements: str) -> None:
+    def _run(self, *statements: str) -> object:
+        """Outside any transaction. Returns the last one's answer."""
         with self.clear_errors(), self.engine.connect() as connection:
             for statement in statements:
-                connection.exec_driver_sql(statement).close()
+                result = connection.exec_driver_sql(statement)
+                answer = result.scalar() if result.returns_rows else None
+        return answer
 
     def close(self) -> None:
         super().close()
