@@ -12,6 +12,7 @@ from tabq_server.api.service import Service
 from tabq_server.jobs.executors import Threads
 from tabq_server.store.opening import open_database
 
+_GRACE_SECONDS = 0.1  # with none, gRPC's client writes a complaint to stderr
 _starting = threading.Lock()
 
 
@@ -34,7 +35,7 @@ class EmbeddedServer:
             server, address = await grpc_server(service, Access()), f"unix:{folder}/grpc"
             server.add_insecure_port(address)
             await server.start()
-            stack.push_async_callback(server.stop, None)
+            stack.push_async_callback(server.stop, _GRACE_SECONDS)
             self._stack = stack.pop_all()
         return address
 

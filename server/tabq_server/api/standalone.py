@@ -14,13 +14,14 @@ from pathlib import Path
 
 import grpc
 import uvicorn
+from starlette.types import ASGIApp
 
 from tabq_server.api.access import Access, is_loopback
 from tabq_server.api.grpc_door import grpc_server
 from tabq_server.api.rest_door import rest_app
 from tabq_server.api.service import SERVICE, WATCH, Service, handler_of
-from tabq_server.errors import InvalidInput, Unavailable
-from tabq_server.jobs.executors import Dask, Threads
+from tabq_server.errors import InvalidInput, NotPossible, Unavailable
+from tabq_server.jobs.executors import Executor, Threads
 from tabq_server.store.opening import open_database
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,8 @@ def _check(options: Options) -> None:
         )
     if options.token and not all("!" <= character <= "~" for character in options.token):
         raise InvalidInput("the token must be printable ASCII with no spaces")
+    if options.dask and options.threads:
+        raise InvalidInput("with --dask, the workers have the threads; leave --threads out")
     if bool(options.tls_cert) != bool(options.tls_key):
         raise InvalidInput("TLS needs both --tls-cert and --tls-key")
     if options.tls_cert:
@@ -77,11 +80,7 @@ async def _serve(options: Options) -> None:
     with ExitStack() as stack:
         http_socket = stack.enter_context(_listen(options.host, options.http_port, "--http-port"))
         _listen(options.host, options.grpc_port, "--grpc-port").close()  # gRPC wouldn't say why
-        executor = (
-            await asyncio.to_thread(Dask, options.dask)
-            if options.dask
-            else Threads(options.threads)
-        )
+        executor = stack.enter_context(closing(await asyncio.to_thread(_executor, options)))
         database = stack.enter_context(closing(open_database(options.database)))
         service = stack.enter_context(closing(Service(database, executor)))
         threading.Thread(target=_load_handlers, daemon=True).start()
@@ -101,6 +100,16 @@ async def _serve(options: Options) -> None:
         await http_door.serve([http_socket])
         await grpc_door.stop(_GRACE_SECONDS)
     log.info("stopped")
+
+
+def _executor(options: Options) -> Executor:
+    if not options.dask:
+        return Threads(options.threads)
+    try:
+        from tabq_server.jobs.cluster import Cluster
+    except ImportError as error:
+        raise NotPossible("Dask needs an extra: pip install '.[dask]' in the clone") from error
+    return Cluster(options.dask)
 
 
 def _listen(host: str, port: int, option: str) -> socket.socket:
@@ -123,9 +132,9 @@ def _add_port(server: grpc.aio.Server, address: str, options: Options) -> int:
     return server.add_insecure_port(address)
 
 
-def _http_server(app: object, options: Options) -> uvicorn.Server:
+def _http_server(app: ASGIApp, options: Options) -> uvicorn.Server:
     config = uvicorn.Config(
-        app,  # type: ignore[arg-type]
+        app,
         lifespan="off",
         ws="none",
         log_config=None,
