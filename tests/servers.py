@@ -6,8 +6,25 @@ import subprocess
 import sys
 import time
 import uuid
+from pathlib import Path
 
 TABQ = [sys.executable, "-m", "tabq"]
+
+
+def tabq_with(constants):
+    """The command, with some of the server's constants changed, as {"module.NAME": value}."""
+    script = f"""
+from importlib import import_module
+from tabq.cli import main
+
+for path, value in {constants!r}.items():
+    module, name = path.rsplit(".", 1)
+    module = import_module("tabq_server." + module)
+    old = getattr(module, name)
+    setattr(module, name, old._replace(most=value) if hasattr(old, "most") else value)
+main()
+"""
+    return [sys.executable, "-c", script]
 
 
 def until(condition, seconds=60):
@@ -22,24 +39,45 @@ def until(condition, seconds=60):
 class Server:
     """`tabq serve` on loopback, on free ports unless the options name others."""
 
-    def __init__(self, database, folder, *options, **environment):
+    def __init__(self, database, folder, *options, command=TABQ, **environment):
         self.database, self._log = str(database), folder / f"{uuid.uuid4().hex}.log"
-        ports = ["--grpc-port", "0", "--http-port", "0"]
-        command = [*TABQ, "serve", "--database", self.database, *ports, *map(str, options)]
+        self._command = [*command, "serve", "--database", self.database]
+        self._options, self._environment = list(map(str, options)), os.environ | environment
+        self._ports = "0", "0"
+        self.start()
+
+    def start(self):
+        """After a stop, on the same ports, and with an empty log."""
+        ports = "--grpc-port", self._ports[0], "--http-port", self._ports[1]
         with self._log.open("w") as log:
-            self.process = subprocess.Popen(command, stderr=log, env=os.environ | environment)
-        until(lambda: "REST: " in self.log or self.process.poll() is not None)
-        assert self.process.poll() is None, self.log
+            self.process = subprocess.Popen(
+                [*self._command, *ports, *self._options], stderr=log, env=self._environment
+            )
+        try:
+            until(lambda: "REST: " in self.log or self.process.poll() is not None)
+            assert self.process.poll() is None, self.log
+        except BaseException:
+            self.kill()
+            raise
         self.address = re.search(r"gRPC: (\S+)", self.log)[1]
         self.url = re.search(r"REST: (\S+)", self.log)[1]
+        self._ports = self.address.rpartition(":")[2], self.url.rpartition(":")[2]
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     @property
     def log(self):
         return self._log.read_text()
 
+    @property
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / 1e6
+
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
-        self.process.kill()
-        self.process.wait()
+        self.kill()

@@ -3,6 +3,7 @@
 Every call is safe to repeat: Train carries a request id, and worlds are identified by content.
 """
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -25,6 +26,7 @@ _ERRORS = {
 }
 # A server that is shutting down cancels its calls.
 _INTERRUPTED = grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED
+_TOO_LARGE = re.compile(r"message larger than max \((\d+) vs\. (\d+)\)")  # gRPC's own words
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     ("grpc.enable_http_proxy", 0),  # or http_proxy would capture loopback too
@@ -117,6 +119,9 @@ class Connection:
             raise errors.Unavailable(
                 f"the server at {self._address} didn't answer in time; check it, or raise timeout"
             ) from None
+        if sizes := _TOO_LARGE.search(details):
+            size, most = map(int, sizes.groups())
+            details = f"{size:,} is past the limit of {most:,} bytes in a request"
         if code not in _INTERRUPTED:
             raise _ERRORS.get(code, errors.Error)(details) from None
         if any(entry.key == "refused-by" for entry in error.trailing_metadata() or ()):

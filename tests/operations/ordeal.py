@@ -1,0 +1,69 @@
+"""Killing a busy server again and again, and counting what that cost."""
+
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from typing import NamedTuple
+
+import tabq
+from operations.stored import CHECKPOINTS, fingerprints, select, undisturbed
+from servers import Server, tabq_with
+
+# Checkpoints and takeovers come sooner than usual, so that short lives see many of them.
+HURRIED = tabq_with({"jobs.batches.CHECKPOINT_SECONDS": 0.05, "jobs.scheduler._LOOK_SECONDS": 0.1})
+LONG = {"world": "frozenlake", "runs": 2, "steps": 20_000_000, "snapshot_every": 50_000}
+_WORKLOADS = (
+    {"world": "tutorial", "runs": 50, "snapshot_every": 50},
+    {"world": "cliff", "runs": 4, "episodes": 3000, "algorithm": ["q_learning", "sarsa"]},
+    LONG,
+)
+
+
+class Toll(NamedTuple):
+    experiments: int
+    runs: int
+    checkpoints: int  # that were in the store at the kills
+    missing: int
+    doubled: int
+    different: int
+
+
+def ordeal(database, folder, kills, seed):
+    """Each workload has a client of its own, which trains and waits throughout."""
+    luck, done, acknowledged, checkpoints = random.Random(seed), threading.Event(), [], set()
+
+    def keep_training(client, workload):
+        for turn in count():
+            request = {**workload, "name": f"{workload['world']} {turn}", "seed": seed + 100 * turn}
+            queued = client.train(**request, wait=False, fetch_runs=False)
+            acknowledged.append(request)
+            client.wait(queued, progress=False, fetch_runs=False)
+            if done.is_set():
+                client.close()
+                return
+
+    with ThreadPoolExecutor() as pool, Server(database, folder, command=HURRIED) as server:
+        clients = [tabq.connect(server.address) for _ in _WORKLOADS]
+        for client in clients:
+            client.list_presets()  # a client waits only for a server that has answered it
+        working = list(map(pool.submit, [keep_training] * len(clients), clients, _WORKLOADS))
+        for _ in range(kills):
+            time.sleep(luck.uniform(0, 1.5))
+            server.kill()
+            checkpoints.update(select(database, CHECKPOINTS))
+            server.start()
+        done.set()
+        for work in working:
+            work.result(timeout=300)
+
+    found, expected = fingerprints(database), undisturbed(acknowledged, folder)
+    return Toll(
+        experiments=len(acknowledged),
+        runs=len(expected),
+        checkpoints=len(checkpoints),
+        missing=len(expected.keys() - found.keys()),
+        doubled=sum(len(copies) - (key in expected) for key, copies in found.items()),
+        different=sum(found[key][0] != expected[key][0] for key in found.keys() & expected.keys()),
+    )

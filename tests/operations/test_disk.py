@@ -1,0 +1,110 @@
+"""A SQLite file on a real disk: full, slow, copied and emptied."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import psutil
+import pytest
+import sqlalchemy as sa
+
+import tabq
+from operations.stored import fingerprints, select, undisturbed, writing
+from servers import TABQ, until
+from tabq import cli
+
+CHECK = sa.text("PRAGMA integrity_check")
+FIELD = tabq.Grid("\n".join(["S" + "." * 99, *["." * 100] * 98, "." * 99 + "G"]))
+
+
+def on_a_small_disk(folder):
+    """A command's prefix, which mounts 16 MB on a folder for that command alone."""
+    script = 'mount -t tmpfs -o size=16m tmpfs "$0" && exec "$@"'
+    prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(folder)]
+    if not shutil.which("unshare") or subprocess.run([*prefix, "true"]).returncode:
+        pytest.skip("no mount namespaces")
+    return prefix
+
+
+def test_a_full_disk_is_named_and_training_goes_on_once_there_is_room(serve, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    server = serve(database=disk / "tabq.db", command=[*on_a_small_disk(disk), *TABQ])
+    seen_by_server = Path(f"/proc/{server.process.pid}/root{disk}")
+    (filler := seen_by_server / "filler").write_bytes(bytes(15 * 2**20))
+    request = {"world": "cliff", "runs": 100, "snapshot_every": 50}
+    with tabq.connect(server.address) as client:
+        with pytest.raises(
+            tabq.LimitExceeded, match=r"experiment 1 is waiting.*disk of .* is full"
+        ):
+            client.train(**request)
+        with pytest.raises(tabq.LimitExceeded, match=r"^the disk of .* is full"):
+            client.train("tutorial", runs=100_000)
+        assert len(client.list_experiments()) == 1
+
+        filler.unlink()
+        until(lambda: client.get_experiment(1, fetch_runs=False).status == "succeeded")
+    copy = shutil.copytree(seen_by_server, tmp_path / "copy") / "tabq.db"
+    assert select(copy, CHECK) == [("ok",)]
+    assert fingerprints(copy) == undisturbed([request], tmp_path)
+
+
+def test_training_waits_for_a_disk_that_cannot_keep_up(serve):
+    server = serve("--threads", 2)
+    process = psutil.Process(server.process.pid)
+    with tabq.connect(server.address) as client:
+        # 2 GB of snapshots, which take only seconds to make.
+        queued = client.train(FIELD, runs=60, episodes=100, snapshot_every=1, wait=False)
+        until(lambda: client.list_snapshots(queued.runs[0]))
+        with writing(server.database):
+            until(lambda: process.cpu_percent(interval=0.3) < 5)
+            assert server.peak_megabytes < 800
+            assert client.get_experiment(queued).status == "running"
+
+
+def test_a_backup_of_a_live_file_is_whole(tmp_path):
+    live, copy = tmp_path / "live.db", tmp_path / "copy.db"
+    with tabq.connect(database=live) as client:
+        kept = client.train("tutorial", runs=20)
+        busy = client.train("frozenlake", snapshot_every=10**5, steps=10**10, wait=False)
+        until(lambda: len(client.list_snapshots(busy.runs[0])) > 1)
+        assert cli.run(["backup", str(copy), "--database", str(live)]) == 0
+        assert client.cancel_experiment(busy).status == "cancelled"
+    assert select(copy, CHECK) == [("ok",)]
+    with tabq.connect(database=copy) as client:
+        assert client.best_run("tutorial") == kept.best
+        steps = client.get_experiment(busy).steps
+        until(lambda: client.get_experiment(busy).steps > steps)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "complaint"),
+    [
+        ("tabq.db", "tabq.db", "exists already"),
+        ("tabq.db", "nowhere/copy.db", "can't back up to nowhere/copy.db: No such file"),
+        ("missing.db", "copy.db", "there is no tabq database"),
+    ],
+)
+def test_a_backup_that_cannot_be_made_says_why(
+    source, target, complaint, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    tabq.connect(database="tabq.db").close()
+    before = set(tmp_path.iterdir())
+    assert cli.run(["backup", target, "--database", source]) == 1
+    assert complaint in capsys.readouterr().err
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_deleting_frees_space(tmp_path):
+    def size():
+        return sum(path.stat().st_size for path in tmp_path.glob("tabq.db*"))
+
+    with tabq.connect(database=tmp_path / "tabq.db") as client:
+        for delete in (
+            client.delete_experiment,
+            lambda e: client.delete_world(e.world, force=True),
+        ):
+            trained = client.train("cliff", runs=200, snapshot_every=50, fetch_runs=False)
+            full = size()
+            delete(trained)
+            assert size() < full / 10
