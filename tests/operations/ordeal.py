@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import tabq
 from operations.stored import CHECKPOINTS, fingerprints, select, undisturbed
-from servers import Server, tabq_with
+from servers import Server, tabq_with, until
 
 # Checkpoints and takeovers come sooner than usual, so that short lives see many of them.
 HURRIED = tabq_with({"jobs.batches.CHECKPOINT_SECONDS": 0.05, "jobs.scheduler._LOOK_SECONDS": 0.1})
@@ -19,6 +19,7 @@ _WORKLOADS = (
     {"world": "cliff", "runs": 4, "episodes": 3000, "algorithm": ["q_learning", "sarsa"]},
     LONG,
 )
+_WARM_UP = {"world": "frozenlake", "episodes": 1, "algorithm": ["q_learning", "sarsa"]}
 
 
 class Toll(NamedTuple):
@@ -46,11 +47,13 @@ def ordeal(database, folder, kills, seed):
 
     with ThreadPoolExecutor() as pool, Server(database, folder, command=HURRIED) as server:
         clients = [tabq.connect(server.address) for _ in _WORKLOADS]
-        for client in clients:
-            client.list_presets()  # a client waits only for a server that has answered it
+        for client in clients:  # or a server might never live long enough to compile its kernels
+            client.delete_experiment(client.train(**_WARM_UP))
         working = list(map(pool.submit, [keep_training] * len(clients), clients, _WORKLOADS))
         for _ in range(kills):
-            time.sleep(luck.uniform(0, 1.5))
+            if luck.random() < 0.8:  # in full work; otherwise, while it starts and takes over
+                until(lambda: "queued" in server.log and "ended" in server.log)
+            time.sleep(luck.uniform(0, 0.8))
             server.kill()
             checkpoints.update(select(database, CHECKPOINTS))
             server.start()

@@ -15,7 +15,7 @@ from tabq_server.store.tables import snapshots
 
 def test_kills_leave_no_run_missing_doubled_or_different(database, tmp_path):
     toll = ordeal(database, tmp_path, kills=2, seed=5)
-    assert toll.runs > 0
+    assert toll.experiments > 3  # more than one from each client
     assert (toll.missing, toll.doubled, toll.different) == (0, 0, 0)
 
 
