@@ -76,9 +76,16 @@ class Service:
         self._backend = Backend(database, catalog, Scheduler(database, catalog, executor))
         self._threads = ThreadPoolExecutor(64, "tabq-call")
         self._watchers: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
+        self._is_stopping = False
         self._backend.scheduler.start(
             lambda changed: loop.call_soon_threadsafe(self._wake, changed)
         )
+
+    def end_watches(self) -> None:
+        """They would never end by themselves, and so hold up a server that is stopping."""
+        self._is_stopping = True
+        for experiment_id in self._watchers:
+            self._wake(experiment_id)
 
     def close(self) -> None:
         self._backend.scheduler.stop()
@@ -103,6 +110,8 @@ class Service:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), _POLL_SECONDS)
                 changed.clear()
+                if self._is_stopping:
+                    raise errors.Unavailable("the server is stopping; ask again when it is back")
                 experiment = await self.call("GetExperiment", request)
                 stall = self._backend.scheduler.stalled.get(experiment.id)
                 if stall and experiment.status == RUNNING:
