@@ -3,6 +3,7 @@
 import re
 import ssl
 import stat
+import subprocess
 from pathlib import Path
 
 import grpc
@@ -17,7 +18,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 import tabq
-from servers import Server
+from servers import TABQ, Server
 from tabq_server.api.embedded import EmbeddedServer
 from tabq_server.api.routes import routes
 from tabq_server.api.service import SERVICE
@@ -129,6 +130,12 @@ def test_the_client_needs_the_token_and_a_certificate_that_it_trusts(guarded, tm
         presets(tls_ca=tmp_path / "other.pem")
     with pytest.raises(tabq.Unavailable, match="TLS"):
         presets(guarded.address.removeprefix("grpcs://"), tls_ca=None)
+
+
+def test_an_untrusted_certificate_gets_one_line_on_the_command_line(guarded):
+    ran = subprocess.run([*TABQ, "runs", "--server", guarded.address], capture_output=True)
+    [line] = ran.stderr.splitlines()
+    assert b"check its certificate" in line
 
 
 def test_with_tls_there_is_no_plain_http(guarded):

@@ -3,6 +3,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 import sqlalchemy as sa
 
@@ -40,7 +41,7 @@ def test_a_long_run_goes_on_from_its_checkpoint(serve, tmp_path):
     assert fingerprints(server.database) == undisturbed([request], tmp_path)
 
 
-def test_a_client_gives_up_on_a_server_that_is_silent_or_stays_away(serve):
+def test_sigterm_stops_a_busy_server_and_clients_give_up_on_a_silent_or_absent_one(serve):
     server = serve()
     with tabq.connect(server.address, timeout=60, patience=0.3) as client:
         reports = client.watch(client.train("frozenlake", **ENDLESS))
@@ -52,10 +53,12 @@ def test_a_client_gives_up_on_a_server_that_is_silent_or_stays_away(serve):
             hasty.wait(1)
         server.process.send_signal(signal.SIGCONT)
 
-        server.process.terminate()
+        with httpx.stream("GET", f"{server.url}/v1/experiments/1/watch", trust_env=False) as rest:
+            server.process.terminate()
+            assert "the server is stopping" in list(rest.iter_lines())[-1]
+        assert server.process.wait(timeout=10) == 0
         with pytest.raises(tabq.Unavailable, match=r"has been away for 0\.3 s; what it accepted"):
             list(reports)
-    assert server.process.wait(timeout=10) == 0
     assert server.log.endswith("stopped\n")
     assert "ERROR" not in server.log
 

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import grpc
 import uvicorn
-from starlette.types import ASGIApp
 
 from tabq_server.api.access import Access, is_loopback
 from tabq_server.api.grpc_door import grpc_server
@@ -89,7 +88,7 @@ async def _serve(options: Options) -> None:
         host = f"[{options.host}]" if ":" in options.host else options.host
         grpc_port = _add_port(grpc_door, f"{host}:{options.grpc_port}", options)
         await grpc_door.start()
-        http_door = _http_server(rest_app(service, access), options)
+        http_door = _HttpServer(service, access, options)
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: setattr(http_door, "should_exit", True))
 
@@ -132,19 +131,25 @@ def _add_port(server: grpc.aio.Server, address: str, options: Options) -> int:
     return server.add_insecure_port(address)
 
 
-def _http_server(app: ASGIApp, options: Options) -> uvicorn.Server:
-    config = uvicorn.Config(
-        app,
-        lifespan="off",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_graceful_shutdown=_GRACE_SECONDS,
-        ssl_certfile=options.tls_cert,
-        ssl_keyfile=options.tls_key,
-    )
-    return uvicorn.Server(config)
+class _HttpServer(uvicorn.Server):
+    def __init__(self, service: Service, access: Access, options: Options) -> None:
+        self._service = service
+        config = uvicorn.Config(
+            rest_app(service, access),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+            ssl_certfile=options.tls_cert,
+            ssl_keyfile=options.tls_key,
+        )
+        super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.end_watches()
+        await super().shutdown(sockets)
 
 
 def _load_handlers() -> None:

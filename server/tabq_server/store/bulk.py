@@ -29,5 +29,7 @@ def execute_many(
 
 
 @lru_cache(64)
-def _compiled(statement: sa.Insert | sa.Update, dialect: sa.Dialect, fields: tuple[str, ...]) -> Any:
+def _compiled(
+    statement: sa.Insert | sa.Update, dialect: sa.Dialect, fields: tuple[str, ...]
+) -> Any:
     return statement.compile(dialect=dialect, column_keys=list(fields))
