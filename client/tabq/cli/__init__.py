@@ -35,6 +35,7 @@ def tabq() -> None:
 
 def main() -> None:
     gc.set_threshold(100_000)  # the usual 700 spends a fifth of a short command on collecting
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # our own line says what went wrong
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
