@@ -15,6 +15,8 @@ lint: .venv/installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/buf lint proto/tabq_proto/v1/descriptor.binpb --config proto/buf.yaml
+	$(BIN)/buf breaking proto/tabq_proto/v1/descriptor.binpb --config proto/buf.yaml \
+		--against tests/fixtures/api-0.1.0.binpb
 
 stubs:
 	proto/generate

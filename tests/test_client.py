@@ -132,6 +132,14 @@ def test_policies_from_elsewhere(client, tmp_path):
         client.evaluate(world=world, q_table=tmp_path / "objects.npy")
 
 
+def test_a_table_as_a_spreadsheet_saves_it(client, tmp_path):
+    world, path = client.create_world(tabq.Transitions(MACHINE)), tmp_path / "q.csv"
+    lines = "Source;me", "State;RUN;Réparer;Policy", "'=worn;0,5;1.234,5;run", "new;2;;run"
+    path.write_bytes("\r\n".join(lines).encode("cp1252"))
+    run = client.train(world, from_table=path, steps=1).best
+    assert client.get_q_table(run, episode=0).values.tolist() == [[2, -np.inf], [0.5, 1234.5]]
+
+
 def test_exports_keep_labels_as_text(client, tmp_path):
     experiment = client.train(tabq.Transitions(MACHINE), runs=2, steps=[10, 5000])
     client.get_q_table(experiment.best).save(tmp_path / "q.csv")

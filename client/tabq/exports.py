@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from tabq.errors import InvalidInput, NotPossible
-from tabq.text import shown
 
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@]|[\t\r]")
 
@@ -23,8 +22,8 @@ def write_csv(path: str | Path, header: Sequence[object], rows: Iterable[Sequenc
 
 def _cell(value: object) -> object:
     """A spreadsheet would run text that looks like a formula; an apostrophe keeps it text."""
-    if isinstance(value, tuple):
-        return shown(value)
+    if isinstance(value, tuple):  # of whole numbers
+        return str(value).replace(",)", ")").replace(" ", "")
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 

@@ -17,7 +17,12 @@ def shown(value: object) -> str:
         return f"{value + 0.0:.6g}"
     if isinstance(value, tuple):
         return f"({','.join(map(shown, value))})"
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+    text = str(value)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    )
 
 
 def counted(count: int, noun: str) -> str:

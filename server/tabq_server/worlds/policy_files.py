@@ -2,7 +2,9 @@
 
 import csv
 import io
+import re
 import unicodedata
+from itertools import islice, product
 
 import numpy as np
 
@@ -10,88 +12,92 @@ from tabq_server.engine.mdp import Floats
 from tabq_server.errors import InvalidInput, did_you_mean
 from tabq_server.worlds import cells
 from tabq_server.worlds.files import decoded
-from tabq_server.worlds.headers import Header, bare, find_header
+from tabq_server.worlds.headers import Header
 from tabq_server.worlds.sheets import Column, Sheet
 from tabq_server.worlds.wording import quoted
 from tabq_server.worlds.world import Labels
 
-_NAME = "the file"
-Rows = list[tuple[int, list[str]]]  # each with its line
+_NAME, _TITLE_LINES = "the file", 50
+Rows = dict[int, list[str]]  # by line
 
 
 def read_policy_file(data: bytes, labels: Labels) -> Floats | dict[str, str]:
-    """A Q-table, with NaN where a cell is blank or missing; or actions by state.
+    """A Q-table, with NaN for what is blank or missing; or actions by state.
 
-    A CSV with a `policy` or `action` column but no column for each action is a policy.
+    A CSV without a column for each action is a policy, given in `policy` or `action`.
     """
     if data.startswith(b"\x93NUMPY"):
         try:
             return np.array(np.load(io.BytesIO(data), allow_pickle=False), np.float64, ndmin=2)
-        except (ValueError, TypeError, EOFError, MemoryError, OverflowError):
+        except (ValueError, TypeError, EOFError, MemoryError, OverflowError, SyntaxError):
             raise InvalidInput(f"{_NAME} isn't a whole .npy array of numbers") from None
-    header, rows = _read(decoded(data, _NAME))
-    titles = [_as_label(title) for title in header.titles]
-    roles = [bare(title) for title in titles]
-    if "state" not in roles or not (
-        {*labels.actions} <= {*titles} or {"policy", "action"} & {*roles}
-    ):
-        raise InvalidInput(
-            f"{_NAME} needs a header with state, and either policy or a column for each action"
-        )
-    states = _states(rows, roles.index("state"), labels)
-    if not {*labels.actions} <= {*titles}:
-        place = roles.index("policy" if "policy" in roles else "action")
-        return {
-            labels.state(s): _as_label(row[place])
-            for s, (_, row) in zip(states, rows, strict=True)
-            if row[place]
-        }
-    places = [titles.index(action) for action in labels.actions]
+    text = decoded(data, _NAME)
+    try:
+        header, (state, *others), is_table = _find_header(text, labels)
+        rows = _rows(text, header)
+    except csv.Error as error:
+        raise InvalidInput(f"{_NAME} isn't CSV: {error}; is a quote left open?") from None
+    states = _states(rows, state, labels)
+    if not is_table:
+        chosen = zip(states, (_as_label(row[others[0]]) for row in rows.values()), strict=True)
+        return {labels.state(index): action for index, action in chosen if action}
     columns = [
-        Column(titles[p], [row[p] or "nan" for _, row in rows], np.arange(len(rows)))
-        for p in places
+        Column(
+            header.titles[place],
+            [row[place] or "nan" for row in rows.values()],
+            np.arange(len(rows)),
+        )
+        for place in others
     ]
-    sheet = Sheet(
-        _NAME, {}, [], np.array([line for line, _ in rows], np.int32), header.grouping_marks()
-    )
-    q = np.full((len(labels.states), len(places)), np.nan)
+    sheet = Sheet(_NAME, {}, [], np.array(list(rows), np.int32), header.grouping_marks())
+    q = np.full((len(labels.states), len(others)), np.nan)
     q[states] = np.stack(cells.numbers(sheet, columns), axis=1)
     return q
 
 
-def _read(text: str) -> tuple[Header, Rows]:
-    header = find_header(text)
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=header.delimiter, skipinitialspace=True
+def _find_header(text: str, labels: Labels) -> tuple[Header, list[int], bool]:
+    """The header, the places of the columns to read, and whether they hold a whole table."""
+    top = enumerate(islice(io.StringIO(text, newline=None), _TITLE_LINES), 1)
+    for (number, line), delimiter in product(top, ",;\t|"):
+        [written] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+        titles = list(map(_as_label, written))
+        places = {title.casefold(): place for place, title in enumerate(titles)}
+        places |= {title: place for place, title in enumerate(titles)}  # the exact case comes first
+        for wanted in (labels.actions, ["policy"], ["action"]):
+            found = [
+                places.get(name, places.get(name.casefold(), -1)) for name in ("state", *wanted)
+            ]
+            if -1 not in found:
+                return Header(number, delimiter, titles), found, wanted is labels.actions
+    raise InvalidInput(
+        f"{_NAME} needs a header with state, and either policy or a column for each action"
     )
-    try:
-        lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except csv.Error as error:
-        raise InvalidInput(f"{_NAME}, line {reader.line_num}: {error}") from None
-    width = len(header.titles)
-    rows = [
-        (line, row)
-        for line, row in lines
-        if line > header.line and any(row) and row != header.titles
-    ]
-    for line, row in rows:
+
+
+def _rows(text: str, header: Header) -> Rows:
+    lines = islice(io.StringIO(text, newline=None), header.line, None)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
+    rows, width = {}, len(header.titles)
+    for row in ([cell.strip() for cell in written] for written in reader):
+        line = header.line + reader.line_num
         if any(row[width:]):
             raise InvalidInput(f"{_NAME}, line {line}: {len(row)} cells under a header of {width}")
-        row += [""] * (width - len(row))
-    return header, rows
+        if any(row) and row != header.titles:
+            rows[line] = row + [""] * (width - len(row))
+    if not rows:
+        raise InvalidInput(f"{_NAME} has no rows under its header; add one for each state")
+    return rows
 
 
 def _states(rows: Rows, place: int, labels: Labels) -> list[int]:
-    known, found = {name: index for index, name in enumerate(labels.states)}, {}
-    for line, row in rows:
+    known = {name: index for index, name in enumerate(labels.states)}
+    found: dict[str, int] = {}
+    for line, row in rows.items():
         name = _as_label(row[place])
-        name = name if name in known else name.replace(" ", "")
+        name = name if name in known else name.replace(" ", "")  # as in (1, 2)
         if name not in known or name in found:
-            problem = (
-                "comes twice"
-                if name in found
-                else f"isn't in the world{did_you_mean(name, labels.states[:1000])}"
-            )
+            hint = did_you_mean(name, labels.states[:1000])
+            problem = "comes twice" if name in found else f"isn't in the world{hint}"
             raise InvalidInput(f"{_NAME}, line {line}: state {quoted(row[place])} {problem}")
         found[name] = known[name]
     return list(found.values())
@@ -99,5 +105,4 @@ def _states(rows: Rows, place: int, labels: Labels) -> list[int]:
 
 def _as_label(cell: str) -> str:
     """Without the apostrophe that keeps an exported label from being taken for a formula."""
-    escaped = cell[:1] == "'" and cell[1:2] in "=+-@"
-    return unicodedata.normalize("NFC", " ".join(cell[escaped:].split()))
+    return unicodedata.normalize("NFC", " ".join(re.sub(r"^'(?=[=+\-@])", "", cell).split()))
