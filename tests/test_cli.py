@@ -44,7 +44,7 @@ def test_every_result_is_there_as_text_and_as_json(tabq):
         ("wait a", "4 of 4 runs", lambda r: r["best"]["total_reward"], 7),
         ("summary 1", "can't be told apart", lambda r: r["swept"], ["epsilon"]),
         ("experiments --label k=v", "k=v", len, 2),
-        ("best tutorial", "Optimal at discount 0.9", lambda r: r["id"], 1),
+        ("best tutorial", "Optimal from the start", lambda r: r["id"], 1),
         ("runs tutorial --epsilon 0", "succeeded", lambda r: [x["seed"] for x in r], [0, 1, 0, 1]),
         ("qtable 1", "(2,1)", lambda r: (r["states"][7], r["policy"][7]), ([2, 1], 2)),
         ("snapshots 1", "100", lambda r: [x["episode"] for x in r], [0, 100]),

@@ -179,3 +179,21 @@ def test_a_label_cannot_drive_the_terminal(client):
 def test_a_wrong_argument_is_named(client, arguments, message):
     with pytest.raises(tabq.InvalidInput, match=message):
         client.train("tutorial", **arguments)
+
+
+def test_a_table_is_matched_to_a_world_by_its_labels(client):
+    table = client.solve(tabq.Transitions(MACHINE)).q_table
+    reordered = client.create_world(tabq.Transitions(MACHINE[::-1]), start="new")
+    assert reordered.actions == table.actions[::-1]
+    for form in (table, table.to_dataframe()):
+        assert client.evaluate(world=reordered, q_table=form).gap == 0
+    with pytest.raises(tabq.InvalidInput, match="states aren't this world's"):
+        client.evaluate(world="FrozenLake-v1", q_table=client.solve("frozenlake").q_table)
+
+
+def test_options_with_no_world_to_apply_to_are_refused(client):
+    run = client.train("tutorial").best
+    with pytest.raises(tabq.InvalidInput, match="dicsount"):
+        client.evaluate(run, dicsount=0.1)
+    with pytest.raises(tabq.InvalidInput, match="slip"):
+        client.train(from_run=run, world_options={"slip": 0.5})

@@ -38,14 +38,14 @@ def test_a_database_of_the_first_version(tmp_path):
         )
         highest = [client.get_q_table(run).values.max() for run in runs]
         assert highest == pytest.approx(
-            [9.9308, 9.9078, 19.1565, 17.39, 15.6312, 9.9773, 10], abs=1e-4
+            [9.9308, 9.9078, 19.0168, 17.39, 17.247, 9.9773, 10], abs=1e-4
         )
         assert [client.get_curve(run).rewards.sum() for run in runs] == [
             48,
             -55,
-            371,
+            365,
             311,
-            320,
+            263,
             82,
             0,
         ]

@@ -132,7 +132,7 @@ def test_paint_train_read_the_winner_and_move_the_slider(page, client):
     expect(page.locator("h1")).to_have_text(f"Run {best.id}")
     assert 20 < len(client.list_snapshots(best)) <= 101
 
-    expect(page.locator(".verdict")).to_have_text("Optimal at discount 1.")
+    expect(page.locator(".verdict")).to_contain_text("Optimal from the start at discount 1.")
     picture = "canvas => canvas.toDataURL()"
     learned = page.get_by_role("application").evaluate(picture)
     page.get_by_role("slider", name="Snapshot").press("Home")

@@ -181,3 +181,23 @@ def test_a_winner_picked_on_samples_is_scored_again(client, monkeypatch):
     )
     assert "sampled" in experiment.best.verdict
     assert "sampled" in repr(experiment.best).splitlines()[0]
+
+
+def test_algorithms_are_compared_on_the_same_defaults(client):
+    runs = client.train("CliffWalking-v1", algorithm=["q_learning", "sarsa"], episodes=5).runs
+    assert runs[0].settings | {"algorithm": "sarsa"} == runs[1].settings
+
+
+def test_a_continued_run_inherits_choices_but_not_defaults(client):
+    parent = client.train("CliffWalking-v1", discount=0.95).best
+    fresh = client.train("CliffWalking-v1", discount=0.95, algorithm="sarsa", episodes=5).best
+    further = client.train(from_run=parent, algorithm="sarsa", episodes=5).best
+    assert further.settings == {k: v for k, v in fresh.settings.items() if k != "initial_q"}
+    assert client.train(from_run=parent, epsilon=[0.1, 0.2]).best.settings.steps == 192_000
+
+
+def test_a_run_whose_rate_has_decayed_to_nothing_needs_a_new_one(client):
+    spent = client.train("cliff", episodes=20, learning_rate_decay="linear").best
+    with pytest.raises(tabq.InvalidInput, match="give learning_rate"):
+        client.train(from_run=spent)
+    assert client.train(from_run=spent, learning_rate=0.1).best.episodes == 40

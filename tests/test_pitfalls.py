@@ -103,7 +103,7 @@ def test_a_run_that_saw_no_reward_says_so(client):
 def test_a_loop_is_not_called_optimal(client):
     run = client.train("tutorial", discount=0, initial_q=0, learning_rate=1, episodes=500).best
     assert (run.gap, run.loops, run.optimal) == (0, True, False)
-    assert "At discount 0 the goal isn't worth reaching" in run.verdict
+    assert "At discount 0 the goal is worth no more than looping" in run.verdict
 
 
 def test_there_is_no_lucky_winner(client):
@@ -121,3 +121,40 @@ def test_a_run_that_overflows_fails_and_never_wins(client):
     assert {(run.status, run.stop_reason) for run in experiment.runs} == {("failed", "diverged")}
     with pytest.raises(tabq.NotFound):
         client.best_run(world)
+
+
+def test_a_policy_is_learned_away_from_its_route_too_or_says_it_is_not(client):
+    rows = [("new", "run", "new", 0.9, 0), ("new", "run", "worn", 0.1, 0)]
+    rows += [("worn", "run", "worn", 0.7, -80), ("worn", "run", "bad", 0.3, -80)]
+    rows += [("bad", "run", "bad", 0.6, -200), ("bad", "run", "down", 0.4, -200)]
+    rows += [("worn", "mend", "new", 1, -150), ("bad", "mend", "worn", 1, -400)]
+    rows += [("down", "run", "down", 1, -500), ("down", "mend", "new", 1, -5000)]
+    world = client.create_world(tabq.Transitions(rows))
+    for run in client.train(world, discount=0.95, runs=10).runs:
+        assert client.get_q_table(run).policy.tolist() == [0, 1, 1, 1]
+    partly = client.evaluate(world=world, policy=[0, 1, 0, 0], discount=0.95, find_mistakes=True)
+    assert (partly.optimal, partly.mistakes) == (True, [2, 3])
+    assert "another action is better in 2 states" in partly.verdict
+
+
+@pytest.mark.parametrize("discount", [0.9, 1])
+def test_a_huge_penalty_that_nobody_pays_hides_nothing(client, discount):
+    rows = [("a", name, "a", 1, reward, True) for name, reward in [("bad", -2), ("good", -1)]]
+    rows += [("a", name, "a", 1, -1e15) for name in ("no", "never", "not ever")]
+    assert client.solve(tabq.Transitions(rows), discount).policy("a") == "good"
+    walls = {"wall_reward": -1e12, "slip": 0}
+    runs = client.train("tutorial-near", runs=30, discount=discount, world_options=walls).runs
+    assert {(run.total_reward, run.optimal) for run in runs if not run.loops} == {
+        (9, True),
+        (7, False),
+    }
+
+
+def test_the_default_discount_does_not_hide_the_goal(client):
+    swamp = client.create_world(tabq.Grid(f"S{'~' * 30}G"), slip=0.1, legend={"~": "open:-5"})
+    assert client.solve(swamp).success_rate == client.train(swamp).best.success_rate == 1
+
+
+def test_a_free_loop_at_discount_one_is_named_as_the_cause(client):
+    world = client.create_world(LAKE, **ONLY_THE_GOAL_PAYS, pit_reward=0)
+    assert "try a lower discount" in client.train(world, discount=1, steps=100_000).best.verdict

@@ -130,7 +130,7 @@ class Client:
         """
         single, sweep = settings_and_sweep(settings)
         request = {
-            **({} if world is None else self._world_to_use(world, world_options)),
+            **self._world_to_use(world, world_options),
             **{"settings": single, "sweep": sweep, "name": name, "labels": labels},
             **{"runs": whole_if_possible(runs), "seed": seed, "request_id": uuid.uuid4().hex},
             "from_run": None if from_run is None else run_id(from_run),
@@ -263,7 +263,7 @@ class Client:
     ) -> Evaluation:
         """Score a run's snapshot; or, on a world, a Q-table or a policy, or the path of one."""
         request = {
-            **({} if world is None else self._world_to_use(world, options)),
+            **self._world_to_use(world, options),
             **({} if policy is None else policy_fields(policy)),
             **table_fields(q_table, "q_table", "file"),
             "run": None if run is None else run_id(run),
@@ -313,7 +313,7 @@ class Client:
 
     def _stored_world(self, world: object, options: Mapping[str, Any] | None = None) -> str:
         """A source stands for its content as it is now."""
-        fields = {"world": ""} if world is None else world_fields(world, options)
+        fields = world_fields(world, options)
         if "world" in fields:
             return str(fields["world"])
         built = self._call("CreateWorld", **fields, validate_only=True)

@@ -43,3 +43,8 @@ def data_frame(header: Sequence[object], rows: Iterable[Sequence[object]]) -> An
             "DataFrames need an extra: pip install '.[pandas]' in the clone"
         ) from None
     return pandas.DataFrame(list(rows), columns=list(header))
+
+
+def setting_titles(names: Iterable[str]) -> list[str]:
+    """The budget is named apart from the episodes and steps that were trained."""
+    return [f"budget_{name}" if name in ("episodes", "steps") else name for name in names]

@@ -214,7 +214,7 @@ def _bands(summary: Summary, ax: Axes | None, greedy: bool, smooth: int) -> Axes
     if summary.swept:
         some = f"The best {len(drawn)} of {len(bands):,}" if len(drawn) < len(bands) else None
         ax.legend(
-            loc="lower right",
+            loc="best",
             title=some,
             fontsize="small",
             title_fontsize="small",

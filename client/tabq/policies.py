@@ -144,6 +144,7 @@ class Evaluation:
     path: list[Any]
     loop: list[Any]
     mistakes: list[int]
+    mistake_count: int | None = None
 
     @classmethod
     def of(cls, message: Any) -> "Evaluation":

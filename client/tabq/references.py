@@ -21,6 +21,12 @@ ExperimentLike = Experiment | int | str
 def world_fields(world: object, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`world` for a World, an id or a name; `spec` for a source, or a preset with options."""
     given = {name: value for name, value in (options or {}).items() if value is not None}
+    if world is None:
+        if given:
+            raise InvalidInput(
+                f"{min(given)} is no option here; a world's options go with its source"
+            )
+        return {"world": ""}
     if isinstance(world, World):
         if given:
             raise InvalidInput(
@@ -50,15 +56,24 @@ def table_fields(table: Any, field: str, file_field: str) -> dict[str, Any]:
         return {}
     if isinstance(table, str | Path):
         return {file_field: to_spec(Path(table)).file or b"\n"}  # an empty field would be no field
+    labels: dict[str, Any] = {}
+    if isinstance(table, QTable):
+        table, labels = table.values, {"states": table.states, "actions": table.actions}
+    elif hasattr(table, "columns") and getattr(table.index, "name", None) == "state":
+        table = table.drop(columns="policy", errors="ignore")  # as to_dataframe makes it
+        labels = {"states": table.index, "actions": table.columns}
     try:
-        values = np.asarray(table.values if isinstance(table, QTable) else table, np.float64)
+        values = np.asarray(table, np.float64)
     except (TypeError, ValueError):
         values = np.empty(0)
     if values.ndim != 2:
         raise InvalidInput(
             f"{field} must be numbers, with a row for each state and a column for each action"
         )
-    return {field: to_matrix(values)}
+    matrix = to_matrix(values)
+    for axis, names in labels.items():
+        getattr(matrix, axis).extend(map(label, names))
+    return {field: matrix}
 
 
 def policy_fields(policy: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq import text
-from tabq.exports import data_frame, write_csv
+from tabq.exports import data_frame, setting_titles, write_csv
 from tabq.labels import from_labels
 from tabq.settings import NAMES, Settings
 from tabq_proto.arrays import to_array
@@ -94,6 +94,7 @@ class Run:
     optimal: bool | None = None
     loops: bool | None = None
     margin: float | None = None
+    mistake_count: int | None = None
     estimated: bool
     verdict: str
     training_reward: float | None = None
@@ -136,10 +137,10 @@ class Runs(list[Run]):
         return data_frame(*self._columns())
 
     def _columns(self) -> tuple[list[str], Iterator[list[Any]]]:
-        """A run's own fields, then its settings; a budget is named apart from what was trained."""
+        """A run's own fields, then its settings."""
         own = [member.name for member in fields(Run) if member.name != "settings"]
         used = [name for name in NAMES if any(name in run.settings for run in self)]
-        header = [*own, *(f"budget_{name}" if name in own else name for name in used)]
+        header = [*own, *setting_titles(used)]
         return header, (
             [*(getattr(run, n) for n in own), *map(run.settings.get, used)] for run in self
         )
@@ -162,9 +163,7 @@ class Runs(list[Run]):
         body = (
             [*(getattr(run, n) for n in columns), *map(run.settings.get, varied)] for run in rows
         )
-        return text.table(
-            [*columns, *(f"budget_{n}" if n in columns else n for n in varied)], body, len(self)
-        )
+        return text.table([*columns, *setting_titles(varied)], body, len(self))
 
     def __repr__(self) -> str:
         return self.table(len(text.first_rows(self))) if self else "No runs."

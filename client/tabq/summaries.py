@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq import text
-from tabq.exports import data_frame, write_csv
+from tabq.exports import data_frame, setting_titles, write_csv
 from tabq.settings import Settings
 from tabq_proto.plain import to_plain
 
@@ -79,7 +79,7 @@ class Summary:
             [*map(row.settings.get, self.swept), *(getattr(row, n) for n in own)]
             for row in self.rows
         ]
-        return [*(f"budget_{n}" if n in own else n for n in self.swept), *own], rows
+        return [*setting_titles(self.swept), *own], rows
 
     def __repr__(self) -> str:
         def share(value: float | None) -> str | None:

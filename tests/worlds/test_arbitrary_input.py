@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tabq_proto.v1.worlds_pb2 import WorldSpec
+from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 from tabq_server.errors import Refusal
 from tabq_server.worlds.presets import PRESETS
 from worlds.checks import built
@@ -28,7 +28,9 @@ grid_options = st.fixed_dictionaries(
         "step_reward": numbers,
         "wind": st.lists(st.integers(-(2**31), 2**31 - 1), min_size=3, max_size=3),
         "legend": st.dictionaries(
-            st.sampled_from("~.H^]") | st.characters(codec="utf-8"), symbols, max_size=2
+            st.sampled_from("~.H^]") | st.characters(codec="utf-8"),
+            symbols.map(lambda fields: Symbol(**fields)),
+            max_size=2,
         ),
     },
 )

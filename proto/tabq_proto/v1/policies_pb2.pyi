@@ -20,19 +20,31 @@ class Matrix(google.protobuf.message.Message):
 
     COLUMNS_FIELD_NUMBER: builtins.int
     VALUES_FIELD_NUMBER: builtins.int
+    STATES_FIELD_NUMBER: builtins.int
+    ACTIONS_FIELD_NUMBER: builtins.int
     columns: builtins.int
     """The length of a row."""
     @property
     def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The numbers, row after row."""
 
+    @property
+    def states(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In a request over gRPC: the rows' states, if they may be in another order than the world's."""
+
+    @property
+    def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Likewise, the columns' actions."""
+
     def __init__(
         self,
         *,
         columns: builtins.int = ...,
         values: collections.abc.Iterable[builtins.float] | None = ...,
+        states: collections.abc.Iterable[builtins.str] | None = ...,
+        actions: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["columns", b"columns", "values", b"values"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "columns", b"columns", "states", b"states", "values", b"values"]) -> None: ...
 
 global___Matrix = Matrix
 
@@ -107,6 +119,7 @@ class Evaluation(google.protobuf.message.Message):
     PATH_FIELD_NUMBER: builtins.int
     LOOP_FIELD_NUMBER: builtins.int
     MISTAKES_FIELD_NUMBER: builtins.int
+    MISTAKE_COUNT_FIELD_NUMBER: builtins.int
     total_reward: builtins.float
     """The expected undiscounted reward from the start, within max_steps."""
     success_rate: builtins.float
@@ -129,6 +142,8 @@ class Evaluation(google.protobuf.message.Message):
     """The result in words."""
     discount: builtins.float
     """The discount behind value and gap."""
+    mistake_count: builtins.int
+    """In how many reachable states another action is better. An optimal policy may keep clear of them."""
     @property
     def path(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The states from the likeliest start to an ending, or into the loop: 100,000 at most.
@@ -160,13 +175,16 @@ class Evaluation(google.protobuf.message.Message):
         path: collections.abc.Iterable[builtins.str] | None = ...,
         loop: collections.abc.Iterable[builtins.str] | None = ...,
         mistakes: collections.abc.Iterable[builtins.int] | None = ...,
+        mistake_count: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "gap", b"gap", "margin", b"margin", "optimal", b"optimal", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "discount", b"discount", "estimated", b"estimated", "gap", b"gap", "loop", b"loop", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "discount", b"discount", "estimated", b"estimated", "gap", b"gap", "loop", b"loop", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_gap", b"_gap"]) -> typing.Literal["gap"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_margin", b"_margin"]) -> typing.Literal["margin"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_mistake_count", b"_mistake_count"]) -> typing.Literal["mistake_count"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_optimal", b"_optimal"]) -> typing.Literal["optimal"] | None: ...
     @typing.overload

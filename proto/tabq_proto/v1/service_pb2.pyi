@@ -790,7 +790,7 @@ class SolveRequest(google.protobuf.message.Message):
     discount: builtins.float
     """By default the one that training would use."""
     tolerance: builtins.float
-    """The most by which a value may be off: by default 1e-9 of the largest reward."""
+    """The most by which a value may be off: by default 1e-9 of a typical reward."""
     omit_cells: builtins.bool
     """Leave out a grid's state labels, which follow from its shape."""
     @property

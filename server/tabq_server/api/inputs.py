@@ -19,7 +19,7 @@ def table_to_start_from(world: World, request: TrainRequest) -> Floats:
     given = (
         read_policy_file(request.from_file, world.labels)
         if request.from_file
-        else _rows(request.from_table)
+        else _rows(world, request.from_table)
     )
     if isinstance(given, dict):
         raise InvalidInput("training starts from a Q-table, and the file holds only a policy")
@@ -32,17 +32,28 @@ def policy_to_score(world: World, request: EvaluateRequest) -> Ints:
     given = (
         read_policy_file(request.file, world.labels)
         if request.file
-        else dict(request.policy) or _rows(request.q_table)
+        else dict(request.policy) or _rows(world, request.q_table)
     )
     if isinstance(given, dict):
         return _checked_policy(world, _indices(world, given))
     return greedy(_checked_table(world, given))
 
 
-def _rows(matrix: Matrix) -> Floats:
+def _rows(world: World, matrix: Matrix) -> Floats:
+    """In the world's own order, if the table has labels."""
     if matrix.columns < 1 or len(matrix.values) % matrix.columns:
         raise InvalidInput("the Q-table must have one or more rows, all of one length")
-    return to_array(matrix.values, np.float64).reshape(-1, matrix.columns)
+    q = to_array(matrix.values, np.float64).reshape(-1, matrix.columns)
+    for axis, kind in enumerate(("states", "actions")):
+        if given := {name: place for place, name in enumerate(getattr(matrix, kind))}:
+            ours = getattr(world.labels, kind)
+            if given.keys() != set(ours) or len(getattr(matrix, kind)) != q.shape[axis]:
+                raise InvalidInput(
+                    f"the Q-table's {kind} aren't this world's; to match them by position, "
+                    "give its values alone"
+                )
+            q = q.take([given[name] for name in ours], axis)
+    return q
 
 
 def _checked_table(world: World, q: Floats) -> Floats:

@@ -8,10 +8,10 @@ from tabq_server.api.backend import Backend, find_run, find_snapshot, optional
 from tabq_server.api.inputs import policy_to_score
 from tabq_server.api.parts import q_table_parts
 from tabq_server.api.verdicts import score_verdict
-from tabq_server.engine.graph import reachable
 from tabq_server.engine.learning.learners import diverged
 from tabq_server.engine.mdp import Ints, greedy
 from tabq_server.engine.paths import trace_path
+from tabq_server.engine.records import read_table, ten_digits
 from tabq_server.engine.scoring import FRESH_SEED
 from tabq_server.engine.solver import solve as solve_to_tolerance
 from tabq_server.errors import InvalidInput, NotPossible
@@ -33,10 +33,8 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
         policy = policy_to_score(loaded.world, request)
     discount = _discount(loaded, optional(request, "discount", usual_discount))
     evaluation = _evaluation(loaded, policy, discount)
-    if request.find_mistakes and evaluation.HasField("optimal"):
-        solution, states = loaded.problem.solution(discount), np.sort(reachable(loaded.world.mdp))
-        slack = solution.q[states].max(axis=1) - 2 * solution.tolerance
-        evaluation.mistakes.extend(states[solution.q[states, policy[states]] < slack].tolist())
+    if request.find_mistakes and (optimum := loaded.problem.optimum(discount)):
+        evaluation.mistakes.extend(optimum.states[optimum.mistakes(policy)].tolist())
     return evaluation
 
 
@@ -60,7 +58,7 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
 
 
 def get_reward_bound(backend: Backend, request: calls.GetRewardBoundRequest) -> RewardBound:
-    return RewardBound(total_reward=float(f"{backend.load(request).problem.reward_bound:.10g}"))
+    return RewardBound(total_reward=ten_digits(backend.load(request).problem.reward_bound))
 
 
 def _stored_policy(backend: Backend, request: calls.EvaluateRequest) -> tuple[Loaded, Ints, float]:
@@ -71,7 +69,7 @@ def _stored_policy(backend: Backend, request: calls.EvaluateRequest) -> tuple[Lo
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
         discount = runs.context(connection, run.setting_id).resolved["discount"]
     loaded = backend.catalog.load(run.world_id)
-    q = np.frombuffer(snapshot.q).reshape(loaded.world.mdp.n_states, -1)
+    q = read_table(snapshot.q, loaded.world.mdp.n_actions)
     if diverged(loaded.world.mdp, q[None]).any():
         raise NotPossible(f"run {run.id} had diverged by then; evaluate an earlier snapshot")
     return loaded, greedy(q), discount

@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from tabq_proto.plain import is_list, is_map
+from tabq_proto.v1.settings_pb2 import Settings
 from tabq_server.api.service import SERVICE
 from tabq_server.errors import InvalidInput, did_you_mean
 from tabq_server.worlds.wording import quoted
@@ -80,6 +81,8 @@ def _field(descriptor: Descriptor, name: str) -> FieldDescriptor:
     ):
         return field
     hint = did_you_mean(name, descriptor.fields_by_name)
+    if "settings" in descriptor.fields_by_name and name in Settings.DESCRIPTOR.fields_by_name:
+        hint = "; it goes in settings"
     raise InvalidInput(f"{descriptor.name} has no field {quoted(name)}{hint}")
 
 
@@ -123,6 +126,8 @@ def _prepared(value: Any, descriptor: Descriptor) -> Any:
             member = _prepared(member, inner)
         elif isinstance(member, bool) and field.type != field.TYPE_BOOL:
             raise InvalidInput(f"{field.name} can't be true or false")
+        elif isinstance(member, list) and descriptor.name == "Settings":
+            raise InvalidInput(f"{field.name} takes one value here; a list goes in sweep")
         prepared[name] = member
     return prepared
 

@@ -19,7 +19,7 @@ from tabq_server.api.paging import page_of
 from tabq_server.api.parts import q_table_parts
 from tabq_server.api.verdicts import score_verdict
 from tabq_server.engine.mdp import greedy
-from tabq_server.engine.records import read_curve
+from tabq_server.engine.records import read_curve, read_table
 from tabq_server.errors import InvalidInput, NotFound, NotPossible
 from tabq_server.store import runs, worlds
 from tabq_server.store.database import Connection
@@ -53,7 +53,7 @@ def best_of(
         from tabq_server.engine.scoring import FRESH_SEED  # loads numba
 
         problem, discount = backend.catalog.load(row.world_id).problem, best.settings.discount
-        q = np.frombuffer(find_snapshot(connection, row, None).q).reshape(problem.mdp.n_states, -1)
+        q = read_table(find_snapshot(connection, row, None).q, problem.mdp.n_actions)
         [score] = problem.score(greedy(q)[None], discount, FRESH_SEED)
         fields = "total_reward", "success_rate", "mean_steps", "margin"
         best.MergeFrom(Run(**{name: getattr(score, name) for name in fields}))
@@ -82,13 +82,9 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRun
             lambda after, limit: runs.page(connection, wanted, order, after, limit),
             lambda row: (row.rank, row.id),
         )
-        total = (
-            None
-            if request.page_token
-            else runs.count(connection, wanted, order)
-            if token
-            else len(rows)
-        )
+        total = None
+        if not request.page_token:
+            total = runs.count(connection, wanted, order) if token else len(rows)
         found = run_messages(connection, rows)
     return calls.ListRunsResponse(runs=found, next_page_token=token, total_size=total)
 
@@ -118,7 +114,7 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
             worlds.load_labels(connection, run.world_id),
             worlds.load_acting(connection, run.world_id),
         )
-    q = np.frombuffer(snapshot.q).reshape(-1, len(labels.actions))
+    q = read_table(snapshot.q, len(labels.actions))
     return q_table_parts(run.world_id, labels, q, np.where(acts, greedy(q), -1), request.omit_cells)
 
 

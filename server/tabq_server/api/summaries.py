@@ -12,7 +12,7 @@ from tabq_server.api.messages import settings_message
 from tabq_server.api.verdicts import ESTIMATED
 from tabq_server.engine.intervals import differ, margin_of
 from tabq_server.engine.mdp import Floats, Longs
-from tabq_server.engine.records import POINT, bin_size
+from tabq_server.engine.records import POINT, bin_size, ten_digits
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.tables import RUNNING, Row
@@ -31,10 +31,7 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
     curves = within("curves", optional(request, "curves", 8), 0, 32)
     with backend.database.read() as connection:
         experiment = find_experiment(connection, request.experiment)
-        columns = {
-            name: np.array(column, np.int64 if name in ("setting_id", "id", "seed") else np.float64)
-            for name, column in runs.results(connection, experiment.id).items()
-        }
+        columns = runs.results(connection, experiment.id)
         groups = []
         for setting_id, settings in experiments.settings_of(connection, experiment.id).items():
             first, last = np.searchsorted(columns["setting_id"], [setting_id, setting_id + 1])
@@ -78,9 +75,7 @@ def _group(settings: dict[str, Any], columns: dict[str, Any]) -> _Group:
     )
     if len(rewards):
         row.median, row.best = np.median(rewards), rewards.max()
-        row.best_run = kept["id"][
-            np.lexsort((kept["mean_steps"], -np.nan_to_num(kept["success_rate"]), -rewards))[0]
-        ]
+        row.best_run = kept["id"][kept["rank"].argmin()]
     if len(rewards) > 1:
         margin = margin_of(rewards)
         row.low, row.high = row.mean - margin, row.mean + margin
@@ -89,7 +84,7 @@ def _group(settings: dict[str, Any], columns: dict[str, Any]) -> _Group:
 
 def _mean(values: Floats) -> float | None:
     known = values[~np.isnan(values)]
-    return float(f"{known.mean():.10g}") if len(known) else None
+    return ten_digits(known.mean()) if len(known) else None
 
 
 def _beats(first: _Group, other: _Group, comparisons: int) -> bool:

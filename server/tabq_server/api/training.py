@@ -80,7 +80,8 @@ def _starting_point(
         raise InvalidInput(f"run {run.id} was trained on another world; leave the world out")
     assert state is not None
     origin = Origin(Saved(q, state.curve, state.learner), settings["algorithm"], run.seed)
-    return backend.catalog.load(run.world_id), origin, settings
+    loaded = backend.catalog.load(run.world_id)
+    return loaded, origin, sweeps.inheritance(loaded.problem, settings)
 
 
 def _plan(
@@ -98,6 +99,7 @@ def _plan(
         )
     rows = sweeps.expand(loaded.problem, given, sweep, suggested)
     if origin:
+        sweeps.check_still_learning(rows, origin)
         rows = [{name: row[name] for name in row if name != "initial_q"} for row in rows]
     sweeps.check_size(loaded.problem, rows, count)
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tabq_server.store.tables import SUCCEEDED
+from tabq_server.worlds.wording import counted
 
 ESTIMATED = "The world is estimated from samples, and so are these scores."
 _FAILURES = {
@@ -23,6 +24,8 @@ def run_verdict(run: Any, settings: Mapping[str, Any], estimated: bool) -> str:
             "No reward was ever seen in training: try more episodes, a higher initial_q or "
             "exploring_starts."
         )
+    elif run.loops and run.value is not None and settings["discount"] == 1:
+        words.append("At discount 1 a free loop can tie with the best move: try a lower discount.")
     elif run.optimal is False and not run.hides_goal:
         words.append("Try a larger budget, more runs, or more exploration.")
     return " ".join(words)
@@ -32,7 +35,8 @@ def score_verdict(score: Any, discount: float, estimated: bool) -> str:
     """For a Score, or a row with its fields."""
     words = [_standing(score, discount)]
     if score.hides_goal:
-        words.append(f"At discount {discount:g} the goal isn't worth reaching: try a higher one.")
+        advice = ": check the rewards, or try a higher discount" if discount < 1 else ""
+        words.append(f"At discount {discount:g} the goal is worth no more than looping{advice}.")
     if score.margin is not None:
         words.append(f"The total reward is sampled, to ±{score.margin:.3g} (95%).")
     if estimated:
@@ -41,6 +45,11 @@ def score_verdict(score: Any, discount: float, estimated: bool) -> str:
 
 
 def _standing(score: Any, discount: float) -> str:
+    if score.optimal and score.mistake_count:
+        return (
+            f"Optimal from the start at discount {discount:g}. Away from its usual route, "
+            f"another action is better in {counted(score.mistake_count, 'state')}: see solve."
+        )
     if score.optimal:
         return f"Optimal at discount {discount:g}."
     loops = "the policy loops for ever"

@@ -114,7 +114,9 @@ def keep_free(model: Model, free: Flags) -> None:
         changed = False
         for state in range(len(free)):
             found = False
-            for pair in range(state * model.n_actions, (state + free[state]) * model.n_actions):
+            if not free[state]:
+                continue
+            for pair in range(state * model.n_actions, (state + 1) * model.n_actions):
                 stays = model.reward[pair] == 0
                 for outcome in range(model.first[pair], model.first[pair + 1]):
                     stays &= free[model.successor[outcome]]

@@ -52,9 +52,16 @@ def is_deterministic(mdp: Mdp) -> bool:
     return bool(outcome_counts(mdp).max() == 1)
 
 
-def reward_scale(mdp: Mdp) -> float:
-    """The largest reward's size, which tolerances are measured against."""
-    return float(max(mdp.reward.max(), -mdp.reward.min())) or 1.0
+def typical_reward(mdp: Mdp) -> float:
+    """The size that tolerances are measured against: the median of each state's best reward.
+
+    The largest would let one huge penalty, on an action that nobody takes, hide real differences.
+    """
+    firsts = mdp.first[: -1 : mdp.n_actions][acting_states(mdp)]
+    sizes = abs(np.maximum.reduceat(mdp.reward, firsts))
+    if sizes.any():
+        return float(np.median(sizes[sizes > 0]))
+    return float(abs(mdp.reward).min(initial=1, where=mdp.reward != 0))
 
 
 def masked(mdp: Mdp, values: Floats | float) -> Floats:

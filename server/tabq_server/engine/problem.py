@@ -4,16 +4,19 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from tabq_server.engine.graph import NEVER, reachable, route_length, steps_to_ending
 from tabq_server.engine.learning.simulator import Simulator, build_simulator
-from tabq_server.engine.mdp import ENDS, Ints, Mdp, is_deterministic
+from tabq_server.engine.mdp import ENDS, Ints, Mdp, is_deterministic, typical_reward
 from tabq_server.engine.records import Score
 from tabq_server.engine.scoring import COMMON_SEED, Optimum, score_policies
-from tabq_server.engine.solver import Solution, reward_bound, solve
+from tabq_server.engine.solver import DEFAULT_TOLERANCE, Solution, reward_bound, solve
 from tabq_server.errors import Refusal
 
 Result = TypeVar("Result")
 NEGLIGIBLE_SHARE = 1e-3  # of the optimal value, where moves are random
+_ROUNDING_SHARE = 1e-10  # where they are certain
 
 
 class Problem:
@@ -58,8 +61,11 @@ class Problem:
         return latest[1]
 
     def score(self, policies: Ints, discount: float, seed: int = COMMON_SEED) -> list[Score]:
-        optimum = self._once(("optimum", discount), lambda: self._optimum(discount))
-        return score_policies(self.mdp, policies, discount, optimum, seed)
+        return score_policies(self.mdp, policies, discount, self.optimum(discount), seed)
+
+    def optimum(self, discount: float) -> Optimum | None:
+        """None where it isn't finite, or is too costly to compute."""
+        return self._once(("optimum", discount), lambda: self._optimum(discount))
 
     def _optimum(self, discount: float) -> Optimum | None:
         try:
@@ -67,11 +73,16 @@ class Problem:
         except Refusal:
             return None
         [best] = score_policies(self.mdp, solution.policy[None], discount, None)
-        share = 0 if self.deterministic else NEGLIGIBLE_SHARE
-        negligible = share * abs(solution.value) + 2 * solution.tolerance
+        share = _ROUNDING_SHARE if self.deterministic else NEGLIGIBLE_SHARE
+        least = 2 * DEFAULT_TOLERANCE * typical_reward(self.mdp)
+        states = np.sort(reachable(self.mdp))
+        q = solution.q[states]
+        values = q.max(axis=1, keepdims=True)
+        sound = q >= values - (share * abs(values) + least)
+        negligible = share * abs(solution.value) + least
         reaches_goal = bool(best.success_rate) and not best.loops
         hides_goal = best.loops and not best.success_rate and self.route_length > 0
-        return Optimum(solution.value, negligible, reaches_goal, hides_goal)
+        return Optimum(solution.value, negligible, reaches_goal, hides_goal, states, sound)
 
     def _once(self, key: Hashable, work: Callable[[], Result]) -> Result:
         with self._locks.setdefault(key, threading.Lock()):

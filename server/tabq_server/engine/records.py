@@ -1,11 +1,13 @@
 """The engine's results in the form that is stored. Reading them needs no compiler."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tabq_server.engine.mdp import Floats, Longs
 
+Settings = Mapping[str, Any]  # by the names in settings.proto
 CURVE_POINTS = 2048
 POINT = np.dtype([("reward", "<f8"), ("steps", "<i8")])  # sums over a point's episodes
 
@@ -37,6 +39,7 @@ class Score(NamedTuple):
     optimal: bool | None
     loops: bool
     margin: float | None
+    mistake_count: int | None
     hides_goal: bool  # at this discount, reaching the goal is no better than not reaching it
 
 
@@ -44,6 +47,15 @@ class Curve(NamedTuple):
     episodes: Longs  # the last of each point
     rewards: Floats
     steps: Floats
+
+
+def ten_digits(number: float) -> float:
+    """So that equal scores tie, whatever order their sums were taken in."""
+    return float(f"{number:.10g}") + 0.0
+
+
+def read_table(data: bytes, n_actions: int) -> Floats:
+    return np.frombuffer(data).reshape(-1, n_actions)
 
 
 def bin_size(episodes: int) -> int:

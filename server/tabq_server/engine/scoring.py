@@ -11,8 +11,8 @@ from tabq_server.engine.compiler import compiled
 from tabq_server.engine.graph import NEVER, steps_to
 from tabq_server.engine.intervals import margin_of
 from tabq_server.engine.linear import chain_value
-from tabq_server.engine.mdp import CONTINUES, Floats, Ints, Mdp
-from tabq_server.engine.records import Score
+from tabq_server.engine.mdp import CONTINUES, Flags, Floats, Ints, Mdp
+from tabq_server.engine.records import Score, ten_digits
 
 EXACT_WORK = 600_000_000  # outcomes visited for one exact score
 ROLLOUTS, ROLLOUT_STEPS = 1_000, 30_000_000
@@ -25,6 +25,12 @@ class Optimum(NamedTuple):
     negligible_gap: float
     reaches_goal: bool
     hides_goal: bool
+    states: Ints  # those that an episode can be in
+    sound: Flags  # by those states and the actions: whether no other action is really better
+
+    def mistakes(self, policies: Ints) -> Flags:
+        """For one policy or several, which of `states` have a better action."""
+        return ~self.sound[np.arange(len(self.states)), policies[..., self.states]]
 
 
 def score_policies(
@@ -36,14 +42,14 @@ def score_policies(
     has_endings = mdp.has_goals or bool(mdp.ending.any())
 
     @cache  # many runs come to the same totals
-    def score(totals: tuple[float, ...], margin: float | None) -> Score:
+    def score(totals: tuple[float, ...], margin: float | None, mistakes: int | None) -> Score:
         reward, success, steps, value, stuck = totals
         finite = value if math.isfinite(value) else None
         loops = has_endings and stuck > (0 if finite is None else RAREST_LOOP)
         gap, optimal, hides_goal = _judged(finite, loops, optimum)
-        rate = _ten_digits(success) if mdp.has_goals else None
-        ranked = _ten_digits(reward), rate, _ten_digits(steps)
-        return Score(*ranked, finite, gap, optimal, loops, margin, hides_goal)
+        rate = ten_digits(success) if mdp.has_goals else None
+        ranked = ten_digits(reward), rate, ten_digits(steps)
+        return Score(*ranked, finite, gap, optimal, loops, margin, mistakes, hides_goal)
 
     margins: dict[int, float] = {}
     for index in np.flatnonzero(np.isnan(results).any(axis=1)).tolist():
@@ -53,7 +59,8 @@ def score_policies(
         if math.isnan(totals.value):
             results[index, 3] = chain_value(chain, discount)
     rows = zip(*results.T.tolist(), strict=True)
-    return [score(totals, margins.get(index)) for index, totals in enumerate(rows)]
+    mistakes = optimum.mistakes(policies).sum(axis=1).tolist() if optimum else [None] * len(results)
+    return list(map(score, rows, map(margins.get, range(len(results))), mistakes))
 
 
 def _judged(
@@ -74,11 +81,6 @@ def _sampled(chain: Mdp, seed: int) -> tuple[Floats, float]:
     episodes = np.empty((ROLLOUTS, 3))
     episodes = episodes[: roll_out(chain, seed, episodes, ROLLOUT_STEPS)]
     return episodes.mean(axis=0), float(margin_of(episodes[:, 0]))
-
-
-def _ten_digits(number: float) -> float:
-    """So that equal policies tie, whatever order their sums were taken in."""
-    return float(f"{number:.10g}") + 0.0
 
 
 @compiled

@@ -24,12 +24,12 @@ from tabq_server.engine.mdp import (
     acting_states,
     legal_actions,
     masked,
-    reward_scale,
+    typical_reward,
 )
 from tabq_server.errors import NotPossible
 from tabq_server.limits import MAX_STEPS, SOLVER_WORK
 
-DEFAULT_TOLERANCE = 1e-9  # of the largest reward
+DEFAULT_TOLERANCE = 1e-9  # of a typical reward
 _RUIN = -1e9  # of the largest reward: what stands for never ending, at discount 1
 _CHEAP_SWEEPS = 4
 _TIE = 1e-13
@@ -43,7 +43,7 @@ class Solution(NamedTuple):
 
 
 def solve(mdp: Mdp, discount: float, tolerance: float | None = None) -> Solution:
-    scale, acts = reward_scale(mdp), acting_states(mdp)
+    scale, acts = typical_reward(mdp), acting_states(mdp)
     to_goal = steps_to_ending(mdp, GOAL if mdp.has_goals else ENDS)
     order = np.argsort(to_goal, kind="stable").astype(np.int32)
     order = order[acts[order]]
@@ -51,7 +51,7 @@ def solve(mdp: Mdp, discount: float, tolerance: float | None = None) -> Solution
     horizon = discount / (1 - discount) if discount < 1 else MAX_STEPS.most
     wanted = tolerance or DEFAULT_TOLERANCE * scale
 
-    values = _floors(mdp, model, discount, scale)
+    values = _floors(mdp, model, discount)
     policy = _iterate(model, values, scale, wanted / max(horizon, 1), discount == 1)
     if discount == 1:
         values[_leads_to(model, policy, (policy == STOP) & (values < 0))] = -np.inf
@@ -76,7 +76,7 @@ def solve(mdp: Mdp, discount: float, tolerance: float | None = None) -> Solution
     return Solution(masked(mdp, table), _break_ties(mdp, ties), value, reached)
 
 
-def _floors(mdp: Mdp, model: Model, discount: float, scale: float) -> Floats:
+def _floors(mdp: Mdp, model: Model, discount: float) -> Floats:
     """A lower bound on each state's value."""
     count = len(model.reward) // model.n_actions
     if discount < 1:
@@ -85,7 +85,7 @@ def _floors(mdp: Mdp, model: Model, discount: float, scale: float) -> Floats:
         raise _unbounded()
     free = np.ones(count, np.bool_)
     backups.keep_free(model, free)
-    return np.where(free, 0, _RUIN * scale)
+    return np.where(free, 0, _RUIN * (abs(mdp.reward).max() or 1))
 
 
 def _iterate(model: Model, values: Floats, scale: float, enough: float, undiscounted: bool) -> Ints:

@@ -6,17 +6,20 @@ where a slice ends, so it can't change a result.
 
 import time
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
-from tabq_server.engine.learning.learners import NO_LIMIT, Learners, Settings, diverged, position_of
+from tabq_server.engine.learning.learners import NO_LIMIT, Learners, diverged, position_of
 from tabq_server.engine.mdp import Flags, Longs, greedy
 from tabq_server.engine.problem import Problem
-from tabq_server.engine.records import Origin, Saved, Score
-from tabq_server.store.queue import Report, Standing
+from tabq_server.engine.records import Origin, Saved, Score, Settings
+from tabq_server.jobs.recorder import Recorder
+from tabq_server.store.queue import Report
 
 CHECKPOINT_SECONDS = 5.0
 _CHECK_GROWTH = 1.3 ** np.arange(110)
+_THOROUGH_STEPS = 1_000_000
 _CALL_SECONDS = 0.02
 _REPORT_BYTES = 32 * 2**20
 _SPECIALISE_STEPS = 50_000_000  # of work, past which a build for the world's shape pays
@@ -48,34 +51,38 @@ def train_slice(problem: Problem, batch: Batch, seconds: float) -> tuple[Report,
 class _Slice:
     def __init__(self, problem: Problem, batch: Batch) -> None:
         self.problem, self.batch, self.settings = problem, batch, batch.settings
-        self.report, self.report_bytes = Report(), 0
         self.first_episodes, self.first_steps, self.first_begun = position_of(batch.origin)
         self.last_episodes = self.first_episodes + self.settings.get("episodes", NO_LIMIT)
         self.last_steps = self.first_steps + self.settings.get("steps", NO_LIMIT)
-        self.learners = batch.learners or self._start()
+        self.learners = batch.learners or Learners.start(
+            problem.mdp, self.settings, batch.seeds, batch.origin
+        )
+        self.recorder = Recorder(self.learners, batch.run_ids)
+        if batch.learners is None:
+            self._begin()
 
     def train(self, seconds: float) -> tuple[Report, Batch | None]:
         began, ended = time.monotonic(), np.zeros(len(self.batch.run_ids), np.bool_)
         while not ended.all():
             self._advance(ended)
             if (paused := self.learners.paused & ~ended).any():
-                ended |= self._attend_to(paused)
-            if time.monotonic() - began > seconds or self.report_bytes > _REPORT_BYTES:
+                ended[self._attend_to(paused)] = True
+            if time.monotonic() - began > seconds or self.recorder.table_bytes > _REPORT_BYTES:
                 break
         if ended.all():
-            return self.report, None
+            return self.recorder.report, None
         self._set_aside(~ended, time.monotonic() - began)
-        return self.report, self.batch
+        return self.recorder.report, self.batch
 
-    def _start(self) -> Learners:
+    def _begin(self) -> None:
+        """Interrupted runs go on from their checkpoints; the others get their first snapshot."""
         batch = self.batch
-        self.learners = Learners.start(self.problem.mdp, self.settings, batch.seeds, batch.origin)
         resumed = np.isin(batch.run_ids, list(batch.checkpoints))
         for index in np.flatnonzero(resumed).tolist():
             self.learners.restore(index, batch.checkpoints.pop(int(batch.run_ids[index])))
         fresh = np.flatnonzero(~resumed)
-        self._snapshot(fresh, self._score(fresh) if self.settings["snapshot_every"] else None)
-        return self.learners
+        scored = self.settings["snapshot_every"]
+        self.recorder.snapshot(fresh, self._score(fresh) if scored else [None] * len(fresh))
 
     def _advance(self, ended: Flags) -> None:
         """Train up to each run's next snapshot, check or end, for about one call's time."""
@@ -103,107 +110,56 @@ class _Slice:
         first = max(1_000, pairs * (2 if self.problem.deterministic else 50))
         return np.minimum(first * _CHECK_GROWTH, NO_LIMIT).astype(np.int64)
 
-    def _attend_to(self, paused: Flags) -> Flags:
-        """Score the runs that have paused, keep what is due, and say which have ended."""
-        runs, every = self.learners.runs, self.settings["snapshot_every"]
-        spent = (runs["episodes"] >= self.last_episodes) | (runs["steps"] >= self.last_steps)
-        checked = runs["steps"] >= runs["pause_steps"]
-        periodic = (runs["episodes"] >= runs["pause_episodes"]) & bool(every)
+    def _attend_to(self, paused: Flags) -> Longs:
+        """Score the runs that have paused, and record what is due. Returns those that ended."""
         indices = np.flatnonzero(paused)
-        scores = self._score(indices)
-        overflowed = diverged(self.problem.mdp, self.learners.tables[indices])
+        runs, scores = self.learners.runs[indices], self._score(indices)
+        spent = (runs["episodes"] >= self.last_episodes) | (runs["steps"] >= self.last_steps)
+        # A pause for a snapshot alone decides nothing, or snapshots would change results.
+        deciding = spent | (runs["steps"] >= runs["pause_steps"])
+        overflowed = np.array([score is None for score in scores])
+        optimal = np.array(list(map(self._may_stop, scores, runs["steps"].tolist())))
+        ended = deciding & (overflowed | optimal | spent)
+        reasons = np.select([overflowed, optimal], ["diverged", "optimal"], "budget")
 
-        reasons = {}
-        for index, score, broken in zip(indices.tolist(), scores, overflowed.tolist(), strict=True):
-            if checked[index] or spent[index]:
-                optimal = self.settings["until_optimal"] and score.optimal
-                if (
-                    reason := "diverged"
-                    if broken
-                    else "optimal"
-                    if optimal
-                    else spent[index] and "budget"
-                ):
-                    reasons[index] = reason
-        ended = np.zeros_like(paused)
-        ended[list(reasons)] = True
-        due = (periodic | ended)[indices]
-        kept = [
-            None if broken else s for s, broken in zip(scores, overflowed.tolist(), strict=True)
-        ]
-        self._snapshot(
-            indices[due], [score for score, wanted in zip(kept, due, strict=True) if wanted]
-        )
-        self._finish(reasons, dict(zip(indices.tolist(), kept, strict=True)))
-        return ended
+        due = ended | (runs["episodes"] >= runs["pause_episodes"])
+        self.recorder.snapshot(indices[due], list(compress(scores, due)))
+        self.recorder.finish(indices[ended], reasons[ended].tolist(), list(compress(scores, ended)))
+        return np.asarray(indices[ended])
 
-    def _score(self, indices: Longs) -> list[Score]:
-        policies = greedy(self.learners.tables[indices])
-        return self.problem.score(policies, self.settings["discount"])
-
-    def _snapshot(self, indices: Longs, scores: list[Score] | list[Score | None] | None) -> None:
+    def _score(self, indices: Longs) -> list[Score | None]:
+        """None for a table that has overflowed."""
         tables = self.learners.tables[indices]
-        self.report_bytes += tables.nbytes
-        self.report.snapshots += zip(
-            self.batch.run_ids[indices].tolist(),
-            self.learners.runs["steps"][indices].tolist(),
-            self.learners.episodes_begun[indices].tolist(),
-            [score and score.total_reward for score in scores or [None] * len(indices)],
-            [table.tobytes() for table in tables],
-            strict=True,
-        )
+        scores = self.problem.score(greedy(tables), self.settings["discount"])
+        overflowed = diverged(self.problem.mdp, tables).tolist()
+        return [None if broken else score for score, broken in zip(scores, overflowed, strict=True)]
 
-    def _finish(self, reasons: dict[int, str], scores: dict[int, Score | None]) -> None:
-        indices = np.array(list(reasons), np.int64)
-        self._save(indices, with_q=False)
-        runs = self.learners.runs[indices]
-        earned = self.learners.agents.curves["reward"][indices].cumsum(axis=1)[:, -1].tolist()
-        complete = runs["episodes"].tolist()
-        self.report.standings += map(
-            Standing,
-            self.batch.run_ids[indices].tolist(),
-            self.learners.episodes_begun[indices].tolist(),
-            runs["steps"].tolist(),
-            reasons.values(),
-            [
-                total / count if count else None
-                for total, count in zip(earned, complete, strict=True)
-            ],
-            (runs["saw_reward"] | (runs["episode_reward"] != 0)).tolist(),
-            [scores[index] for index in reasons],
-        )
-
-    def _save(self, indices: Longs, with_q: bool) -> None:
-        runs = self.learners.runs[indices]
-        places = (
-            self.batch.run_ids[indices].tolist(),
-            runs["steps"].tolist(),
-            runs["episodes"].tolist(),
-        )
-        for run_id, steps, episodes, saved in zip(
-            *places, self.learners.save(indices), strict=True
-        ):
-            q = saved.q if with_q else None
-            self.report.states.append((run_id, steps, episodes, saved.curve, saved.learner, q))
+    def _may_stop(self, score: Score | None, steps: int) -> bool:
+        """People also use a policy away from its own route, so that gets a while to be learned."""
+        if not (self.settings["until_optimal"] and score and score.optimal):
+            return False
+        out_of_time = steps >= _THOROUGH_STEPS and not self.settings["exploring_starts"]
+        return out_of_time or not score.mistake_count
 
     def _set_aside(self, unfinished: Flags, seconds: float) -> None:
         """Keep the unfinished runs for the next slice, and report how far they have come."""
-        batch = self.batch
-        if not unfinished.all():
-            self.learners = self.learners.only(unfinished)
-            batch.run_ids, batch.seeds = batch.run_ids[unfinished], batch.seeds[unfinished]
-        batch.learners, runs = self.learners, self.learners.runs
+        batch, indices = self.batch, np.flatnonzero(unfinished)
+        self.recorder.progress(indices)
         batch.unsaved_seconds += seconds
         # Large tables are saved less often, so that saving stays a small part of the time.
-        if batch.unsaved_seconds > CHECKPOINT_SECONDS * max(
-            1, self.learners.agents.q.nbytes / 2**24
-        ):
+        size = len(indices) * self.learners.agents.q[0].nbytes
+        if batch.unsaved_seconds > CHECKPOINT_SECONDS * max(1, size / 2**24):
             batch.unsaved_seconds = 0
-            self._save(np.arange(len(runs)), with_q=True)
-        episodes, steps = self.learners.episodes_begun.tolist(), runs["steps"].tolist()
-        self.report.standings += map(Standing, batch.run_ids.tolist(), episodes, steps)
+            self.recorder.checkpoint(indices)
+
+        batch.learners = self.learners if unfinished.all() else self.learners.only(unfinished)
+        batch.run_ids, batch.seeds, runs = (
+            batch.run_ids[indices],
+            batch.seeds[indices],
+            batch.learners.runs,
+        )
         shares = np.maximum(
             (runs["episodes"] - self.first_episodes) / (self.last_episodes - self.first_episodes),
             (runs["steps"] - self.first_steps) / (self.last_steps - self.first_steps),
         )
-        batch.live = sum(steps), float(shares.sum())
+        batch.live = int(runs["steps"].sum()), float(shares.sum())

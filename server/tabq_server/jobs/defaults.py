@@ -1,12 +1,13 @@
-"""Settings derived from the world, so that it is learned with no tuning. None uses the solver."""
+"""Settings derived from the world, so that it is learned with no tuning."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+
+import numpy as np
 
 from tabq_server.engine.mdp import CONTINUES
 from tabq_server.engine.problem import Problem
+from tabq_server.engine.records import Settings
 
-Settings = Mapping[str, Any]
 _LONGEST_HORIZON = 1000
 
 
@@ -16,10 +17,18 @@ def discount(problem: Problem, _: Settings) -> float:
     Where moves are random, 1 would let the rarest of loops make a policy's value infinite.
     """
     mdp, route = problem.mdp, problem.route_length
-    every_step_costs = not (mdp.reward[mdp.ending == CONTINUES] >= 0).any()
+    moves = mdp.reward[mdp.ending == CONTINUES]
+    every_step_costs = not (moves >= 0).any()
     if every_step_costs and problem.deterministic and problem.surely_ends:
         return 1.0
-    return max(0.99, 1 - 10.0 ** -len(str(route)))
+    nines = max(2, len(str(route)))
+    # Where some steps cost more than others, idling on a cheap one may beat the walk to the goal.
+    while every_step_costs and nines < 6 and moves.min(initial=0) < moves.max(initial=-np.inf):
+        optimum = problem.optimum(1 - 10.0**-nines)
+        if not (optimum and optimum.hides_goal):
+            break
+        nines += 1
+    return 1 - 10.0**-nines
 
 
 def initial_q(problem: Problem, known: Settings) -> float:

@@ -6,8 +6,8 @@ from collections import deque
 
 import numpy as np
 
-from tabq_server.engine.learning.learners import Settings
 from tabq_server.engine.learning.simulator import row_width
+from tabq_server.engine.records import Settings
 from tabq_server.jobs.batches import Batch
 from tabq_server.jobs.catalog import Catalog
 from tabq_server.store import experiments, queue
@@ -50,13 +50,16 @@ class Job:
 
     def progress(self, key: int, rest: Batch | None) -> None:
         with self._lock:
-            self._live[key] = rest.live if rest else (0, 0.0)
-            if rest is None:
-                del self._live[key]
+            if rest:
+                self._live[key] = rest.live
+            else:
+                self._live.pop(key, None)
 
     def live(self) -> tuple[int, float]:
+        """The steps of the runs under way, and their shares done, summed."""
         with self._lock:
-            return sum(s for s, _ in self._live.values()), sum(s for _, s in self._live.values())
+            batches = list(self._live.values())
+        return sum(steps for steps, _ in batches), sum(shares for _, shares in batches)
 
     def _claim(self, setting_id: int, settings: Settings, slots: int) -> Batch | None:
         steps = self._expected_steps(settings)

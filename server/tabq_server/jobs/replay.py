@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq_server.engine.learning.learners import NO_LIMIT, Learners, Settings
+from tabq_server.engine.learning.learners import NO_LIMIT, Learners
 from tabq_server.engine.learning.updates import LOG
 from tabq_server.engine.problem import Problem
-from tabq_server.engine.records import Origin
+from tabq_server.engine.records import Origin, Settings
 from tabq_server.errors import NotPossible
 from tabq_server.limits import REPLAY_STEPS
 from tabq_server.store.tables import Row

@@ -1,18 +1,17 @@
 """The settings: what each may be, where it applies, and what it is when nobody says."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import Any, NamedTuple
 
 from tabq_server.engine.learning.agent import DECAYS
 from tabq_server.engine.learning.exploration import EXPLORATIONS
 from tabq_server.engine.learning.rules import RULES
 from tabq_server.engine.problem import Problem
+from tabq_server.engine.records import Settings
 from tabq_server.errors import InvalidInput, did_you_mean
 from tabq_server.jobs import defaults
 from tabq_server.worlds.wording import quoted
-
-Settings = Mapping[str, Any]
 
 
 class Values(NamedTuple):

@@ -7,12 +7,19 @@ from typing import Any
 
 from tabq_server import limits
 from tabq_server.engine.graph import steps_to_ending
+from tabq_server.engine.learning.learners import position_of
 from tabq_server.engine.mdp import ENDS
 from tabq_server.engine.problem import Problem
+from tabq_server.engine.records import Origin, Settings
 from tabq_server.errors import InvalidInput
-from tabq_server.jobs.settings import SETTINGS, Settings, checked, resolved
+from tabq_server.jobs.settings import SETTINGS, checked, resolved
 
 _BUDGET = {"episodes", "steps", "until_optimal"}
+_DERIVED_TOGETHER = (
+    _BUDGET,
+    {"learning_rate", "learning_rate_decay", "final_learning_rate"},
+    {"epsilon", "epsilon_decay", "final_epsilon"},
+)
 _ROW_BYTES = 64
 
 
@@ -31,10 +38,13 @@ def expand(
     shared = _still_suggested(suggested, choices)
     if combinations > 1:
         shared["until_optimal"] = False  # rows can be compared only on one budget
-    rows = [
-        resolved(problem, shared | dict(zip(choices, values, strict=True)))
-        for values in product(*choices.values())
-    ]
+    picks = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    rows = [resolved(problem, shared | pick) for pick in picks]
+    # Where a default depends on the algorithm, it would pass for a difference between algorithms.
+    for name in ("learning_rate_decay", "epsilon_decay"):
+        if name not in choices and len({row[name] for row in rows if name in row}) > 1:
+            shared[name] = "visits"
+            rows = [resolved(problem, shared | pick) for pick in picks]
     for name in choices:
         if not any(name in row for row in rows):
             where = SETTINGS[name].where.description
@@ -49,6 +59,30 @@ def _still_suggested(suggested: Settings, choices: Mapping[str, list[Any]]) -> d
     if choices.keys() & {"episodes", "steps"} or choices.get("until_optimal") == [True]:
         overruled |= _BUDGET
     return {name: value for name, value in suggested.items() if name not in overruled}
+
+
+def inheritance(problem: Problem, settings: Settings) -> dict[str, Any]:
+    """A run's settings without the mere defaults, which may not suit a run that continues it."""
+    usual = resolved(problem, {name: settings[name] for name in ("algorithm", "discount")})
+    derived = {
+        name
+        for group in _DERIVED_TOGETHER
+        if all(settings.get(name) == usual.get(name) for name in group)
+        for name in group
+    }
+    return {name: value for name, value in settings.items() if name not in derived}
+
+
+def check_still_learning(rows: Sequence[Settings], origin: Origin) -> None:
+    episodes, steps, _ = position_of(origin)
+    for row in rows:
+        by_steps = "decay_episodes" not in row and steps >= row.get("steps", math.inf)
+        is_over = by_steps or episodes >= row.get("decay_episodes", math.inf)
+        if row["learning_rate_decay"] == "linear" and is_over and not row["final_learning_rate"]:
+            raise InvalidInput(
+                "that run's learning rate has decayed to 0, so it would learn nothing more; "
+                "give learning_rate"
+            )
 
 
 def swept_names(rows: Sequence[Settings], asked: Mapping[str, object]) -> list[str]:
@@ -66,5 +100,5 @@ def check_size(problem: Problem, rows: Sequence[Settings], seeds: int) -> None:
             tables += most // row["snapshot_every"]
     limits.SNAPSHOT_BYTES.check(
         tables * seeds * (8 * mdp.n_states * mdp.n_actions + _ROW_BYTES),
-        "ask for fewer runs, a larger snapshot_every or a smaller budget",
+        "give a number of episodes, fewer runs or a larger snapshot_every",
     )

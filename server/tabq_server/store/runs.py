@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
+from numpy.typing import NDArray
 
-from tabq_server.store.ranking import UNRANKED
+from tabq_server.store.ranking import RANK_BYTES, UNRANKED
 from tabq_server.store.tables import (
     FAILED,
     SUCCEEDED,
@@ -117,16 +119,17 @@ def state(connection: sa.Connection, run_id: int) -> Row | None:
     return connection.execute(query.where(states.c.run_id == run_id)).first()
 
 
-def results(connection: sa.Connection, experiment_id: int) -> dict[str, tuple[Any, ...]]:
-    """The columns that a summary needs, for the runs that have ended, by setting and seed."""
-    scores = "total_reward", "success_rate", "mean_steps", "optimal", "loops", "margin"
-    names = "setting_id", "id", "seed", "steps", "training_reward", *scores
-    query = sa.select(*(runs.c[name] for name in names)).join(settings)
-    query = query.where(
-        settings.c.experiment_id == experiment_id, runs.c.status.in_([SUCCEEDED, FAILED])
-    )
+def results(connection: sa.Connection, experiment_id: int) -> dict[str, NDArray[Any]]:
+    """What a summary needs of the runs that have ended, by setting and seed. NULL becomes NaN."""
+    scores = "total_reward", "optimal", "loops", "margin", "training_reward", "steps"
+    kinds = {"setting_id": "i8", "id": "i8", "seed": "i8", "rank": f"S{RANK_BYTES}"}
+    kinds |= dict.fromkeys(scores, "f8")
+    query = sa.select(*(runs.c[name] for name in kinds)).join(settings)
+    ended = runs.c.status.in_([SUCCEEDED, FAILED])
+    query = query.where(settings.c.experiment_id == experiment_id, ended)
     rows = connection.execute(query.order_by(settings.c.id, runs.c.id)).all()
-    return dict(zip(names, list(zip(*rows, strict=True)) or [()] * len(names), strict=True))
+    columns = list(zip(*rows, strict=True)) or [()] * len(kinds)
+    return {name: np.array(cells, kinds[name]) for name, cells in zip(kinds, columns, strict=True)}
 
 
 def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:

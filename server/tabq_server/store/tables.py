@@ -154,6 +154,7 @@ runs = sa.Table(
     Column("optimal", Boolean),
     Column("loops", Boolean),
     Column("margin", Double),
+    Column("mistake_count", Integer),
     Column("hides_goal", Boolean),
     sa.Index("runs_by_world", "world_id", "rank", "id"),
     sa.Index("runs_by_experiment", "experiment_id", "rank", "id"),

@@ -30,7 +30,8 @@ def build_world(spec: WorldSpec) -> World:
         return _build(spec, Quirks())
     if spec.preset not in PRESETS:
         hint = did_you_mean(spec.preset.lower(), PRESETS) or f"; choose from {', '.join(PRESETS)}"
-        raise NotFound(f"there is no preset {quoted(spec.preset)}{hint}")
+        stored = " (a stored world takes no options)" * (len(spec.ListFields()) > 1)
+        raise NotFound(f"there is no preset {quoted(spec.preset)}{stored}{hint}")
     preset = PRESETS[spec.preset]
     world = _build(_overridden(preset.spec(), spec), preset.quirks)
     return replace(world, suggested=dict(preset.suggested))

@@ -1,6 +1,7 @@
 """The bytes of a file as the map or the table that they hold."""
 
 import math
+import re
 from functools import partial
 
 from charset_normalizer import from_bytes
@@ -12,6 +13,7 @@ from tabq_server.worlds.maps import Map, read_map
 from tabq_server.worlds.table import Table
 from tabq_server.worlds.text_tables import read_table
 
+_ROW = re.compile(r"(?=.*\d)([^,;\t]+[,;\t]){3}.*")  # four or more cells, and a number
 # The first of these that decodes the file is taken. Left to judge by how the text reads, the
 # library mistakes sound UTF-8 for other code pages, as maps and tables are not prose.
 _decodings = partial(
@@ -33,6 +35,11 @@ def decoded(data: bytes, name: str) -> str:
 
 def read_file(spec: WorldSpec, name: str) -> Map | Table:
     text = decoded(spec.file, name)
-    if name.lower().endswith((".csv", ".tsv")) or len(find_header(text).roles()) >= 3:
+    ends_in_a_row = not spec.legend and _ROW.fullmatch(text.rstrip()[-1000:].rpartition("\n")[2])
+    if (
+        name.lower().endswith((".csv", ".tsv"))
+        or ends_in_a_row
+        or len(find_header(text).roles()) >= 3
+    ):
         return read_table(text, name)
     return read_map(text, name, spec.legend)

@@ -64,7 +64,7 @@ def places(header: Header, name: str) -> dict[str, int]:
     """Which column plays each role."""
     wanted = "state, action, next_state, probability and reward"
     if len(header.roles()) < 2:
-        raise InvalidInput(f"{name} has no header; its first line must name the columns {wanted}")
+        raise InvalidInput(f"{name} has no header with known names; name the columns {wanted}")
     if missing := _missing(header):
         found = listed([quoted(title) for title in header.titles])
         raise InvalidInput(

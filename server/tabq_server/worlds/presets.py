@@ -144,12 +144,12 @@ PRESETS = {
         {"discount": 0.9},
     ),
     "frozenlake": Preset(
-        "The slippery 4x4 lake with holes (Gymnasium's FrozenLake)",
+        "The slippery 4x4 lake with holes, as a map; for Gymnasium's own, use FrozenLake-v1",
         _grid("S...", ".H.H", "...H", "H..G", max_steps=100, **_ICE),
         {"discount": 0.99},
     ),
     "frozenlake-8x8": Preset(
-        "The slippery 8x8 lake with holes (Gymnasium's FrozenLake8x8)",
+        "The slippery 8x8 lake with holes, as a map; for Gymnasium's own, use FrozenLake8x8-v1",
         _grid(
             "S.......",
             "........",

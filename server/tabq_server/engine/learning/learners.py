@@ -1,7 +1,7 @@
 """A batch of runs with one setting: how they start, advance, and are saved and restored."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,9 +17,8 @@ from tabq_server.engine.learning.simulator import Simulator, lines_to_prefetch, 
 from tabq_server.engine.learning.table import TOP
 from tabq_server.engine.learning.updates import LOG
 from tabq_server.engine.mdp import Flags, Floats, Longs, Mdp, legal_actions, masked
-from tabq_server.engine.records import CURVE_POINTS, POINT, Origin, Saved
+from tabq_server.engine.records import CURVE_POINTS, POINT, Origin, Saved, Settings
 
-Settings = Mapping[str, Any]
 NO_LIMIT = 2**62
 _NO_LOG = np.zeros(0, LOG)
 
@@ -39,7 +38,8 @@ class Learners:
         else:
             for index in range(len(seeds)):
                 self.restore(index, origin.saved, origin.algorithm == settings["algorithm"])
-        fresh = np.flatnonzero(seeds != (origin and origin.seed))
+        # A run with its origin's own seed goes on with that generator.
+        fresh = seeds != (-1 if origin is None or origin.seed is None else origin.seed)
         self.runs["random"][fresh] = keys[fresh]
         rule_changed = origin is None or origin.algorithm != settings["algorithm"]
         if rule_changed and self.agents.memory.dtype == TWO_TABLES:

@@ -116,6 +116,7 @@ def upgrade() -> None:
         sa.Column("optimal", sa.Boolean()),
         sa.Column("loops", sa.Boolean()),
         sa.Column("margin", sa.Double()),
+        sa.Column("mistake_count", sa.Integer()),
         sa.Column("hides_goal", sa.Boolean()),
         sa.ForeignKeyConstraint(["experiment_id"], ["experiments.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["setting_id"], ["settings.id"], ondelete="CASCADE"),
