@@ -214,17 +214,20 @@ def reading():
             "\n".join(["state,action,next_state,probability,reward", *rows])
         )
         (folder / "map.txt").write_text(open_grid(1000).text)
-        for work, *arguments in [
-            ("a table of a million rows", folder / "table.csv"),
-            ("a 1000x1000 map", folder / "map.txt"),
-            ("the same, slippery", folder / "map.txt", "--slip=0.2"),
+        for work, path, options in [
+            ("a table of a million rows", folder / "table.csv", {}),
+            ("a 1000x1000 map", folder / "map.txt", {}),
+            ("the same, slippery", folder / "map.txt", {"slip": 0.2}),
         ]:
+            with embedded() as client:
+                client.create_world("tutorial")
+                called = seconds(partial(client.create_world, path, **options))
             with scratch() as empty:
                 _shell(empty, "create-world", "tutorial")
-                took, peak = _shell(empty, "create-world", *arguments)
-            report(
-                f"`tabq create-world`, {work}", f"{took:.2g} s, {peak:.0f} MB", target="3 s, 1 GB"
-            )
+                flags = (f"--{name}={value}" for name, value in options.items())
+                took, peak = _shell(empty, "create-world", path, *flags)
+            figures = f"{called:.2g} s; from the shell {took:.2g} s and {peak:.0f} MB"
+            report(f"Create a world: {work}", figures, target="3 s, 1 GB")
 
 
 SECTIONS = (

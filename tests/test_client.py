@@ -67,9 +67,10 @@ def test_a_path_means_the_file_as_it_is_now(client, tmp_path):
     assert client.best_run(run.world) == run != client.best_run("garden")
 
 
-def test_a_stored_name_may_look_like_a_gymnasium_id(client):
-    client.create_world(tabq.Grid("S.....G"), name="corridor-v2")
-    assert client.train("corridor-v2").best.total_reward == 5
+@pytest.mark.parametrize("name", ["corridor-v2", "week 1/corridor"])
+def test_a_stored_name_may_look_like_a_gymnasium_id_or_a_path(client, name):
+    client.create_world(tabq.Grid("S.....G"), name=name)
+    assert client.train(name).best.total_reward == client.best_run(name).total_reward == 5
     with pytest.raises(tabq.NotFound, match="Taxi-v4"):
         client.train("Taxi-v3")
 

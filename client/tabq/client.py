@@ -11,7 +11,7 @@ from typing import Any, Self, Unpack
 
 from tabq import local
 from tabq.connection import Connection
-from tabq.errors import Error, InvalidInput, NotFound
+from tabq.errors import Error, InvalidInput, NotFound, NotPossible
 from tabq.policies import Evaluation, Explanation, QTable, Solution, Update
 from tabq.progress import last_report
 from tabq.references import (
@@ -297,23 +297,23 @@ class Client:
         return replace(experiment, runs=self.list_runs(experiment=experiment, order_by="oldest"))
 
     def _world_to_use(
-        self, world: object, options: Mapping[str, Any] | None = None
+        self, world: object, options: Mapping[str, Any] | None = None, as_name: bool = False
     ) -> dict[str, Any]:
-        """A name like "Taxi-v4" is Gymnasium's if it has one, and may otherwise be a stored one."""
-        fields = world_fields(world, options)
-        if is_gymnasium_id(fields.get("world", "")):
-            try:
+        """What only looks like a path or a Gymnasium id may be a stored world's name."""
+        try:
+            fields = world_fields(world, options)
+            if not as_name and is_gymnasium_id(fields.get("world", "")):
                 return {"spec": to_spec(world)}
-            except Error as unknown:
-                try:
-                    self._call("GetWorld", **fields)
-                except NotFound:
-                    raise unknown from None
+        except (NotFound, NotPossible):
+            with suppress(NotFound):
+                if isinstance(world, str) and not options:
+                    return {"world": self._call("GetWorld", world=world).id}
+            raise
         return fields
 
     def _stored_world(self, world: object, options: Mapping[str, Any] | None = None) -> str:
         """A source stands for its content as it is now."""
-        fields = world_fields(world, options)
+        fields = self._world_to_use(world, options, as_name=True)
         if "world" in fields:
             return str(fields["world"])
         built = self._call("CreateWorld", **fields, validate_only=True)

@@ -44,7 +44,7 @@ def serve(database: str | None, **options: Any) -> None:
 @click.argument("target", type=click.Path(path_type=Path))
 @database_option
 def backup(target: Path, database: str | None) -> None:
-    """Copy the SQLite database to a new file, also while it is in use."""
+    """Copy the SQLite database, even while in use."""
     local.backup(database or os.environ.get("TABQ_DATABASE"), target)
     click.echo(f"Saved {target}.")
 

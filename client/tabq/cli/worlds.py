@@ -47,7 +47,7 @@ def presets(client: tabq.Client) -> Output:
 )
 @world_options
 def solve(client: tabq.Client, output: str | None, options: Any, **request: Any) -> Output:
-    """Compute WORLD's optimal values and policy from its model."""
+    """Compute WORLD's optimal values and policy."""
     solution = client.solve(**request, **options)
     if output:
         solution.q_table.save(output)

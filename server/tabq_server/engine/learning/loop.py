@@ -78,8 +78,8 @@ def build_loop(algorithm: str, exploration: str, fixed: Shape | None) -> Callabl
             # Each step waits on the one before. Taking turns with another run fills those waits.
             while going and fuel > 0:
                 fuel -= 1
-                going = take_step(one, learn, choose, expect)
+                going = take_step(one, learn, choose, expect) or carry_on(one)
                 if going and left > 1:
-                    going = take_step(other, learn, choose, expect)
+                    going = take_step(other, learn, choose, expect) or carry_on(other)
 
     return advance
