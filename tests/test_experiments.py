@@ -201,3 +201,17 @@ def test_a_run_whose_rate_has_decayed_to_nothing_needs_a_new_one(client):
     with pytest.raises(tabq.InvalidInput, match="give learning_rate"):
         client.train(from_run=spent)
     assert client.train(from_run=spent, learning_rate=0.1).best.episodes == 40
+
+
+def test_ties_go_to_more_success_then_fewer_steps_then_the_older_run(client):
+    rows = [("a", "quit", "out", 1, 1), ("a", "walk", "b", 1, 0), ("b", "walk", "goal", 1, 1)]
+    rows += [("a", "run", "goal", 1, 1), ("a", "cheat", "out", 1, 1.001)]
+    world = client.create_world(tabq.Transitions(rows), goal="goal", endings="out")
+
+    def run_that_prefers(action):
+        table = np.tile([name == action for name in world.actions], (world.state_count, 1))
+        return client.train(world, from_table=table, learning_rate=0, steps=1).best
+
+    quits, walks, runs, runs_too = map(run_that_prefers, ["quit", "walk", "run", "run"])
+    assert client.list_runs(world) == [runs, runs_too, walks, quits]
+    assert run_that_prefers("cheat") == client.best_run(world)
