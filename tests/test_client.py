@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import tabq
+from tabq import progress
 from tabq.settings import NAMES, SettingOptions
 from tabq_server.jobs.settings import SETTINGS
 
@@ -198,3 +199,12 @@ def test_options_with_no_world_to_apply_to_are_refused(client):
         client.evaluate(run, dicsount=0.1)
     with pytest.raises(tabq.InvalidInput, match="slip"):
         client.train(from_run=run, world_options={"slip": 0.5})
+
+
+def test_long_work_shows_a_progress_bar_on_a_terminal(client, capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    client.train("tutorial", runs=3000, fetch_runs=False)
+    assert "Training" in capsys.readouterr().err
+    client.train("tutorial", runs=3000, fetch_runs=False, progress=False)
+    assert capsys.readouterr().err == ""

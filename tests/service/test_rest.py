@@ -4,6 +4,7 @@ import pytest
 import schemathesis
 from hypothesis import given, settings
 from openapi_spec_validator import validate
+from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from tabq_server.api.service import SERVICE
 
@@ -72,7 +73,7 @@ def test_generated_requests_get_no_server_error(serve, database):
     schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
     checks = [
         schemathesis.checks.not_a_server_error,
-        schemathesis.checks.response_schema_conformance,
+        response_schema_conformance,
     ]
     for operation in schema.get_all_operations():
 
