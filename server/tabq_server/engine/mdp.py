@@ -52,6 +52,23 @@ def is_deterministic(mdp: Mdp) -> bool:
     return bool(outcome_counts(mdp).max() == 1)
 
 
+class RewardRange(NamedTuple):
+    """Of the outcomes that go on and of those that end; infinite where there are none."""
+
+    worst_step: float
+    best_step: float
+    best_ending: float
+
+
+def reward_range(mdp: Mdp) -> RewardRange:
+    goes_on = mdp.ending == CONTINUES
+    return RewardRange(
+        float(mdp.reward.min(initial=np.inf, where=goes_on)),
+        float(mdp.reward.max(initial=-np.inf, where=goes_on)),
+        float(mdp.reward.max(initial=-np.inf, where=~goes_on)),
+    )
+
+
 def typical_reward(mdp: Mdp) -> float:
     """The size that tolerances are measured against: the median of each state's best reward.
 

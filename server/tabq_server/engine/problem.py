@@ -8,7 +8,15 @@ import numpy as np
 
 from tabq_server.engine.graph import NEVER, reachable, route_length, steps_to_ending
 from tabq_server.engine.learning.simulator import Simulator, build_simulator
-from tabq_server.engine.mdp import ENDS, Ints, Mdp, is_deterministic, typical_reward
+from tabq_server.engine.mdp import (
+    ENDS,
+    Ints,
+    Mdp,
+    RewardRange,
+    is_deterministic,
+    reward_range,
+    typical_reward,
+)
 from tabq_server.engine.records import Score
 from tabq_server.engine.scoring import COMMON_SEED, Optimum, score_policies
 from tabq_server.engine.solver import DEFAULT_TOLERANCE, Solution, reward_bound, solve
@@ -25,9 +33,6 @@ class Problem:
         self._known: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         self._latest: tuple[float, Solution] | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Problem, (self.mdp,)
 
     @property
     def simulator(self) -> Simulator:
@@ -48,6 +53,10 @@ class Problem:
     @property
     def deterministic(self) -> bool:
         return self._once("deterministic", lambda: is_deterministic(self.mdp))
+
+    @property
+    def reward_range(self) -> RewardRange:
+        return self._once("rewards", lambda: reward_range(self.mdp))
 
     @property
     def reward_bound(self) -> float:

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
-from tabq_server.engine.mdp import CONTINUES
 from tabq_server.engine.problem import Problem
 from tabq_server.engine.records import Settings
 
@@ -16,14 +13,13 @@ def discount(problem: Problem, _: Settings) -> float:
 
     Where moves are random, 1 would let the rarest of loops make a policy's value infinite.
     """
-    mdp, route = problem.mdp, problem.route_length
-    moves = mdp.reward[mdp.ending == CONTINUES]
-    every_step_costs = not (moves >= 0).any()
+    rewards, route = problem.reward_range, problem.route_length
+    every_step_costs = rewards.best_step < 0
     if every_step_costs and problem.deterministic and problem.surely_ends:
         return 1.0
     nines = max(2, len(str(route)))
     # Where some steps cost more than others, idling on a cheap one may beat the walk to the goal.
-    while every_step_costs and nines < 6 and moves.min(initial=0) < moves.max(initial=-np.inf):
+    while every_step_costs and nines < 6 and rewards.worst_step < rewards.best_step:
         optimum = problem.optimum(1 - 10.0**-nines)
         if not (optimum and optimum.hides_goal):
             break
@@ -38,9 +34,8 @@ def initial_q(problem: Problem, known: Settings) -> float:
     """
     if "learning_rate" in known and not has_no_budget(problem, known):
         return 0.0
-    mdp = problem.mdp
-    each_step = mdp.reward.max(initial=0, where=mdp.ending == CONTINUES)
-    at_the_end = mdp.reward.max(initial=0, where=mdp.ending != CONTINUES)
+    rewards = problem.reward_range
+    each_step, at_the_end = max(0.0, rewards.best_step), max(0.0, rewards.best_ending)
     steps = 1 / (1 - known["discount"]) if known["discount"] < 1 else _horizon(problem, known)
     return float(f"{each_step * steps + at_the_end:.12g}")
 
@@ -89,8 +84,12 @@ def steps(problem: Problem, known: Settings) -> int | None:
     if not known["until_optimal"]:
         return min(max(1_000 * pairs, 100_000), 100_000_000)
     work = min(max(100_000 * pairs, 100_000_000), 1_000_000_000)
-    updates_a_step = 1 + known.get("planning_steps", 0) + 20 * ("trace_decay" in known)
-    return int(work // updates_a_step)
+    return work // updates_a_step(known)
+
+
+def updates_a_step(known: Settings) -> int:
+    """About how many values one step changes, with planning or traces."""
+    return int(1 + known.get("planning_steps", 0) + 20 * ("trace_decay" in known))
 
 
 def _horizon(problem: Problem, known: Settings) -> float:

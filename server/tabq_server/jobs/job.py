@@ -7,7 +7,7 @@ from collections import deque
 import numpy as np
 
 from tabq_server.engine.learning.simulator import row_width
-from tabq_server.engine.records import Settings
+from tabq_server.engine.records import CURVE_POINTS, POINT, Settings
 from tabq_server.jobs.batches import Batch
 from tabq_server.jobs.catalog import Catalog
 from tabq_server.store import experiments, queue
@@ -91,9 +91,8 @@ class Job:
             0 if self.problem.deterministic else len(mdp.reward) * min(mdp.max_steps, 1000) / 100
         )
         cost = steps * (1 + settings.get("planning_steps", 0)) + scoring
-        run_bytes = 24 * mdp.n_states * row_width(mdp.n_actions) + 16 * min(
-            settings.get("episodes", 2048), 2048
-        )
+        points = min(settings.get("episodes", CURVE_POINTS), CURVE_POINTS)
+        run_bytes = 24 * mdp.n_states * row_width(mdp.n_actions) + POINT.itemsize * points
         # Runs train fastest in pairs, but sooner still on cores of their own.
         size = max(2, 2 * int(min(_BATCH_RUNS, _BATCH_BYTES / run_bytes, _BATCH_STEPS / cost) / 2))
         if cost * self._run_count > _WORTH_SHARING:

@@ -10,6 +10,7 @@ from tabq_server.engine.learning.updates import LOG
 from tabq_server.engine.problem import Problem
 from tabq_server.engine.records import Origin, Settings
 from tabq_server.errors import NotPossible
+from tabq_server.jobs.defaults import updates_a_step
 from tabq_server.limits import REPLAY_STEPS
 from tabq_server.store.tables import Row
 
@@ -24,8 +25,9 @@ def replay(
     stored: Row,
 ) -> tuple[NDArray[Any], int]:
     """Some of an episode's updates, and how many it made. `stored` is a snapshot from after it."""
-    updates_a_step = 1 + settings.get("planning_steps", 0) + 20 * ("trace_decay" in settings)
-    REPLAY_STEPS.check(stored.steps * updates_a_step, "train a shorter run with the same seed")
+    REPLAY_STEPS.check(
+        stored.steps * updates_a_step(settings), "train a shorter run with the same seed"
+    )
     learners = Learners.start(problem.mdp, settings, np.array([seed]), origin)
     log = np.zeros(len(shown) + 1, LOG)
     log["kind"][0] = shown.start

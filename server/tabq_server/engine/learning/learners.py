@@ -33,16 +33,16 @@ class Learners:
     def start(cls, mdp: Mdp, settings: Settings, seeds: Longs, origin: Origin | None) -> "Learners":
         self = cls._blank(mdp, settings, len(seeds), origin)
         keys = scramble(seeds.astype(np.uint64) + INCREMENT)
+        same_rule = origin is not None and origin.algorithm == settings["algorithm"]
         if origin is None:
             self.tables[:] = _initial_tables(mdp, settings["initial_q"], keys)
         else:
             for index in range(len(seeds)):
-                self.restore(index, origin.saved, origin.algorithm == settings["algorithm"])
+                self.restore(index, origin.saved, same_rule)
         # A run with its origin's own seed goes on with that generator.
         fresh = seeds != (-1 if origin is None or origin.seed is None else origin.seed)
         self.runs["random"][fresh] = keys[fresh]
-        rule_changed = origin is None or origin.algorithm != settings["algorithm"]
-        if rule_changed and self.agents.memory.dtype == TWO_TABLES:
+        if not same_rule and self.agents.memory.dtype == TWO_TABLES:
             self.agents.memory["values"] = self.agents.q[..., None]
         return self
 
