@@ -27,7 +27,7 @@ from harness import (
     seconds,
 )
 
-from tabq_server.engine.solver import solve
+from tabq_engine.solving.solver import solve
 
 SETTINGS = {"learning_rate": 0.1, "discount": 0.99, "epsilon": 0.1, "initial_q": 0}
 MSDM, OPTUNA, QUANTECON = "msdm==0.11", "optuna==5.1.0", "quantecon"

@@ -4,8 +4,8 @@ import tempfile
 from itertools import product
 
 import tabq
-from tabq_server.engine.learning.exploration import EXPLORATIONS
-from tabq_server.engine.learning.rules import RULES
+from tabq_engine.learning.exploration import EXPLORATIONS
+from tabq_engine.learning.rules import RULES
 
 LONG = 60_000_000  # steps: enough to get a build for the world's shape
 

@@ -4,7 +4,7 @@ import numpy as np
 
 import tabq
 from tabq.sources import to_spec
-from tabq_server.engine.problem import Problem
+from tabq_engine.environments.finite_model import Problem
 from tabq_server.worlds.build import build_world
 
 

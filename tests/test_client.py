@@ -12,7 +12,7 @@ import pytest
 import tabq
 from tabq import progress
 from tabq.settings import NAMES, SettingOptions
-from tabq_server.jobs.settings import SETTINGS
+from tabq_server.experiments.settings import SETTINGS
 
 MACHINE = [
     ("new", "run", "new", 0.75, 10),

@@ -8,9 +8,9 @@ from scipy import stats
 
 import tabq
 from mdps import random_transitions
-from tabq_server.engine import scoring
-from tabq_server.engine.learning.rules import RULES
-from tabq_server.jobs.executors import Threads
+from tabq_engine.learning.rules import RULES
+from tabq_engine.scoring import exact as scoring
+from tabq_server.scheduling.executors import Threads
 
 WORLD = random_transitions(7)
 

@@ -5,7 +5,7 @@ import pytest
 
 import tabq
 from mdps import open_grid
-from tabq_server.engine.learning.rules import RULES
+from tabq_engine.learning.rules import RULES
 
 ONLY_THE_GOAL_PAYS = {"step_reward": 0, "goal_reward": 1}
 LAKE = tabq.Grid("SFFF\nFHFH\nFFFH\nHFFG")

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tabq.client import Client, connect
-    from tabq.errors import (
+    from tabq.plots import plot_curves, plot_policy, plot_sweep
+    from tabq.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
+    from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
+    from tabq.settings import Settings
+    from tabq.sources import Arrays, Grid, Transitions
+    from tabq.summaries import Band, Summary, SummaryRow
+    from tabq_engine.errors import (
         Error,
         InvalidInput,
         LimitExceeded,
@@ -18,12 +24,6 @@ if TYPE_CHECKING:
         Unauthenticated,
         Unavailable,
     )
-    from tabq.plots import plot_curves, plot_policy, plot_sweep
-    from tabq.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
-    from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
-    from tabq.settings import Settings
-    from tabq.sources import Arrays, Grid, Transitions
-    from tabq.summaries import Band, Summary, SummaryRow
 
 __all__ = [
     "Arrays",
@@ -59,14 +59,20 @@ __all__ = [
     "plot_sweep",
 ]
 
-_MODULES = "errors", "sources", "settings", "results", "summaries", "policies", "client", "plots"
+_MODULES = (
+    "tabq_engine.errors",
+    *(
+        f"tabq.{m}"
+        for m in ("sources", "settings", "results", "summaries", "policies", "client", "plots")
+    ),
+)
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         """Names load on first use, so that `tabq --help` waits for neither NumPy nor gRPC."""
         for module in _MODULES if name in __all__ else ():
-            if found := getattr(import_module(f"tabq.{module}"), name, None):
+            if found := getattr(import_module(module), name, None):
                 return globals().setdefault(name, found)
         raise AttributeError(f"module 'tabq' has no attribute {name!r}")
 

@@ -11,7 +11,6 @@ from typing import Any, Self, Unpack
 
 from tabq import local
 from tabq.connection import Connection
-from tabq.errors import Error, InvalidInput, NotFound, NotPossible
 from tabq.policies import Evaluation, Explanation, QTable, Solution, Update
 from tabq.progress import last_report
 from tabq.references import (
@@ -27,6 +26,7 @@ from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
 from tabq.sources import WorldOptions, is_gymnasium_id, to_spec
 from tabq.summaries import Summary
+from tabq_engine.errors import Error, InvalidInput, NotFound, NotPossible
 from tabq_proto.plain import to_plain
 
 

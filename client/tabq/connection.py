@@ -13,7 +13,7 @@ import grpc
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from tabq import errors
+from tabq_engine import errors
 from tabq_proto.v1 import service_pb2, service_pb2_grpc
 
 _METHODS = service_pb2.DESCRIPTOR.services_by_name["TrainingService"].methods_by_name

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from tabq.errors import InvalidInput, NotPossible
+from tabq_engine.errors import InvalidInput, NotPossible
 
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@]|[\t\r]")
 

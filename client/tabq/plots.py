@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq import text
-from tabq.errors import InvalidInput, NotPossible
 from tabq.policies import QTable
 from tabq.results import Curve
 from tabq.summaries import Summary, SummaryRow
+from tabq_engine.errors import InvalidInput, NotPossible
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

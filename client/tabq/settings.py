@@ -9,7 +9,7 @@ import numpy as np
 from google.protobuf.struct_pb2 import ListValue, Value
 
 from tabq.connection import message_of
-from tabq.errors import InvalidInput
+from tabq_engine.errors import InvalidInput
 from tabq_proto.v1 import settings_pb2
 
 One = TypeVar("One")

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from tabq.environments import Sampling, environment_spec, registered_spec
-from tabq.errors import InvalidInput, LimitExceeded, NotFound
 from tabq.labels import label
 from tabq.tables import Arrays, Transitions, frame_to_csv
 from tabq.world_options import WorldOptions, options_spec, whole_number
+from tabq_engine.errors import InvalidInput, LimitExceeded, NotFound
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 
 __all__ = [

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq.errors import InvalidInput
 from tabq.labels import label, numbering
+from tabq_engine.errors import InvalidInput
 from tabq_proto.arrays import put_doubles
 from tabq_proto.v1 import worlds_pb2
 

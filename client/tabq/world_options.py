@@ -7,8 +7,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from tabq.errors import InvalidInput
 from tabq.labels import label
+from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 
 State = str | int | tuple[Any, ...]

@@ -1,4 +1,4 @@
-"""The tabq service. Imports point down: api, jobs, store, worlds, engine."""
+"""The tabq service."""
 
 from importlib.metadata import version
 

@@ -1,23 +1,6 @@
 """The most that one call may ask for. Each is checked before the memory is taken."""
 
-from typing import NamedTuple
-
-from tabq_server.errors import LimitExceeded
-
-
-class Limit(NamedTuple):
-    most: int
-    unit: str
-
-    def check(self, amount: float, advice: str = "") -> None:
-        if amount > self.most:
-            raise self.exceeded(advice, amount)
-
-    def exceeded(self, advice: str = "", amount: float | None = None) -> LimitExceeded:
-        asked = "this" if amount is None else f"{amount:,.0f}"
-        message = f"{asked} is past the limit of {self.most:,} {self.unit}"
-        return LimitExceeded(f"{message}; {advice}" if advice else message)
-
+from tabq_engine.errors import Limit
 
 REQUEST_BYTES = Limit(256 * 2**20, "bytes in a request")
 STATES = Limit(4_000_000, "states in a world")

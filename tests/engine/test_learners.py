@@ -7,11 +7,11 @@ import pytest
 
 import tabq
 from mdps import problem_of, random_transitions
-from tabq_server.engine.learning.learners import NO_LIMIT, Learners
-from tabq_server.engine.learning.rules import RULES
-from tabq_server.engine.learning.simulator import RAGGED, REGULAR, SINGLE
-from tabq_server.engine.learning.updates import FAINTEST_TRACE, KINDS, LOG, td_error
-from tabq_server.jobs.settings import resolved
+from tabq_engine.environments.alias_table import RAGGED, REGULAR, SINGLE
+from tabq_engine.learning.learners import NO_LIMIT, Learners
+from tabq_engine.learning.rules import RULES
+from tabq_engine.learning.updates import FAINTEST_TRACE, KINDS, LOG, td_error
+from tabq_server.experiments.settings import resolved
 
 USUAL = {"learning_rate": 0.3, "discount": 0.9, "epsilon": 0.3, "initial_q": "random"}
 

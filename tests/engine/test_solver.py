@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 import tabq
 from mdps import dense, open_grid, policy_values, problem_of, random_transitions
+from tabq_engine.errors import LimitExceeded, NotPossible
+from tabq_engine.mdp import legal_actions
+from tabq_engine.scoring import exact as scoring
+from tabq_engine.solving.solver import solve
 from tabq_server import limits
-from tabq_server.engine import scoring, solver
-from tabq_server.engine.mdp import legal_actions
-from tabq_server.engine.solver import solve
-from tabq_server.errors import LimitExceeded, NotPossible
 
 seeds = st.integers(0, 10**6)
 discounts = st.sampled_from([0.0, 0.5, 0.9, 0.99, 0.9999])
@@ -120,10 +120,9 @@ def test_a_paying_loop_is_unbounded_at_discount_one(rows):
         solve(problem_of(tabq.Transitions(rows)).mdp, 1.0)
 
 
-def test_a_tolerance_or_work_out_of_reach_is_an_error(monkeypatch):
+def test_a_tolerance_or_work_out_of_reach_is_an_error():
     mdp = problem_of("frozenlake-8x8").mdp
     with pytest.raises(NotPossible, match="can't reach that tolerance"):
         solve(mdp, 0.99, 1e-20)
-    monkeypatch.setattr(solver, "SOLVER_WORK", limits.SOLVER_WORK._replace(most=1000))
     with pytest.raises(LimitExceeded, match="visited by the solver"):
-        solve(mdp, 0.99)
+        solve(mdp, 0.99, work_limit=limits.SOLVER_WORK._replace(most=1000))

@@ -12,7 +12,9 @@ from operations.stored import CHECKPOINTS, fingerprints, select, undisturbed
 from servers import Server, tabq_with, until
 
 # Checkpoints and takeovers come sooner than usual, so that short lives see many of them.
-HURRIED = tabq_with({"jobs.batches.CHECKPOINT_SECONDS": 0.05, "jobs.scheduler._LOOK_SECONDS": 0.1})
+HURRIED = tabq_with(
+    {"scheduling.batches.CHECKPOINT_SECONDS": 0.05, "scheduling.scheduler._LOOK_SECONDS": 0.1}
+)
 LONG = {"world": "frozenlake", "runs": 2, "steps": 20_000_000, "snapshot_every": 50_000}
 _WORKLOADS = (
     {"world": "tutorial", "runs": 50, "snapshot_every": 50},

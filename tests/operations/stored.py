@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 import tabq
 from tabq_server.store.opening import locate
-from tabq_server.store.tables import experiments, runs, settings, snapshots, states
+from tabq_server.store.schema import experiments, runs, settings, snapshots, states
 
 ENDLESS = {"steps": 10**14, "wait": False}
 CHECKPOINTS = sa.select(states.c.run_id, states.c.steps).where(states.c.q.is_not(None))

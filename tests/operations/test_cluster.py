@@ -13,8 +13,8 @@ from distributed import Client, Security
 import tabq
 from operations.stored import fingerprints, undisturbed
 from servers import until
-from tabq_server.errors import NotPossible, Unavailable
-from tabq_server.jobs import cluster
+from tabq_engine.errors import NotPossible, Unavailable
+from tabq_server.scheduling import cluster
 
 SWEEP = {
     "world": "frozenlake",

@@ -11,7 +11,7 @@ import tabq
 from operations.ordeal import HURRIED, LONG, ordeal
 from operations.stored import CHECKPOINTS, ENDLESS, fingerprints, select, undisturbed, writing
 from servers import until
-from tabq_server.store.tables import snapshots
+from tabq_server.store.schema import snapshots
 
 
 def test_kills_leave_no_run_missing_doubled_or_different(database, tmp_path):

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 import tabq
 from operations.stored import ENDLESS, select
 from servers import TABQ, until
-from tabq_server.jobs import job, scheduler, turns
-from tabq_server.store.tables import experiments
+from tabq_server.scheduling import job, scheduler
+from tabq_server.scheduling import round_robin as turns
+from tabq_server.store.schema import experiments
 
 OWNERS = sa.select(experiments.c.owner).order_by(experiments.c.id)
 
@@ -87,7 +88,7 @@ def test_a_fault_in_the_server_is_reported_and_not_waited_out(tmp_path, monkeypa
 
 
 def test_a_fault_in_training_fails_its_runs_and_the_log_names_them(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("tabq_server.jobs.batches.train_slice", lambda *_: 1 / 0)
+    monkeypatch.setattr("tabq_server.scheduling.batches.train_slice", lambda *_: 1 / 0)
     caplog.set_level("INFO", "tabq_server")
     with tabq.connect(database=tmp_path / "tabq.db") as client:
         assert client.train("tutorial", runs=3).failed_count == 3

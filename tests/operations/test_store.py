@@ -12,8 +12,9 @@ from alembic.migration import MigrationContext
 import tabq
 from operations.stored import ENDLESS, fingerprints, select, writing
 from servers import until
-from tabq_server.errors import NotPossible
-from tabq_server.store import opening, queue, runs, tables
+from tabq_engine.errors import NotPossible
+from tabq_server.store import opening, queue, runs
+from tabq_server.store import schema as tables
 from tabq_server.store.opening import VERSION_TABLE, open_database, revision_of
 
 VERSION = sa.text(f"SELECT * FROM {VERSION_TABLE}")

@@ -8,8 +8,8 @@ from google.protobuf.message_factory import GetMessageClass
 
 from tabq_proto.plain import to_plain
 from tabq_proto.v1.service_pb2_grpc import TrainingServiceStub
-from tabq_server.api.routes import routes
-from tabq_server.api.service import SERVICE, WATCH
+from tabq_server.transport.routes import routes
+from tabq_server.transport.service import SERVICE, WATCH
 
 
 class Refused(Exception):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from tabq.sources import Grid, to_spec
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import CONTINUES, legal_actions, outcome_counts
 from tabq_proto.v1.worlds_pb2 import WorldSpec
-from tabq_server.engine.mdp import CONTINUES, legal_actions, outcome_counts
-from tabq_server.errors import InvalidInput
 from tabq_server.worlds.build import build_world
 
 

@@ -3,8 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tabq_engine.errors import Error
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
-from tabq_server.errors import Refusal
 from tabq_server.worlds.presets import PRESETS
 from worlds.checks import built
 
@@ -51,7 +51,7 @@ def tables(draw):
 def assert_world_or_refusal(**fields):
     try:
         lines = built(WorldSpec(**fields)).notes
-    except Refusal as refusal:
+    except Error as refusal:
         lines = [str(refusal)]
     assert all(len(line.splitlines()) == 1 for line in lines)
 

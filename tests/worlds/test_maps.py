@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from tabq_server.engine.mdp import ENDS, GOAL, is_deterministic, legal_actions
-from tabq_server.errors import LimitExceeded
+from tabq_engine.errors import LimitExceeded
+from tabq_engine.mdp import ENDS, GOAL, is_deterministic, legal_actions
 from worlds.checks import grid, optimal_q, optimal_value, outcomes, refusal, saved
 
 MOVING_AI = "type octile\nheight 3\nwidth 4\nmap\n.G@.\nSTW.\n....\n"

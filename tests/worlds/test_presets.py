@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
+from tabq_engine.errors import NotFound
 from tabq_proto.v1.settings_pb2 import Settings
-from tabq_server.errors import NotFound
 from tabq_server.worlds.presets import PRESETS
 from worlds.checks import optimal_q, optimal_value, outcomes, refusal, world_of
 

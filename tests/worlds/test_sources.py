@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from tabq import errors
 from tabq.sources import Arrays, Grid, Transitions, is_file, is_gymnasium_id, label, to_spec
-from tabq_server.engine.mdp import ENDS
+from tabq_engine import errors
+from tabq_engine.mdp import ENDS
 from worlds.checks import optimal_q, outcomes, refusal, world_of
 
 FOREST_P = np.array([[[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0]] * 3])

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from tabq_engine.errors import LimitExceeded
+from tabq_engine.mdp import ENDS, GOAL, legal_actions
 from tabq_proto.v1.worlds_pb2 import Transitions, WorldSpec
-from tabq_server.engine.mdp import ENDS, GOAL, legal_actions
-from tabq_server.errors import LimitExceeded
 from worlds.checks import built, optimal_value, outcomes, refusal, saved
 
 HEADER = "state,action,next_state,probability,reward\n"

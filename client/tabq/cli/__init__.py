@@ -7,8 +7,8 @@ import sys
 import click
 
 from tabq.cli import experiments, operating, plots, runs, worlds
-from tabq.errors import Error
 from tabq.text import shown
+from tabq_engine.errors import Error
 
 _INTERRUPTED = 130
 

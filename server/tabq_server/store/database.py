@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from tabq_server.errors import InvalidInput, LimitExceeded, NotPossible, Unavailable
+from tabq_engine.errors import InvalidInput, LimitExceeded, NotPossible, Unavailable
 
 Connection = sa.Connection
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tabq_server.engine.records import Origin, Saved
+from tabq_engine.records import Origin, Saved
 from tabq_server.store.ranking import UNRANKED
-from tabq_server.store.tables import (
+from tabq_server.store.schema import (
     CANCELLED,
     QUEUED,
     RUNNING,

@@ -7,7 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from platformdirs import user_data_path
 
-from tabq_server.errors import InvalidInput, NotFound, NotPossible
+from tabq_engine.errors import InvalidInput, NotFound, NotPossible
 from tabq_server.store.database import Database
 from tabq_server.store.postgresql import Postgresql
 from tabq_server.store.sqlite import Sqlite

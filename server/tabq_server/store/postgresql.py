@@ -5,7 +5,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from tabq_server.errors import NotPossible
+from tabq_engine.errors import NotPossible
 from tabq_server.store.database import Database
 
 _WRITERS_LOCK = int.from_bytes(b"tabq")

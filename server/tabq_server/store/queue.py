@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from tabq_engine.records import Saved, Score
 from tabq_server import VERSION
-from tabq_server.engine.records import Saved, Score
 from tabq_server.store.bulk import execute_many
 from tabq_server.store.ranking import UNRANKED, rank_of
-from tabq_server.store.tables import (
+from tabq_server.store.schema import (
     FAILED,
     QUEUED,
     RUNNING,

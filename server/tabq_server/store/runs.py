@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from tabq_server.store.ranking import RANK_BYTES, UNRANKED
-from tabq_server.store.tables import (
+from tabq_server.store.schema import (
     FAILED,
     SUCCEEDED,
     Row,

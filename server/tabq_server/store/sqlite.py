@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from tabq_server.errors import InvalidInput, NotPossible
+from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_server.store.database import Database, cause_of
 
 _PATIENCE_SECONDS = 3600

@@ -7,8 +7,8 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from tabq_server.engine.mdp import Flags, Mdp, acting_states
-from tabq_server.store.tables import Row, world_arrays, world_names, worlds
+from tabq_engine.mdp import Flags, Mdp, acting_states
+from tabq_server.store.schema import Row, world_arrays, world_names, worlds
 from tabq_server.worlds.world import Labels, World
 
 _ARRAYS = {

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+from tabq_engine.errors import InvalidInput, NotFound
+from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.errors import InvalidInput, NotFound, did_you_mean
 from tabq_server.worlds.files import read_file
 from tabq_server.worlds.grids import grid_world
 from tabq_server.worlds.maps import Map, read_map
@@ -12,7 +13,6 @@ from tabq_server.worlds.presets import PRESETS, Quirks
 from tabq_server.worlds.table import Table, unpack
 from tabq_server.worlds.tabular import table_world
 from tabq_server.worlds.text_tables import read_table
-from tabq_server.worlds.wording import quoted
 from tabq_server.worlds.world import World
 
 _BOM = "\ufeff"  # left in text that was read from a file as plain UTF-8

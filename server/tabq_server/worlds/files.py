@@ -6,8 +6,8 @@ from functools import partial
 
 from charset_normalizer import from_bytes
 
+from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import WorldSpec
-from tabq_server.errors import InvalidInput
 from tabq_server.worlds.headers import find_header
 from tabq_server.worlds.maps import Map, read_map
 from tabq_server.worlds.table import Table

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from tabq_engine import mdp as codes
+from tabq_engine.errors import InvalidInput
+from tabq_engine.graph import route_length
+from tabq_engine.mdp import Floats, Ints, Mdp
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.engine import mdp as codes
-from tabq_server.engine.graph import route_length
-from tabq_server.engine.mdp import Floats, Ints, Mdp
-from tabq_server.errors import InvalidInput
 from tabq_server.worlds.maps import Map
 from tabq_server.worlds.moves import HEADINGS, Moves, moves_on
 from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp

@@ -4,8 +4,8 @@ import csv
 import re
 from typing import NamedTuple
 
-from tabq_server.errors import InvalidInput
-from tabq_server.worlds.wording import listed, quoted
+from tabq_engine.errors import InvalidInput
+from tabq_engine.wording import listed, quoted
 
 _SPELLINGS = {
     "state": "s s0 st from fromstate statefrom idstatefrom source src sourcestate currentstate "

@@ -5,10 +5,10 @@ import textwrap
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from tabq_engine.errors import InvalidInput
+from tabq_engine.wording import counted, quoted
 from tabq_proto.v1.worlds_pb2 import Symbol
 from tabq_server import limits
-from tabq_server.errors import InvalidInput
-from tabq_server.worlds.wording import counted, quoted
 
 
 def _alphabet(**symbols: str) -> dict[str, Symbol]:

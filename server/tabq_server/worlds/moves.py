@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabq_server.engine.mdp import Floats, Ints
-from tabq_server.errors import InvalidInput
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import Floats, Ints
+from tabq_engine.wording import counted
 from tabq_server.worlds.terrain import WALL, Terrain
-from tabq_server.worlds.wording import counted
 
 HEADINGS = {"UP": (-1, 0), "DOWN": (1, 0), "RIGHT": (0, 1), "LEFT": (0, -1)}
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tabq_engine.mdp import Flags, Floats, Ints, Longs, Mdp
 from tabq_server import limits
-from tabq_server.engine.mdp import Flags, Floats, Ints, Longs, Mdp
 
 LARGEST_REWARD = 1e100  # leaves room to sum and square rewards without overflow
 REWARD_RULE = f"a finite number no larger than {LARGEST_REWARD:g}"

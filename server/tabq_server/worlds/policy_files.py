@@ -8,13 +8,13 @@ from itertools import islice, product
 
 import numpy as np
 
-from tabq_server.engine.mdp import Floats
-from tabq_server.errors import InvalidInput, did_you_mean
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import Floats
+from tabq_engine.wording import did_you_mean, quoted
 from tabq_server.worlds import cells
 from tabq_server.worlds.files import decoded
 from tabq_server.worlds.headers import Header
 from tabq_server.worlds.sheets import Column, Sheet
-from tabq_server.worlds.wording import quoted
 from tabq_server.worlds.world import Labels
 
 _NAME, _TITLE_LINES = "the file", 50

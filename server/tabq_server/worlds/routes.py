@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tabq_engine.graph import NEVER, reachable, steps_to_ending
+from tabq_engine.mdp import GOAL, Flags, Ints, outcome_counts
+from tabq_engine.wording import counted, listed, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.engine.graph import NEVER, reachable, steps_to_ending
-from tabq_server.engine.mdp import GOAL, Flags, Ints, outcome_counts
-from tabq_server.worlds.wording import counted, listed, quoted
 from tabq_server.worlds.world import World
 
 _FEWEST_STEPS = 1000

@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tabq_engine.errors import InvalidInput, Limit
+from tabq_engine.mdp import Ints, Longs
+from tabq_engine.wording import numbered, quoted
 from tabq_server import limits
-from tabq_server.engine.mdp import Ints, Longs
-from tabq_server.errors import InvalidInput
 from tabq_server.worlds.headers import Header, find_header, places
-from tabq_server.worlds.wording import numbered, quoted
 
 NUMERIC_ROLES = ("probability", "reward", "cost")
-_CELLS = limits.Limit(6 * limits.TRANSITIONS.most, "cells in a table")
+_CELLS = Limit(6 * limits.TRANSITIONS.most, "cells in a table")
 
 Numbering = dict[str, int]
 Cells = tuple[list[NDArray[Any]], list[Numbering], Ints]  # by column, and where each row begins

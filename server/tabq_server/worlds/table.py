@@ -6,13 +6,13 @@ from itertools import filterfalse
 
 import numpy as np
 
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import Flags, Floats, Ints, Longs
+from tabq_engine.wording import numbered, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1.worlds_pb2 import Transitions
 from tabq_server import limits
-from tabq_server.engine.mdp import Flags, Floats, Ints, Longs
-from tabq_server.errors import InvalidInput
 from tabq_server.worlds.outcomes import LARGEST_REWARD, REWARD_RULE, check_size
-from tabq_server.worlds.wording import numbered, quoted
 
 _SUM_TOLERANCE = 0.002 + 1e-12  # three times 0.333 is as near to 1 as people type
 _ROUNDING_ERROR = 1e-6

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats, Ints
+from tabq_engine.wording import counted, did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
-from tabq_server.engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats, Ints
-from tabq_server.errors import InvalidInput, did_you_mean
 from tabq_server.worlds.outcomes import Outcomes, merged, to_mdp
 from tabq_server.worlds.routes import with_step_limit
 from tabq_server.worlds.table import Table, check_rows
-from tabq_server.worlds.wording import counted, quoted
 from tabq_server.worlds.world import Labels, World
 
 _LONGEST_LOOSE_END = 100  # steps; a longer trail of states seen once is no model of anything

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import Flags, Floats
+from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
-from tabq_server.engine.mdp import Flags, Floats
-from tabq_server.errors import InvalidInput, did_you_mean
 from tabq_server.worlds.maps import Map
 from tabq_server.worlds.outcomes import LARGEST_REWARD, REWARD_RULE
-from tabq_server.worlds.wording import quoted
 
 # A kind is the character that draws it.
 OPEN, START, GOAL, WALL, PIT, CLIFF = b".SG#HC"

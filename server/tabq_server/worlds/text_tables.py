@@ -4,14 +4,14 @@ from difflib import get_close_matches
 
 import numpy as np
 
-from tabq_server.engine.mdp import Ints
-from tabq_server.errors import InvalidInput
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import Ints
+from tabq_engine.wording import listed, quoted
 from tabq_server.worlds import cells
 from tabq_server.worlds.headers import bare
 from tabq_server.worlds.outcomes import check_size
 from tabq_server.worlds.sheets import NUMERIC_ROLES, Column, read_sheet
 from tabq_server.worlds.table import Table
-from tabq_server.worlds.wording import listed, quoted
 
 _WEIGHTS = ("probability", "count", "n", "weight", "frequency", "freq", "percent", "odds")
 _BOOKKEEPING = {"", "unnamed0", "index", "id", "episode", "step", "t", "time", "truncated"}

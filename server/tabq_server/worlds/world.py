@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from tabq_server.engine.mdp import GOAL, Mdp, is_deterministic
+from tabq_engine.mdp import GOAL, Mdp, is_deterministic
 
 
 @dataclass(frozen=True)

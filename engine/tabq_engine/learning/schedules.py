@@ -1,0 +1,61 @@
+"""How the learning rate and the level of exploration decay."""
+
+from tabq_engine.learning.agent import (
+    EXPONENTIAL,
+    LINEAR,
+    VISITS,
+    Agent,
+    Schedule,
+    cell_of,
+)
+from tabq_engine.native.compiler import kernel
+
+
+@kernel
+def by_time(schedule: Schedule, elapsed: float) -> float:
+    """The value after some share of a linear or exponential decay."""
+    if schedule.decay == LINEAR:
+        return schedule.start + (schedule.final - schedule.start) * elapsed
+    if schedule.decay == EXPONENTIAL:
+        return float(schedule.start * (schedule.final / schedule.start) ** elapsed)
+    return schedule.start
+
+
+@kernel
+def by_visits(schedule: Schedule, halfway: float, visits: float) -> float:
+    """final + (start − final)·h / (h + visits)."""
+    return schedule.final + (schedule.start - schedule.final) * (halfway / (halfway + visits))
+
+
+@kernel
+def set_episode_levels(agent: Agent) -> None:
+    run, parameters = agent.run, agent.parameters
+    elapsed = run.episodes * parameters.decay_an_episode
+    elapsed += run.episode_start * parameters.decay_a_step
+    run.learning_rate = by_time(parameters.learning_rate, min(elapsed, 1.0))
+    run.exploration = by_time(parameters.exploration, min(elapsed, 1.0))
+
+
+@kernel
+def state_visits(agent: Agent, state: int) -> float:
+    total = 0
+    for action in range(agent.shape.width):
+        total += agent.visits[cell_of(agent, state, action)]
+    return float(total)
+
+
+@kernel
+def learning_rate(agent: Agent, cell: int) -> float:
+    schedule = agent.parameters.learning_rate
+    if agent.shape.counts_visits and schedule.decay == VISITS:
+        return by_visits(schedule, agent.parameters.decay_visits, agent.visits[cell])
+    return float(agent.run.learning_rate)
+
+
+@kernel
+def exploration_level(agent: Agent, state: int) -> float:
+    """Epsilon or the temperature, in one state."""
+    schedule = agent.parameters.exploration
+    if agent.shape.counts_visits and schedule.decay == VISITS:
+        return by_visits(schedule, agent.parameters.decay_visits, state_visits(agent, state))
+    return float(agent.run.exploration)

@@ -1,0 +1,1 @@
+"""Compiling and caching, vector code and random numbers."""

@@ -1,0 +1,116 @@
+"""How the engine's functions are compiled and cached.
+
+The decorators only take note of a function. numba, which takes most of a second to import, is
+loaded by the first compiled call, so that whoever needs only names or settings never waits for it.
+"""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cache, update_wrapper
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_lock = threading.RLock()
+_unregistered: list[Callable[..., Any]] = []  # kernels that numba doesn't know of yet
+_compiling = threading.Event()
+
+
+def compiled(function: Function) -> Function:
+    """Mark a loop that Python calls. It releases the GIL, and is cached on disk."""
+    return cast(Function, _Compiled(function, variant=(), allocates=True))
+
+
+def compiled_for(*variant: object) -> Callable[[Function], Function]:
+    """Mark one of several builds of a loop that allocates nothing, and so counts no references."""
+
+    def mark(function: Function) -> Function:
+        return cast(Function, _Compiled(function, variant, allocates=False))
+
+    return mark
+
+
+def kernel(function: Function) -> Function:
+    """Mark a piece that is inlined into compiled loops. From Python it runs as it is written."""
+    _unregistered.append(function)
+    return function
+
+
+def is_compiling() -> bool:
+    """Whether some thread of this process is waiting for the compiler."""
+    return _compiling.is_set()
+
+
+def load_numba() -> Any:
+    """The numba module, once it knows all the kernels that have been defined."""
+    with _lock:
+        numba = _import_numba()
+        register = numba.extending.register_jitable(
+            forceinline=True, _nrt=False, no_cfunc_wrapper=True, error_model="numpy"
+        )
+        while _unregistered:
+            register(_unregistered.pop())
+    return numba
+
+
+class _Compiled:
+    """Stands for a compiled function until the first call, from Python or from compiled code."""
+
+    def __init__(
+        self, function: Callable[..., Any], variant: tuple[object, ...], allocates: bool
+    ) -> None:
+        update_wrapper(self, function)
+        self._function, self._variant, self._allocates = function, variant, allocates
+        self._dispatcher: Any = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._dispatcher or self._load())(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What numba asks of an object that compiled code refers to."""
+        return self._load()._numba_type_
+
+    def _load(self) -> Any:
+        with _lock:
+            numba, function = load_numba(), self._function
+            if self._dispatcher is None:
+                # numba names a cache file after the function, and watches only the function's own
+                # source file. This name changes with the variant and with any piece of the engine.
+                parts = function.__name__, *self._variant, _source_digest()
+                function.__qualname__ = "_".join(map(str, parts))
+                options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+                self._dispatcher = numba.njit(function, cache=True, _nrt=self._allocates, **options)
+        return self._dispatcher
+
+
+@cache
+def _source_digest() -> str:
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
+
+
+@cache
+def _import_numba() -> Any:
+    import numba
+    from numba.core import event
+
+    from tabq_engine.native import intrinsics
+
+    class Watcher(event.Listener):  # type: ignore[misc]
+        depth = 0  # compiling one function compiles those that it calls
+
+        def on_start(self, _: object) -> None:
+            self.depth += 1
+            _compiling.set()
+
+        def on_end(self, _: object) -> None:
+            self.depth -= 1
+            if not self.depth:
+                _compiling.clear()
+
+    event.register("numba:compile", Watcher())
+    intrinsics.register()
+    return numba

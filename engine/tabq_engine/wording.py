@@ -1,0 +1,36 @@
+"""Pieces of messages, kept to one short line whatever the user's text holds."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+_LONGEST_QUOTE = 60
+_MOST_LISTED = 5
+
+
+def quoted(text: str) -> str:
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_QUOTE])
+    return f'"{shown}..."' if len(text) > _LONGEST_QUOTE else f'"{shown}"'
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    shown, hidden = ", ".join(words[:_MOST_LISTED]), len(words) - _MOST_LISTED
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+
+
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Rising numbers as "line 7", "lines 7-8" or "lines 7, 9"."""
+    if len(numbers) == 1:
+        return f"{noun} {numbers[0]}"
+    if numbers[-1] - numbers[0] == len(numbers) - 1:
+        return f"{noun}s {numbers[0]}-{numbers[-1]}"
+    return f"{noun}s {listed([str(number) for number in numbers])}"
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """The nearest choice as the end of a message, or nothing if none is near."""
+    nearest = get_close_matches(word[:200], list(choices), n=1)
+    return f"; did you mean {quoted(nearest[0])}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""One function for each call of the service, named after it."""

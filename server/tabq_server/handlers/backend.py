@@ -1,0 +1,104 @@
+"""What every call works with, and how a request's names are looked up."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tabq_engine.errors import InvalidInput, NotFound, NotPossible
+from tabq_engine.wording import did_you_mean, quoted
+from tabq_proto.v1.worlds_pb2 import WorldSpec
+from tabq_server.scheduling.scheduler import Scheduler
+from tabq_server.store import experiments, runs, worlds
+from tabq_server.store.database import Connection, Database
+from tabq_server.store.schema import SUCCEEDED, Row
+from tabq_server.store.world_cache import Catalog, Loaded
+from tabq_server.worlds.presets import PRESETS
+
+
+@dataclass(frozen=True)
+class Backend:
+    database: Database
+    catalog: Catalog
+    scheduler: Scheduler
+
+    def build(self, spec: WorldSpec) -> Loaded:
+        from tabq_server.worlds.build import build_world  # loads numba, which queries don't need
+
+        return self.catalog.remember(build_world(spec))
+
+    def load(self, request: Any) -> Loaded:
+        """The world that a request names, or describes in `spec`. Nothing is stored."""
+        if spec := spec_of(request):
+            return self.build(spec)
+        with self.database.read() as connection:
+            world_id = find_world(connection, request.world)
+        return self.catalog.load(world_id)
+
+
+def spec_of(request: Any) -> WorldSpec | None:
+    """The spec that a request holds or, by a preset's name, stands for."""
+    if hasattr(request, "spec") and request.HasField("spec"):
+        if request.world:
+            raise InvalidInput("give world or spec, not both")
+        spec: WorldSpec = request.spec
+        return spec
+    return WorldSpec(preset=request.world) if request.world in PRESETS else None
+
+
+def find_world(connection: Connection, id_or_name: str) -> str:
+    if not id_or_name:
+        raise InvalidInput("world is missing; give a world's name or id, or a preset's name")
+    if world_id := worlds.find(connection, id_or_name):
+        return world_id
+    if id_or_name in PRESETS:
+        raise NotFound(f"nothing has been trained on {id_or_name} yet; train it first")
+    hint = did_you_mean(id_or_name, [*worlds.names(connection), *PRESETS])
+    hint = hint or "; create or train it first, or choose a preset such as tutorial"
+    raise NotFound(f"there is no world {quoted(id_or_name)}{hint}")
+
+
+def find_experiment(connection: Connection, id_or_name: str) -> Row:
+    if id_or_name.isdecimal() and len(id_or_name) < 19:
+        found = experiments.get(connection, int(id_or_name))
+    else:
+        named = experiments.newest(connection, 1, name=id_or_name) if id_or_name else []
+        found = named[0] if named else None
+    if found is None:
+        raise NotFound(f"there is no experiment {quoted(id_or_name)}; list them to see which exist")
+    return found
+
+
+def find_run(connection: Connection, run_id: int) -> Row:
+    if run := runs.get(connection, run_id):
+        return run
+    raise NotFound(f"there is no run {run_id}; list the runs to see which exist")
+
+
+def find_snapshot(connection: Connection, run: Row, episode: int | None) -> Row:
+    """A snapshot by its episode, or else the final one."""
+    if episode is None and run.status != SUCCEEDED:
+        raise NotPossible(
+            f"run {run.id} has no final table: its status is {run.status}; "
+            "its snapshots so far can be fetched by episode"
+        )
+    snapshot = runs.snapshot(connection, run.id, episode)
+    if snapshot is None or episode not in (None, snapshot.episode):
+        hint = f"the next is at {snapshot.episode}" if snapshot else "list its snapshots"
+        raise NotFound(f"run {run.id} has no snapshot at episode {episode}; {hint}")
+    return snapshot
+
+
+def optional(request: Any, field: str, default: Any = None) -> Any:
+    """A field for which zero is a value like any other."""
+    return getattr(request, field) if request.HasField(field) else default
+
+
+def within(field: str, value: int, low: int, high: int) -> int:
+    if not low <= value <= high:
+        raise InvalidInput(f"{field} must be from {low:,} to {high:,}, not {value}")
+    return value
+
+
+def checked_text(field: str, text: str) -> str:
+    if len(text) > 200 or not text.isprintable():
+        raise InvalidInput(f"{field} must be one line of at most 200 printable characters")
+    return text

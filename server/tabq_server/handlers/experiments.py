@@ -1,0 +1,68 @@
+"""The calls that find, cancel and delete experiments."""
+
+import logging
+
+from google.protobuf.empty_pb2 import Empty
+
+from tabq_engine.native.compiler import is_compiling
+from tabq_proto.v1 import service_pb2 as calls
+from tabq_proto.v1.runs_pb2 import Experiment
+from tabq_server.handlers.backend import Backend, find_experiment, find_world
+from tabq_server.handlers.messages import experiment_message
+from tabq_server.handlers.paging import page_of
+from tabq_server.handlers.runs import best_of
+from tabq_server.store import experiments
+from tabq_server.store.schema import RUNNING
+
+log = logging.getLogger(__name__)
+
+
+def get_experiment(backend: Backend, request: calls.GetExperimentRequest) -> Experiment:
+    with backend.database.read() as connection:
+        row = find_experiment(connection, request.experiment)
+        message = experiment_message(connection, row)
+        if best := best_of(backend, connection, "experiment_id", row.id, row.status != RUNNING):
+            message.best.CopyFrom(best)
+    message.compiling = row.status == RUNNING and is_compiling()
+    return message
+
+
+def list_experiments(
+    backend: Backend, request: calls.ListExperimentsRequest
+) -> calls.ListExperimentsResponse:
+    with backend.database.read() as connection:
+        world_id = find_world(connection, request.world) if request.world else None
+        rows, token = page_of(
+            request,
+            "q",
+            lambda after, limit: experiments.newest(
+                connection,
+                limit,
+                after[0] if after else None,
+                world_id,
+                request.name,
+                request.labels,
+            ),
+            lambda row: (row.id,),
+        )
+        found = [experiment_message(connection, row) for row in rows]
+    return calls.ListExperimentsResponse(experiments=found, next_page_token=token)
+
+
+def cancel_experiment(backend: Backend, request: calls.CancelExperimentRequest) -> Experiment:
+    with backend.database.write() as connection:
+        experiment_id = find_experiment(connection, request.experiment).id
+        experiments.cancel(connection, experiment_id)
+    backend.scheduler.forget(experiment_id)
+    log.info("experiment %d: cancelled", experiment_id)
+    return get_experiment(backend, calls.GetExperimentRequest(experiment=str(experiment_id)))
+
+
+def delete_experiment(backend: Backend, request: calls.DeleteExperimentRequest) -> Empty:
+    with backend.database.write() as connection:
+        experiment_id = find_experiment(connection, request.experiment).id
+        experiments.delete(connection, experiment_id)
+    backend.scheduler.forget(experiment_id)
+    backend.database.release_space()
+    log.info("experiment %d: deleted", experiment_id)
+    return Empty()

@@ -1,0 +1,90 @@
+"""Stored rows as messages."""
+
+from collections import namedtuple
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from tabq_proto.v1.runs_pb2 import Experiment, Run
+from tabq_proto.v1.settings_pb2 import Settings
+from tabq_proto.v1.worlds_pb2 import World
+from tabq_server.experiments.verdicts import run_verdict
+from tabq_server.store import experiments, runs
+from tabq_server.store.database import Connection
+from tabq_server.store.schema import Row
+from tabq_server.store.schema import runs as runs_table
+
+_RunRow = namedtuple("_RunRow", runs_table.c.keys())  # type: ignore[misc]  # quicker than a Row
+_OWN_FIELDS: list[tuple[str, int]] = [
+    (name, place)
+    for place, name in enumerate(runs_table.c.keys())
+    if name in Run.DESCRIPTOR.fields_by_name
+]
+
+
+def timestamp(seconds: float | None) -> Timestamp | None:
+    return (
+        None
+        if seconds is None
+        else Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e3) * 10**6)
+    )
+
+
+def settings_message(values: Mapping[str, Any]) -> Settings:
+    fields = dict(values)
+    if (first := fields.get("initial_q")) is not None:
+        fields["initial_q"] = {"string_value" if isinstance(first, str) else "number_value": first}
+    return Settings(**fields)
+
+
+def world_message(description: Mapping[str, Any], **known: Any) -> World:
+    fields = {name: value for name, value in description.items() if name != "has_goals"}
+    fields["suggested"] = settings_message(fields["suggested"])
+    return World(**fields | known)
+
+
+def stored_world_message(row: Row, **known: Any) -> World:
+    return world_message(
+        row.description, id=row.id, name=row.name, create_time=timestamp(row.created), **known
+    )
+
+
+def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
+    messages: list[Run] = []
+    contexts: dict[int, tuple[dict[str, Any], Run]] = {}
+    for row in rows:
+        run: Any = _RunRow._make(row)
+        if run.setting_id not in contexts:
+            contexts[run.setting_id] = _shared_by_runs(connection, run)
+        settings, shared = contexts[run.setting_id]
+        message = Run(**{name: run[place] for name, place in _OWN_FIELDS})
+        message.MergeFrom(shared)
+        message.verdict = run_verdict(run, settings, shared.estimated)
+        messages.append(message)
+    return messages
+
+
+def _shared_by_runs(connection: Connection, run: Any) -> tuple[dict[str, Any], Run]:
+    context = runs.context(connection, run.setting_id)
+    return context.resolved, Run(
+        experiment=run.experiment_id,
+        world=run.world_id,
+        settings=settings_message(context.resolved),
+        estimated=context.description["estimated"],
+        from_run=context.from_run,
+        create_time=timestamp(context.created),
+    )
+
+
+def experiment_message(connection: Connection, row: Row) -> Experiment:
+    same = "id", "name", "status", "seed", "run_count", "succeeded_count", "failed_count", "swept"
+    return Experiment(
+        **{name: getattr(row, name) for name in same},
+        labels=experiments.labels_of(connection, row.id),
+        world=row.world_id,
+        progress=min(1, (row.succeeded_count + row.failed_count + row.live_runs) / row.run_count),
+        steps=row.steps + row.live_steps,
+        create_time=timestamp(row.created),
+        end_time=timestamp(row.ended),
+    )

@@ -1,0 +1,101 @@
+"""The calls on worlds."""
+
+import re
+from pathlib import PurePosixPath
+
+from google.protobuf.empty_pb2 import Empty
+
+from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.wording import quoted
+from tabq_proto.v1 import service_pb2 as calls
+from tabq_proto.v1.worlds_pb2 import Preset, World, WorldSpec
+from tabq_server.handlers.backend import Backend, checked_text, find_world, spec_of
+from tabq_server.handlers.messages import stored_world_message, world_message
+from tabq_server.handlers.paging import page_of
+from tabq_server.store import experiments, worlds
+from tabq_server.store.database import Connection
+from tabq_server.worlds import world as model
+from tabq_server.worlds.presets import PRESETS
+
+
+def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
+    world = backend.build(request.spec).world
+    name = name_for(request.spec, world)
+    if request.validate_only:
+        return world_message(world.describe(), id=world.id, name=name, grid=world.labels.grid)
+    with backend.database.write() as connection:
+        notes = store_world(connection, world, name)
+        message = stored_world_message(worlds.describe(connection, world.id), notes=notes)
+    message.name = name
+    message.grid.extend(world.labels.grid)
+    return message
+
+
+def name_for(spec: WorldSpec, world: model.World) -> str:
+    """A preset's name stands for the preset alone, and no name may look like an id."""
+    given = {field.name for field, _ in spec.ListFields()} - {"name"}
+    if given == {"preset"} and spec.name in ("", spec.preset):
+        return spec.preset
+
+    def is_free(name: str) -> bool:
+        return name not in PRESETS and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
+
+    if spec.name:
+        if not is_free(checked_text("name", spec.name)):
+            raise InvalidInput(
+                f"name {quoted(spec.name)} is kept for presets or ids; choose another"
+            )
+        return spec.name
+    stem = PurePosixPath(spec.file_name).stem
+    if is_free(stem) and len(stem) <= 200 and stem.isprintable():
+        return stem
+    return f"{spec.preset or ('grid' if world.labels.grid else 'table')}-{world.id[:6]}"
+
+
+def store_world(connection: Connection, world: model.World, name: str) -> list[str]:
+    """Returns the notes for its creator."""
+    earlier = worlds.add(connection, world, name)
+    moved = (
+        f"The name {quoted(name)} has moved to this world. Its earlier runs are under {earlier}."
+    )
+    return [*world.notes, moved] if earlier else world.notes
+
+
+def get_world(backend: Backend, request: calls.GetWorldRequest) -> World:
+    with backend.database.read() as connection:
+        spec = spec_of(request)
+        if spec is None or worlds.find(connection, request.world):
+            world_id = find_world(connection, request.world)
+            grid = worlds.load_labels(connection, world_id).grid
+            return stored_world_message(worlds.describe(connection, world_id), grid=grid)
+    return create_world(backend, calls.CreateWorldRequest(spec=spec, validate_only=True))
+
+
+def list_worlds(backend: Backend, request: calls.ListWorldsRequest) -> calls.ListWorldsResponse:
+    with backend.database.read() as connection:
+        rows, token = page_of(
+            request,
+            "dQ",
+            lambda after, limit: worlds.newest(
+                connection, after and [after[0], f"{after[1]:016x}"], limit
+            ),
+            lambda row: (row.created, int(row.id, 16)),
+        )
+    return calls.ListWorldsResponse(worlds=map(stored_world_message, rows), next_page_token=token)
+
+
+def delete_world(backend: Backend, request: calls.DeleteWorldRequest) -> Empty:
+    with backend.database.write() as connection:
+        world_id = find_world(connection, request.world)
+        if not request.force and experiments.newest(connection, 1, world_id=world_id):
+            raise NotPossible(
+                f"world {quoted(request.world)} has experiments; use force to delete them too"
+            )
+        worlds.delete(connection, world_id)
+    backend.database.release_space()
+    return Empty()
+
+
+def list_presets(_: Backend, request: calls.ListPresetsRequest) -> calls.ListPresetsResponse:
+    presets = [Preset(name=name, description=one.description) for name, one in PRESETS.items()]
+    return calls.ListPresetsResponse(presets=presets)

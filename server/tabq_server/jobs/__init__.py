@@ -1,1 +1,0 @@
-"""From a request's settings to stored results: queued runs, batches, an executor, the store."""

@@ -1,0 +1,1 @@
+"""From queued runs to stored results: batches, executors, and which experiment trains next."""

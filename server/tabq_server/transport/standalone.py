@@ -1,0 +1,159 @@
+"""A server that others connect to, over gRPC and HTTP."""
+
+import asyncio
+import logging
+import signal
+import socket
+import ssl
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import grpc
+import uvicorn
+
+from tabq_engine.errors import InvalidInput, NotPossible, Unavailable
+from tabq_server.scheduling.executors import Executor, Threads
+from tabq_server.store.opening import open_database
+from tabq_server.transport.access import Access, is_loopback
+from tabq_server.transport.grpc_server import grpc_server
+from tabq_server.transport.rest_server import rest_app
+from tabq_server.transport.service import SERVICE, WATCH, Service, handler_of
+
+log = logging.getLogger(__name__)
+_GRACE_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Options:
+    host: str
+    grpc_port: int
+    http_port: int
+    database: str | None = field(repr=False)
+    token: str | None = field(repr=False)
+    no_auth: bool
+    allow_host: Sequence[str]
+    tls_cert: Path | None
+    tls_key: Path | None
+    threads: int | None
+    dask: str | None
+
+
+def serve(options: Options) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    _check(options)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("tabq_server").setLevel(logging.INFO)
+    sys.setswitchinterval(0.0005)  # so that a query doesn't wait long for the GIL
+    asyncio.run(_serve(options))
+
+
+def _check(options: Options) -> None:
+    if not (is_loopback(options.host) or options.token or options.no_auth):
+        raise InvalidInput(
+            f"listening on {options.host or 'every address'} would let anyone in; "
+            "set TABQ_TOKEN, or pass --no-auth if that is what you want"
+        )
+    if options.token and not all("!" <= character <= "~" for character in options.token):
+        raise InvalidInput("the token must be printable ASCII with no spaces")
+    if options.dask and options.threads:
+        raise InvalidInput("with --dask, the workers have the threads; leave --threads out")
+    if bool(options.tls_cert) != bool(options.tls_key):
+        raise InvalidInput("TLS needs both --tls-cert and --tls-key")
+    if options.tls_cert:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
+                options.tls_cert, options.tls_key, ""
+            )
+        except OSError as error:
+            raise InvalidInput(
+                f"--tls-cert and --tls-key must be a matching PEM pair: {error}"
+            ) from None
+
+
+async def _serve(options: Options) -> None:
+    access = Access(options.token, [host.lower() for host in options.allow_host])
+    with ExitStack() as stack:
+        http_socket = stack.enter_context(_listen(options.host, options.http_port, "--http-port"))
+        _listen(options.host, options.grpc_port, "--grpc-port").close()  # gRPC wouldn't say why
+        executor = stack.enter_context(closing(await asyncio.to_thread(_executor, options)))
+        database = stack.enter_context(closing(open_database(options.database)))
+        service = stack.enter_context(closing(Service(database, executor)))
+        threading.Thread(target=_load_handlers, daemon=True).start()
+
+        grpc_door = await grpc_server(service, access)
+        host = f"[{options.host}]" if ":" in options.host else options.host
+        grpc_port = _add_port(grpc_door, f"{host}:{options.grpc_port}", options)
+        await grpc_door.start()
+        http_door = _HttpServer(service, access, options)
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, lambda *_: setattr(http_door, "should_exit", True))
+
+        secure = "s" if options.tls_cert else ""
+        log.info("database: %s", database.name)
+        log.info("gRPC: %s%s:%d", secure and "grpcs://", host, grpc_port)
+        log.info("dashboard and REST: http%s://%s:%d", secure, host, http_socket.getsockname()[1])
+        await http_door.serve([http_socket])
+        await grpc_door.stop(_GRACE_SECONDS)
+    log.info("stopped")
+
+
+def _executor(options: Options) -> Executor:
+    if not options.dask:
+        return Threads(options.threads)
+    try:
+        from tabq_server.scheduling.cluster import Cluster
+    except ImportError as error:
+        raise NotPossible("Dask needs an extra: pip install '.[dask]' in the clone") from error
+    return Cluster(options.dask)
+
+
+def _listen(host: str, port: int, option: str) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0].lower()
+        raise Unavailable(
+            f"can't listen on {host}:{port}: {cause}; choose another {option} or --host"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _add_port(server: grpc.aio.Server, address: str, options: Options) -> int:
+    if options.tls_cert and options.tls_key:
+        pair = options.tls_key.read_bytes(), options.tls_cert.read_bytes()
+        return server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+    return server.add_insecure_port(address)
+
+
+class _HttpServer(uvicorn.Server):
+    def __init__(self, service: Service, access: Access, options: Options) -> None:
+        self._service = service
+        config = uvicorn.Config(
+            rest_app(service, access),
+            lifespan="off",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            timeout_graceful_shutdown=_GRACE_SECONDS,
+            ssl_certfile=options.tls_cert,
+            ssl_keyfile=options.tls_key,
+        )
+        super().__init__(config)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.end_watches()
+        await super().shutdown(sockets)
+
+
+def _load_handlers() -> None:
+    """Ahead of the first call, which would otherwise wait for numba to load."""
+    for method in SERVICE.methods:
+        if method.name != WATCH:
+            handler_of(method.name)
