@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tabq
-from tabq import progress
+from tabq.display import progress
 from tabq.settings import NAMES, SettingOptions
 from tabq_server.experiments.settings import SETTINGS
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tabq.client import Client, connect
-    from tabq.plots import plot_curves, plot_policy, plot_sweep
-    from tabq.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
-    from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
+    from tabq.display.plots import plot_curves, plot_policy, plot_sweep
+    from tabq.results.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
+    from tabq.results.runs import Curve, Experiment, Run, Runs, Snapshot, World
+    from tabq.results.summaries import Band, Summary, SummaryRow
     from tabq.settings import Settings
     from tabq.sources import Arrays, Grid, Transitions
-    from tabq.summaries import Band, Summary, SummaryRow
     from tabq_engine.errors import (
         Error,
         InvalidInput,
@@ -61,10 +61,13 @@ __all__ = [
 
 _MODULES = (
     "tabq_engine.errors",
-    *(
-        f"tabq.{m}"
-        for m in ("sources", "settings", "results", "summaries", "policies", "client", "plots")
-    ),
+    "tabq.sources",
+    "tabq.settings",
+    "tabq.results.runs",
+    "tabq.results.summaries",
+    "tabq.results.policies",
+    "tabq.client",
+    "tabq.display.plots",
 )
 
 if not TYPE_CHECKING:

@@ -11,8 +11,7 @@ from typing import Any, Self, Unpack
 
 from tabq import local
 from tabq.connection import Connection
-from tabq.policies import Evaluation, Explanation, QTable, Solution, Update
-from tabq.progress import last_report
+from tabq.display.progress import last_report
 from tabq.references import (
     ExperimentLike,
     RunLike,
@@ -22,10 +21,11 @@ from tabq.references import (
     table_fields,
     world_fields,
 )
-from tabq.results import Curve, Experiment, Run, Runs, Snapshot, World
+from tabq.results.policies import Evaluation, Explanation, QTable, Solution, Update
+from tabq.results.runs import Curve, Experiment, Run, Runs, Snapshot, World
+from tabq.results.summaries import Summary
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
 from tabq.sources import WorldOptions, is_gymnasium_id, to_spec
-from tabq.summaries import Summary
 from tabq_engine.errors import Error, InvalidInput, NotFound, NotPossible
 from tabq_proto.plain import to_plain
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from tabq.labels import label
-from tabq.policies import Policy, QTable
-from tabq.results import Experiment, Run, World
+from tabq.results.policies import Policy, QTable
+from tabq.results.runs import Experiment, Run, World
 from tabq.sources import is_file, to_spec
 from tabq_engine.errors import InvalidInput
 from tabq_proto.arrays import to_matrix

@@ -7,7 +7,7 @@ import sys
 import click
 
 from tabq.cli import experiments, operating, plots, runs, worlds
-from tabq.text import shown
+from tabq.display.text import shown
 from tabq_engine.errors import Error
 
 _INTERRUPTED = 130

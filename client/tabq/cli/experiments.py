@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 import tabq
-from tabq import text
 from tabq.cli.options import client_command, label_option, setting_options, world_options
 from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.display import text
 
 _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
 

@@ -11,7 +11,7 @@ import tabq
 from tabq.cli.options import client_command
 from tabq.cli.output import Output
 from tabq.cli.runs import episode_option
-from tabq.exports import writing
+from tabq.results.exports import writing
 
 
 def _figure_file(_: object, __: object, name: str) -> str:

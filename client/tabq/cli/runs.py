@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 import tabq
-from tabq import text
 from tabq.cli.options import client_command, setting_options, world_options
 from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.display import text
 
 episode_option = click.option(
     "--episode", type=int, help="A snapshot's episode, in place of the last."

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq import text
-from tabq.exports import data_frame, setting_titles, write_csv
+from tabq.display import text
 from tabq.labels import from_labels
+from tabq.results.exports import data_frame, setting_titles, write_csv
 from tabq.settings import NAMES, Settings
 from tabq_proto.arrays import to_array
 from tabq_proto.plain import to_plain

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq import text
-from tabq.exports import data_frame, write_csv, writing
+from tabq.display import text
 from tabq.labels import from_labels, label
+from tabq.results.exports import data_frame, write_csv, writing
 from tabq_engine.errors import InvalidInput, NotFound
 from tabq_proto.arrays import to_array
 from tabq_proto.plain import to_plain

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq import text
-from tabq.exports import data_frame, setting_titles, write_csv
+from tabq.display import text
+from tabq.results.exports import data_frame, setting_titles, write_csv
 from tabq.settings import Settings
 from tabq_proto.plain import to_plain
 

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq import text
-from tabq.policies import QTable
-from tabq.results import Curve
-from tabq.summaries import Summary, SummaryRow
+from tabq.display import text
+from tabq.results.policies import QTable
+from tabq.results.runs import Curve
+from tabq.results.summaries import Summary, SummaryRow
 from tabq_engine.errors import InvalidInput, NotPossible
 
 if TYPE_CHECKING:
