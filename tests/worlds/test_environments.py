@@ -5,8 +5,7 @@ import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
 
-from tabq import environments
-from tabq.sources import to_spec
+from tabq.sources import environments, to_spec
 from tabq_engine import errors
 from tabq_engine.mdp import GOAL
 from worlds.checks import optimal_value, outcomes, refusal, world_of

@@ -151,6 +151,9 @@ def test_goals_out_of_reach_are_noted(text, options, note):
         ("S.G", {"wind": [1]}, "1 number but the map has 3 columns"),
         ("S.G", {"legend": {"~": "wal"}}, 'did you mean "wall"'),
         ("S.G", {"legend": {"~~": "wall"}}, "one character"),
+        ("S.G", {"legend": {"~~": -5}}, "one character"),
+        ("S.G", {"legend": "~:open"}, "KIND[:REWARD"),
+        ("S.G", {"legend": "~=open:-5:forever"}, "KIND[:REWARD"),
         ("S.G", {"legend": {"S": "start:0:ending"}}, "can't be an ending"),
     ],
 )

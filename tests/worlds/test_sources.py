@@ -82,7 +82,7 @@ def test_ways_to_give_options():
     assert not spec.HasField("slip")
     assert to_spec("cliff", wind="0, 1") == to_spec("cliff", wind=np.arange(2))
     legends = ["==pit:-5:continuing", {"=": {"kind": "pit", "reward": -5, "ending": False}}]
-    assert to_spec("cliff", legend=legends[0]) == to_spec("cliff", legend=legends[1])
+    assert len({world_of(Grid("S=G"), legend=legend).id for legend in legends}) == 1
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_ways_to_give_options():
         ("cliff", {"max_steps": 2.5}, "max_steps must be a whole number"),
         ("cliff", {"name": 7}, "name must be text"),
         ("cliff", {"wind": 3}, "for each column"),
-        ("cliff", {"legend": ["~:open"]}, "KIND[:REWARD"),
+        ("cliff", {"legend": 3}, "KIND[:REWARD"),
         ("cliff", {"samples": 10}, "only to Gymnasium"),
     ],
 )

@@ -127,7 +127,7 @@ _WORLD_OPTIONS = [
     field.name
     for field in WorldSpec.DESCRIPTOR.fields
     if field not in WorldSpec.DESCRIPTOR.oneofs_by_name["source"].fields
-    and field.name != "file_name"
+    and field.name not in ("file_name", "legend_text")
 ]
 world_options = _gathered(
     "options", map(_world_option, [*_WORLD_OPTIONS, "samples", "sample_seed"])

@@ -150,6 +150,7 @@ class WorldSpec(google.protobuf.message.Message):
     CLIFF_REWARD_FIELD_NUMBER: builtins.int
     WIND_FIELD_NUMBER: builtins.int
     LEGEND_FIELD_NUMBER: builtins.int
+    LEGEND_TEXT_FIELD_NUMBER: builtins.int
     name: builtins.str
     """A name to find it by. By default the preset's, or the file's without its ending."""
     preset: builtins.str
@@ -200,6 +201,10 @@ class WorldSpec(google.protobuf.message.Message):
     def legend(self) -> google.protobuf.internal.containers.MessageMap[builtins.str, global___Symbol]:
         """In a grid, what other symbols mean."""
 
+    @property
+    def legend_text(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In a grid, what a symbol means, as SYMBOL=KIND[:REWARD[:ending|continuing]], such as ~=open:-5."""
+
     def __init__(
         self,
         *,
@@ -222,9 +227,10 @@ class WorldSpec(google.protobuf.message.Message):
         cliff_reward: builtins.float | None = ...,
         wind: collections.abc.Iterable[builtins.int] | None = ...,
         legend: collections.abc.Mapping[builtins.str, global___Symbol] | None = ...,
+        legend_text: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "file", b"file", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "endings", b"endings", "file", b"file", "file_name", b"file_name", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "endings", b"endings", "file", b"file", "file_name", b"file_name", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_cliff_reward", b"_cliff_reward"]) -> typing.Literal["cliff_reward"] | None: ...
     @typing.overload

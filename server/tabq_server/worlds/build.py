@@ -7,16 +7,17 @@ from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.files import read_file
-from tabq_server.worlds.grids import grid_world
-from tabq_server.worlds.maps import Map, read_map
+from tabq_server.worlds.maps.building import grid_world
+from tabq_server.worlds.maps.legend import legend_of
+from tabq_server.worlds.maps.reading import Map, read_map
 from tabq_server.worlds.presets import PRESETS, Quirks
-from tabq_server.worlds.table import Table, unpack
-from tabq_server.worlds.tabular import table_world
-from tabq_server.worlds.text_tables import read_table
+from tabq_server.worlds.tables.building import table_world
+from tabq_server.worlds.tables.reading import read_table
+from tabq_server.worlds.tables.transitions import Table, unpack
 from tabq_server.worlds.world import World
 
 _BOM = "\ufeff"  # left in text that was read from a file as plain UTF-8
-_GRID_OPTIONS = {"slip", "wind", "legend"} | {
+_GRID_OPTIONS = {"slip", "wind", "legend", "legend_text"} | {
     f"{kind}_reward" for kind in ("step", "goal", "wall", "pit", "cliff")
 }
 
@@ -50,7 +51,8 @@ def _build(spec: WorldSpec, quirks: Quirks) -> World:
         return grid_world(source, spec, quirks)
     for field, _ in spec.ListFields():
         if field.name in _GRID_OPTIONS:
-            raise InvalidInput(f"{field.name} applies only to maps; leave it out for a table")
+            option = field.name.removesuffix("_text")
+            raise InvalidInput(f"{option} applies only to maps; leave it out for a table")
     return table_world(source, spec)
 
 
@@ -58,7 +60,7 @@ def _read(spec: WorldSpec) -> Map | Table:
     name = " ".join(spec.file_name.split())
     match spec.WhichOneof("source"):
         case "grid":
-            return read_map(spec.grid.removeprefix(_BOM), name or "the map", spec.legend)
+            return read_map(spec.grid.removeprefix(_BOM), name or "the map", legend_of(spec))
         case "table":
             return read_table(spec.table.removeprefix(_BOM), name or "the table")
         case "file":

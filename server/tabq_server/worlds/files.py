@@ -8,10 +8,11 @@ from charset_normalizer import from_bytes
 
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import WorldSpec
-from tabq_server.worlds.headers import find_header
-from tabq_server.worlds.maps import Map, read_map
-from tabq_server.worlds.table import Table
-from tabq_server.worlds.text_tables import read_table
+from tabq_server.worlds.maps.legend import legend_of
+from tabq_server.worlds.maps.reading import Map, read_map
+from tabq_server.worlds.tables.headers import find_header
+from tabq_server.worlds.tables.reading import read_table
+from tabq_server.worlds.tables.transitions import Table
 
 _ROW = re.compile(r"(?=.*\d)([^,;\t]+[,;\t]){3}.*")  # four or more cells, and a number
 # The first of these that decodes the file is taken. Left to judge by how the text reads, the
@@ -35,11 +36,12 @@ def decoded(data: bytes, name: str) -> str:
 
 def read_file(spec: WorldSpec, name: str) -> Map | Table:
     text = decoded(spec.file, name)
-    ends_in_a_row = not spec.legend and _ROW.fullmatch(text.rstrip()[-1000:].rpartition("\n")[2])
+    legend = legend_of(spec)
+    ends_in_a_row = not legend and _ROW.fullmatch(text.rstrip()[-1000:].rpartition("\n")[2])
     if (
         name.lower().endswith((".csv", ".tsv"))
         or ends_in_a_row
         or len(find_header(text).roles()) >= 3
     ):
         return read_table(text, name)
-    return read_map(text, name, spec.legend)
+    return read_map(text, name, legend)

@@ -11,10 +11,10 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats
 from tabq_engine.wording import did_you_mean, quoted
-from tabq_server.worlds import cells
 from tabq_server.worlds.files import decoded
-from tabq_server.worlds.headers import Header
-from tabq_server.worlds.sheets import Column, Sheet
+from tabq_server.worlds.tables import fields as cells
+from tabq_server.worlds.tables.columns import Column, Sheet
+from tabq_server.worlds.tables.headers import Header
 from tabq_server.worlds.world import Labels
 
 _NAME, _TITLE_LINES = "the file", 50

@@ -10,12 +10,9 @@ from tabq_engine.graph import route_length
 from tabq_engine.mdp import Floats, Ints, Mdp
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.worlds.maps import Map
-from tabq_server.worlds.moves import HEADINGS, Moves, moves_on
-from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
-from tabq_server.worlds.presets import Quirks
-from tabq_server.worlds.routes import with_step_limit
-from tabq_server.worlds.terrain import (
+from tabq_server.worlds.maps.moves import HEADINGS, Moves, moves_on
+from tabq_server.worlds.maps.reading import Map
+from tabq_server.worlds.maps.terrain import (
     CLIFF,
     GOAL,
     GOAL_REWARD,
@@ -25,6 +22,9 @@ from tabq_server.worlds.terrain import (
     Terrain,
     survey,
 )
+from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
+from tabq_server.worlds.presets import Quirks
+from tabq_server.worlds.step_limit import with_step_limit
 from tabq_server.worlds.world import Labels, World
 
 _CELLS_AT_ONCE = 4096  # so that sorting their outcomes stays in the processor's cache

@@ -15,7 +15,7 @@ from tabq_engine.errors import InvalidInput, Limit
 from tabq_engine.mdp import Ints, Longs
 from tabq_engine.wording import numbered, quoted
 from tabq_server import limits
-from tabq_server.worlds.headers import Header, find_header, places
+from tabq_server.worlds.tables.headers import Header, find_header, places
 
 NUMERIC_ROLES = ("probability", "reward", "cost")
 _CELLS = Limit(6 * limits.TRANSITIONS.most, "cells in a table")

@@ -10,7 +10,7 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Ints
 from tabq_engine.wording import quoted
-from tabq_server.worlds.sheets import Column, Sheet, new_numbering
+from tabq_server.worlds.tables.columns import Column, Sheet, new_numbering
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0", "done"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", ""], False)

@@ -42,7 +42,7 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
         text = "\n" * header[0].count("\n") + text[header.end() :]  # keeps the lines' numbers
     else:
         dialect = _PACMAN if _is_pacman(text, name, legend) else _PLAIN
-    alphabet = dialect | _checked(legend)
+    alphabet = dialect | dict(legend)
 
     limits.STATES.check(max(text.count("\n"), len(text) - text.count("\n") - text.count(" ")))
     text = textwrap.dedent(text).rstrip()
@@ -66,13 +66,6 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
 
 def _is_pacman(text: str, name: str, legend: Mapping[str, Symbol]) -> bool:
     return "%" in text and (name.lower().endswith(".lay") or ("P" in text and "%" not in legend))
-
-
-def _checked(legend: Mapping[str, Symbol]) -> dict[str, Symbol]:
-    for symbol in legend:
-        if len(symbol) != 1:
-            raise InvalidInput(f"legend: a symbol is one character, not {quoted(symbol)}")
-    return dict(legend)
 
 
 def _check_symbols(text: str, name: str, alphabet: Mapping[str, Symbol]) -> None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
-from tabq.environments import Sampling, environment_spec, registered_spec
 from tabq.labels import label
-from tabq.tables import Arrays, Transitions, frame_to_csv
-from tabq.world_options import WorldOptions, options_spec, whole_number
+from tabq.sources.environments import Sampling, environment_spec, registered_spec
+from tabq.sources.options import WorldOptions, options_spec, whole_number
+from tabq.sources.transitions import Arrays, Transitions, frame_to_csv
 from tabq_engine.errors import InvalidInput, LimitExceeded, NotFound
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabq.labels import label
-from tabq.tables import Transitions
+from tabq.sources.transitions import Transitions
 from tabq_engine.errors import InvalidInput, LimitExceeded, NotFound, NotPossible
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 

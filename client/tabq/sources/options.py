@@ -14,7 +14,6 @@ from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 State = str | int | tuple[Any, ...]
 
 _LARGEST_INT32 = 2**31 - 1
-_ENDINGS = {"ending": True, "continuing": False}
 
 
 class WorldOptions(TypedDict, total=False):
@@ -39,7 +38,13 @@ class WorldOptions(TypedDict, total=False):
 
 def options_spec(options: Mapping[str, Any]) -> WorldSpec:
     """A spec with these options and no source yet."""
-    return WorldSpec(**{option: _field(option, value) for option, value in options.items()})
+    spec = WorldSpec()
+    for option, value in options.items():
+        if option == "legend":
+            spec.MergeFrom(_legend(value))
+        else:
+            spec.MergeFrom(WorldSpec(**{option: _field(option, value)}))
+    return spec
 
 
 def whole_number(option: str, value: object, least: int = -_LARGEST_INT32) -> int:
@@ -67,8 +72,6 @@ def _field(option: str, value: Any) -> Any:
             return whole_number(option, value, least=1)
         case "wind":
             return _wind(value)
-        case "legend":
-            return _legend(value)
     return _number(option, value)
 
 
@@ -100,35 +103,22 @@ def _wind(value: Any) -> list[int]:
         ) from None
 
 
-def _legend(value: Any) -> dict[str, Symbol]:
+def _legend(value: object) -> WorldSpec:
+    """Entries written as text go to the server as they are, since it holds their grammar."""
+    spec = WorldSpec()
     try:
-        if isinstance(value, Mapping):
-            return {str(symbol): _symbol(meaning) for symbol, meaning in value.items()}
-        entries = [value] if isinstance(value, str) else value
-        return {entry[0]: _symbol(_after_equals(entry)) for entry in entries}
-    except (TypeError, ValueError, LookupError, AttributeError):
+        if not isinstance(value, Mapping):
+            return WorldSpec(legend_text=[value] if isinstance(value, str) else value)  # type: ignore[arg-type]
+        for symbol, meaning in value.items():
+            if isinstance(meaning, str):
+                spec.legend_text.append(f"{symbol}={meaning}")
+            elif isinstance(meaning, Mapping):
+                spec.legend[str(symbol)].CopyFrom(Symbol(**meaning))
+            else:
+                spec.legend[str(symbol)].reward = _number("legend", meaning)
+    except (TypeError, ValueError):
         raise InvalidInput(
             "legend must give each symbol as KIND[:REWARD[:ending|continuing]], such as "
             f"~=open:-5 or {{'~': 'open:-5'}}, not {value!r:.80}"
         ) from None
-
-
-def _after_equals(entry: str) -> str:
-    nothing, meaning = entry[1:].split("=")  # the symbol itself may be "="
-    if nothing.strip():
-        raise ValueError(entry)
-    return meaning
-
-
-def _symbol(meaning: Any) -> Symbol:
-    if isinstance(meaning, Mapping):
-        return Symbol(**meaning)
-    if not isinstance(meaning, str):
-        return Symbol(reward=_number("legend", meaning))
-    kind, _, rest = meaning.partition(":")
-    reward, _, ending = rest.partition(":")
-    return Symbol(
-        kind=kind,
-        reward=float(reward) if reward else None,
-        ending=_ENDINGS[ending.strip()] if ending else None,
-    )
+    return spec

@@ -11,7 +11,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
-from tabq_server.worlds.maps import Map
+from tabq_server.worlds.maps.reading import Map
 from tabq_server.worlds.outcomes import LARGEST_REWARD, REWARD_RULE
 
 # A kind is the character that draws it.

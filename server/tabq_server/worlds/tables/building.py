@@ -10,8 +10,8 @@ from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats, Ints
 from tabq_engine.wording import counted, did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server.worlds.outcomes import Outcomes, merged, to_mdp
-from tabq_server.worlds.routes import with_step_limit
-from tabq_server.worlds.table import Table, check_rows
+from tabq_server.worlds.step_limit import with_step_limit
+from tabq_server.worlds.tables.transitions import Table, check_rows
 from tabq_server.worlds.world import Labels, World
 
 _LONGEST_LOOSE_END = 100  # steps; a longer trail of states seen once is no model of anything

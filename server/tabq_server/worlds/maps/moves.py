@@ -8,7 +8,7 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats, Ints
 from tabq_engine.wording import counted
-from tabq_server.worlds.terrain import WALL, Terrain
+from tabq_server.worlds.maps.terrain import WALL, Terrain
 
 HEADINGS = {"UP": (-1, 0), "DOWN": (1, 0), "RIGHT": (0, 1), "LEFT": (0, -1)}
 

@@ -7,11 +7,11 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Ints
 from tabq_engine.wording import listed, quoted
-from tabq_server.worlds import cells
-from tabq_server.worlds.headers import bare
 from tabq_server.worlds.outcomes import check_size
-from tabq_server.worlds.sheets import NUMERIC_ROLES, Column, read_sheet
-from tabq_server.worlds.table import Table
+from tabq_server.worlds.tables import fields as cells
+from tabq_server.worlds.tables.columns import NUMERIC_ROLES, Column, read_sheet
+from tabq_server.worlds.tables.headers import bare
+from tabq_server.worlds.tables.transitions import Table
 
 _WEIGHTS = ("probability", "count", "n", "weight", "frequency", "freq", "percent", "odds")
 _BOOKKEEPING = {"", "unnamed0", "index", "id", "episode", "step", "t", "time", "truncated"}

@@ -1,0 +1,1 @@
+"""Worlds drawn as text: `reading` finds the symbols, and `building` makes the world."""

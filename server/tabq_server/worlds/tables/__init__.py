@@ -1,0 +1,1 @@
+"""Worlds given as rows of transitions: `reading` finds them, and `building` makes the world."""
