@@ -27,7 +27,7 @@ from tabq.results.summaries import Summary
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
 from tabq.sources import WorldOptions, is_gymnasium_id, to_spec
 from tabq_engine.errors import Error, InvalidInput, NotFound, NotPossible
-from tabq_proto.plain import to_plain
+from tabq_proto.dicts import to_dict
 
 
 def connect(
@@ -229,7 +229,7 @@ class Client:
 
     def list_snapshots(self, run: RunLike) -> list[Snapshot]:
         found = self._connection.pages("ListSnapshots", "snapshots", None, run=run_id(run))
-        return [Snapshot(**to_plain(snapshot)) for snapshot in found]
+        return [Snapshot(**to_dict(snapshot)) for snapshot in found]
 
     def get_q_table(self, run: RunLike, episode: int | None = None) -> QTable:
         return QTable.of(self._call("GetQTable", run=run_id(run), episode=episode, omit_cells=True))
@@ -240,7 +240,7 @@ class Client:
     def explain(
         self, run: RunLike, episode: int | None = None, *, limit: int | None = None, skip: int = 0
     ) -> Explanation:
-        plain = to_plain(
+        plain = to_dict(
             self._call("Explain", run=run_id(run), episode=episode, limit=limit, skip=skip)
         )
         return Explanation(

@@ -7,8 +7,15 @@ _LONGEST_QUOTE = 60
 _MOST_LISTED = 5
 
 
+def escaped(text: str) -> str:
+    """One line, with nothing in it that a terminal would act on."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def quoted(text: str) -> str:
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_QUOTE])
+    shown = escaped(text[:_LONGEST_QUOTE])
     return f'"{shown}..."' if len(text) > _LONGEST_QUOTE else f'"{shown}"'
 
 

@@ -6,7 +6,7 @@ import pytest
 from google.protobuf import json_format
 from google.protobuf.message_factory import GetMessageClass
 
-from tabq_proto.plain import to_plain
+from tabq_proto.dicts import to_dict
 from tabq_proto.v1.service_pb2_grpc import TrainingServiceStub
 from tabq_server.transport.routes import routes
 from tabq_server.transport.service import SERVICE, WATCH
@@ -43,10 +43,10 @@ class Grpc(Door):
         except grpc.RpcError as error:
             raise Refused(error.code().name, error.details()) from None
         if name == WATCH:
-            return [to_plain(report) for report in (whole, *rest)]
+            return [to_dict(report) for report in (whole, *rest)]
         for part in rest:
             whole.MergeFrom(part)
-        return to_plain(whole)
+        return to_dict(whole)
 
 
 class Rest(Door):

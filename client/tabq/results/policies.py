@@ -15,7 +15,7 @@ from tabq.labels import from_labels, label
 from tabq.results.exports import data_frame, write_csv, writing
 from tabq_engine.errors import InvalidInput, NotFound
 from tabq_proto.arrays import to_array
-from tabq_proto.plain import to_plain
+from tabq_proto.dicts import to_dict
 
 
 class Policy(np.ndarray[Any, np.dtype[np.int32]]):
@@ -143,12 +143,14 @@ class Evaluation:
     discount: float
     path: list[Any]
     loop: list[Any]
+    path_indices: list[int]
+    loop_indices: list[int]
     mistakes: list[int]
     mistake_count: int | None = None
 
     @classmethod
     def of(cls, message: Any) -> "Evaluation":
-        plain = to_plain(message)
+        plain = to_dict(message)
         path = from_labels(plain["path"])
         plain |= {"path": path, "loop": path[len(path) - len(plain["loop"]) :]}
         return cls(**plain)
@@ -212,6 +214,8 @@ class Update:
     learning_rate: float
     new_q: float
     formula: str
+    state_index: int
+    next_state_index: int
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)

@@ -14,7 +14,7 @@ from tabq.labels import from_labels
 from tabq.results.exports import data_frame, setting_titles, write_csv
 from tabq.settings import NAMES, Settings
 from tabq_proto.arrays import to_array
-from tabq_proto.plain import to_plain
+from tabq_proto.dicts import to_dict
 
 _QUIET_SETTINGS = ("constant", "epsilon_greedy", False)
 
@@ -44,7 +44,7 @@ class World:
 
     @classmethod
     def of(cls, message: Any) -> "World":
-        plain = to_plain(message)
+        plain = to_dict(message)
         plain |= {name: from_labels(plain[name]) for name in ("actions", "starts")}
         plain |= {
             "suggested": Settings(plain["suggested"]),
@@ -104,7 +104,7 @@ class Run:
 
     @classmethod
     def of(cls, message: Any) -> "Run":
-        plain = to_plain(message)
+        plain = to_dict(message)
         plain |= {
             "settings": Settings(plain["settings"]),
             "create_time": _time(message, "create_time"),
@@ -194,7 +194,7 @@ class Experiment:
     def of(cls, message: Any) -> "Experiment":
         times = {name: _time(message, name) for name in ("create_time", "end_time")}
         best = Run.of(message.best) if message.HasField("best") else None
-        plain: dict[str, Any] = {**to_plain(message), **times, "best": best}
+        plain: dict[str, Any] = {**to_dict(message), **times, "best": best}
         return cls(**plain)
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tabq.display import text
 from tabq.results.exports import data_frame, setting_titles, write_csv
 from tabq.settings import Settings
-from tabq_proto.plain import to_plain
+from tabq_proto.dicts import to_dict
 
 _CURVES = "reward_curve", "score_curve"
 
@@ -54,7 +54,7 @@ class Summary:
 
     @classmethod
     def of(cls, message: Any) -> "Summary":
-        plain = to_plain(message)
+        plain = to_dict(message)
         for row in plain["rows"]:
             row["settings"] = Settings(row["settings"])
             for name in row.keys() & _CURVES:

@@ -14,7 +14,7 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
 class Matrix(google.protobuf.message.Message):
-    """A table of numbers. In JSON it is a list of rows, with null for minus infinity."""
+    """Rows of numbers. In JSON it is a list of rows, with null for minus infinity."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -50,8 +50,8 @@ global___Matrix = Matrix
 
 @typing.final
 class QTable(google.protobuf.message.Message):
-    """Action values with their labels and their policy. It is streamed in parts of
-    about a megabyte, and merging the parts gives the whole. REST sends the whole.
+    """Action values with their labels and their policy. It is streamed in chunks of
+    about a megabyte, and merging the chunks gives the whole. REST sends the whole.
     """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
@@ -120,6 +120,8 @@ class Evaluation(google.protobuf.message.Message):
     LOOP_FIELD_NUMBER: builtins.int
     MISTAKES_FIELD_NUMBER: builtins.int
     MISTAKE_COUNT_FIELD_NUMBER: builtins.int
+    PATH_INDICES_FIELD_NUMBER: builtins.int
+    LOOP_INDICES_FIELD_NUMBER: builtins.int
     total_reward: builtins.float
     """The expected undiscounted reward from the start, within max_steps."""
     success_rate: builtins.float
@@ -147,7 +149,7 @@ class Evaluation(google.protobuf.message.Message):
     @property
     def path(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The states from the likeliest start to an ending, or into the loop: 100,000 at most.
-        Where moves are random, it is one short route that the policy can take.
+        Where moves are random, it is one short path that the policy can take.
         """
 
     @property
@@ -157,6 +159,14 @@ class Evaluation(google.protobuf.message.Message):
     @property
     def mistakes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """If asked for: the states, by index, where another action is better than the policy's."""
+
+    @property
+    def path_indices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The states of path, by index."""
+
+    @property
+    def loop_indices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """The states of loop, by index."""
 
     def __init__(
         self,
@@ -176,9 +186,11 @@ class Evaluation(google.protobuf.message.Message):
         loop: collections.abc.Iterable[builtins.str] | None = ...,
         mistakes: collections.abc.Iterable[builtins.int] | None = ...,
         mistake_count: builtins.int | None = ...,
+        path_indices: collections.abc.Iterable[builtins.int] | None = ...,
+        loop_indices: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "discount", b"discount", "estimated", b"estimated", "gap", b"gap", "loop", b"loop", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "discount", b"discount", "estimated", b"estimated", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_gap", b"_gap"]) -> typing.Literal["gap"] | None: ...
     @typing.overload
@@ -196,7 +208,7 @@ global___Evaluation = Evaluation
 
 @typing.final
 class Solution(google.protobuf.message.Message):
-    """The optimum of a world at one discount. It is streamed in parts, as a QTable is."""
+    """The optimum of a world at one discount. It is streamed in chunks, as a QTable is."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -295,6 +307,8 @@ class Update(google.protobuf.message.Message):
     LEARNING_RATE_FIELD_NUMBER: builtins.int
     NEW_Q_FIELD_NUMBER: builtins.int
     FORMULA_FIELD_NUMBER: builtins.int
+    STATE_INDEX_FIELD_NUMBER: builtins.int
+    NEXT_STATE_INDEX_FIELD_NUMBER: builtins.int
     step: builtins.int
     """The episode's step, from 1."""
     kind: builtins.str
@@ -319,6 +333,10 @@ class Update(google.protobuf.message.Message):
     """The value after."""
     formula: builtins.str
     """The arithmetic, such as "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72"."""
+    state_index: builtins.int
+    """The index of state."""
+    next_state_index: builtins.int
+    """The index of next_state."""
     def __init__(
         self,
         *,
@@ -334,7 +352,9 @@ class Update(google.protobuf.message.Message):
         learning_rate: builtins.float = ...,
         new_q: builtins.float = ...,
         formula: builtins.str = ...,
+        state_index: builtins.int = ...,
+        next_state_index: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "done", b"done", "formula", b"formula", "kind", b"kind", "learning_rate", b"learning_rate", "new_q", b"new_q", "next_q", b"next_q", "next_state", b"next_state", "old_q", b"old_q", "reward", b"reward", "state", b"state", "step", b"step"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "done", b"done", "formula", b"formula", "kind", b"kind", "learning_rate", b"learning_rate", "new_q", b"new_q", "next_q", b"next_q", "next_state", b"next_state", "next_state_index", b"next_state_index", "old_q", b"old_q", "reward", b"reward", "state", b"state", "state_index", b"state_index", "step", b"step"]) -> None: ...
 
 global___Update = Update

@@ -393,18 +393,22 @@ class GetSummaryRequest(google.protobuf.message.Message):
 
     EXPERIMENT_FIELD_NUMBER: builtins.int
     CURVES_FIELD_NUMBER: builtins.int
+    MAX_POINTS_FIELD_NUMBER: builtins.int
     experiment: builtins.str
     """The experiment's id or name."""
     curves: builtins.int
     """How many of the top rows come with curves: 8 by default, and 32 at most."""
+    max_points: builtins.int
+    """Smooth each curve down to at most this many points, by averaging neighbours. 0 keeps them all."""
     def __init__(
         self,
         *,
         experiment: builtins.str = ...,
         curves: builtins.int | None = ...,
+        max_points: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_curves", b"_curves", "curves", b"curves"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_curves", b"_curves", "curves", b"curves", "experiment", b"experiment"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_curves", b"_curves", "curves", b"curves", "experiment", b"experiment", "max_points", b"max_points"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_curves", b"_curves"]) -> typing.Literal["curves"] | None: ...
 
 global___GetSummaryRequest = GetSummaryRequest
@@ -643,14 +647,18 @@ class GetCurveRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     RUN_FIELD_NUMBER: builtins.int
+    MAX_POINTS_FIELD_NUMBER: builtins.int
     run: builtins.int
     """The run's id."""
+    max_points: builtins.int
+    """Smooth the curve down to at most this many points, by averaging neighbours. 0 keeps them all."""
     def __init__(
         self,
         *,
         run: builtins.int = ...,
+        max_points: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["run", b"run"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["max_points", b"max_points", "run", b"run"]) -> None: ...
 
 global___GetCurveRequest = GetCurveRequest
 

@@ -12,7 +12,7 @@ from tabq_server.worlds.world import Labels
 _PART_BYTES = 2**20
 
 
-def q_table_parts(
+def q_table_chunks(
     world_id: str, labels: Labels, q: Floats, policy: Ints, omit_cells: bool
 ) -> list[QTable]:
     parts, rows = [], max(1, _PART_BYTES // q[0].nbytes)

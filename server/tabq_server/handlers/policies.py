@@ -16,7 +16,7 @@ from tabq_server.experiments import defaults
 from tabq_server.experiments.settings import checked
 from tabq_server.experiments.verdicts import score_verdict
 from tabq_server.handlers.backend import Backend, find_run, find_snapshot, optional
-from tabq_server.handlers.chunks import q_table_parts
+from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.inputs import policy_to_score
 from tabq_server.store import runs
 from tabq_server.store.world_cache import Loaded
@@ -48,14 +48,14 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
         solution = solve_to_tolerance(world.mdp, discount, request.tolerance, limits.SOLVER_WORK)
     else:
         raise InvalidInput(f"tolerance must be a number above 0, not {request.tolerance:g}")
-    parts = q_table_parts(world.id, world.labels, solution.q, solution.policy, request.omit_cells)
+    chunks = q_table_chunks(world.id, world.labels, solution.q, solution.policy, request.omit_cells)
     about = Solution(
         evaluation=_evaluation(loaded, solution.policy, discount),
         value=solution.value,
         tolerance=solution.tolerance,
         notes=world.notes,
     )
-    return [about, *(Solution(q_table=part) for part in parts)]
+    return [about, *(Solution(q_table=chunk) for chunk in chunks)]
 
 
 def get_reward_bound(backend: Backend, request: calls.GetRewardBoundRequest) -> RewardBound:
@@ -89,11 +89,14 @@ def _evaluation(loaded: Loaded, policy: Ints, discount: float) -> Evaluation:
     world = loaded.world
     [score] = loaded.problem.score(policy[None], discount, FRESH_SEED)
     path, loop = trace_path(world.mdp, policy, score.loops)
+    loop = loop if score.loops else []
     return Evaluation(
         **{name: value for name, value in score._asdict().items() if name != "hides_goal"},
         estimated=world.estimated,
         verdict=score_verdict(score, discount, world.estimated),
         discount=discount,
         path=map(world.labels.state, path),
-        loop=map(world.labels.state, loop if score.loops else []),
+        loop=map(world.labels.state, loop),
+        path_indices=path,
+        loop_indices=loop,
     )

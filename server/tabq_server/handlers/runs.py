@@ -6,7 +6,7 @@ from tabq_engine.errors import InvalidInput, NotFound, NotPossible
 from tabq_engine.mdp import greedy
 from tabq_engine.records import read_curve, read_table
 from tabq_engine.wording import quoted
-from tabq_proto.plain import to_plain
+from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import QTable
 from tabq_proto.v1.runs_pb2 import Curve, Run, Snapshot
@@ -19,7 +19,7 @@ from tabq_server.handlers.backend import (
     find_world,
     optional,
 )
-from tabq_server.handlers.chunks import q_table_parts
+from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.messages import run_messages
 from tabq_server.handlers.paging import page_of
 from tabq_server.store import runs, worlds
@@ -74,7 +74,7 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRun
             find_world(connection, request.world) if request.world else None,
             find_experiment(connection, request.experiment).id if request.experiment else None,
             request.status,
-            to_plain(request.settings),
+            to_dict(request.settings),
         )
         rows, token = page_of(
             request,
@@ -115,7 +115,9 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
             worlds.load_acting(connection, run.world_id),
         )
     q = read_table(snapshot.q, len(labels.actions))
-    return q_table_parts(run.world_id, labels, q, np.where(acts, greedy(q), -1), request.omit_cells)
+    return q_table_chunks(
+        run.world_id, labels, q, np.where(acts, greedy(q), -1), request.omit_cells
+    )
 
 
 def get_curve(backend: Backend, request: calls.GetCurveRequest) -> Curve:

@@ -5,7 +5,7 @@ from typing import Any
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.records import Origin, Saved
-from tabq_proto.plain import plain_value, to_plain
+from tabq_proto.dicts import scalar_of, to_dict
 from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_proto.v1.service_pb2 import TrainRequest
 from tabq_server import limits
@@ -91,8 +91,8 @@ def _plan(
     seed = within(
         "seed", optional(request, "seed", (origin and origin.seed) or 0), 0, _LARGEST_SEED
     )
-    given = to_plain(request.settings)
-    sweep = {name: list(map(plain_value, values.values)) for name, values in request.sweep.items()}
+    given = to_dict(request.settings)
+    sweep = {name: list(map(scalar_of, values.values)) for name, values in request.sweep.items()}
     if origin and ("initial_q" in given or "initial_q" in sweep):
         raise InvalidInput(
             "initial_q doesn't apply when starting from a run or a table; leave it out"

@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 
 from tabq_proto.comments import comments
-from tabq_proto.plain import is_list, is_map
+from tabq_proto.dicts import is_list, is_map
 from tabq_server import VERSION
 from tabq_server.transport.routes import Route, routes
 from tabq_server.transport.service import SERVICE, WATCH

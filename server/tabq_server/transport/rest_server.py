@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_engine.wording import quoted
-from tabq_proto.plain import to_plain
+from tabq_proto.dicts import to_dict
 from tabq_server import limits
 from tabq_server.transport.access import Access
 from tabq_server.transport.openapi import openapi_document
@@ -110,14 +110,14 @@ def _whole(answer: Any) -> Response:
     whole, *rest = answer if isinstance(answer, list) else [answer]
     for part in rest:
         whole.MergeFrom(part)
-    return _json(to_plain(whole))
+    return _json(to_dict(whole))
 
 
 async def _lines(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[bytes]:
-    yield _line(to_plain(first))
+    yield _line(to_dict(first))
     try:
         async for report in rest:
-            yield _line(to_plain(report))
+            yield _line(to_dict(report))
     except Exception as error:
         yield bytes(_error_response(error).body)
 

@@ -13,7 +13,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.wording import did_you_mean, quoted
-from tabq_proto.plain import is_list, is_map
+from tabq_proto.dicts import is_list, is_map
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_server.transport.service import SERVICE
 

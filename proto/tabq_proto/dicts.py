@@ -14,7 +14,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 Convert = Callable[[Any], Any]
 
 
-def to_plain(message: Any) -> dict[str, Any]:
+def to_dict(message: Any) -> dict[str, Any]:
     """Optional fields that are absent are left out."""
     defaults, converters = _plan(message.DESCRIPTOR)
     plain = {name: empty() for name, empty in defaults.items()}
@@ -44,14 +44,14 @@ def _plan(descriptor: Descriptor) -> tuple[dict[str, Callable[[], Any]], dict[st
             defaults[field.name] = list
             converters[field.name] = _messages if field.message_type else _scalars
         elif field.message_type:
-            converters[field.name] = _SPECIAL.get(field.message_type.name, to_plain)
+            converters[field.name] = _SPECIAL.get(field.message_type.name, to_dict)
         elif not field.has_presence:
             defaults[field.name] = type(field.default_value)
     return defaults, converters
 
 
 def _messages(field: Any) -> list[dict[str, Any]]:
-    return list(map(to_plain, field))
+    return list(map(to_dict, field))
 
 
 def _scalars(field: Any) -> list[Any]:
@@ -63,7 +63,7 @@ def _rows(matrix: Any) -> list[list[float]]:
     return [values[start : start + width] for start in range(0, len(values), width)]
 
 
-def plain_value(value: Any) -> Any:
+def scalar_of(value: Any) -> Any:
     """A google.protobuf.Value as the number, text or truth value that it holds, or else None."""
     kind = value.WhichOneof("kind")
     return getattr(value, kind) if kind in ("number_value", "string_value", "bool_value") else None
@@ -71,6 +71,6 @@ def plain_value(value: Any) -> Any:
 
 _SPECIAL: dict[str, Convert] = {
     "Timestamp": methodcaller("ToJsonString"),
-    "Value": plain_value,
+    "Value": scalar_of,
     "Matrix": _rows,
 }
