@@ -25,13 +25,13 @@ def label(value: object) -> str:
 
 
 def numbering(values: Iterable[Hashable]) -> tuple[list[str], dict[Hashable, int]]:
-    """The values' labels, whole numbers in order and others as they come, and each one's place."""
+    """The values' labels, whole numbers in order and others as they come, and each one's index."""
     labels = {value: label(value) for value in dict.fromkeys(values)}
     names = list(dict.fromkeys(labels.values()))
     if all(name.removeprefix("-").isdecimal() for name in names):
         names.sort(key=int)
-    places = {name: place for place, name in enumerate(names)}
-    return names, {value: places[name] for value, name in labels.items()}
+    index = {name: position for position, name in enumerate(names)}
+    return names, {value: index[name] for value, name in labels.items()}
 
 
 def from_labels(labels: list[str]) -> list[Any]:

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from scipy import sparse
 from tabq.sources import Arrays, Grid, Transitions, is_file, is_gymnasium_id, label, to_spec
 from tabq_engine import errors
 from tabq_engine.mdp import ENDS
-from worlds.checks import optimal_q, outcomes, refusal, world_of
+from worlds.checks import optimal_q, outcomes, refusal, saved, world_of
 
 FOREST_P = np.array([[[0.1, 0.9, 0], [0.1, 0, 0.9], [0.1, 0, 0.9]], [[1, 0, 0]] * 3])
 FOREST_R = np.array([[0, 0], [0, 1], [4, 2]])
@@ -34,6 +36,17 @@ def test_rows_and_a_data_frame_give_one_world():
     assert outcomes(world, "(0,1)", "go") == [("(0,1)", 0.5, -1, 0), ("out", 0.5, 2, ENDS)]
     frame = pd.DataFrame(ROWS, columns=["State", "Action", "Next", "P", "Reward", "Done"])
     assert world_of(frame).id == world_of(frame.set_index(["State", "Action"])).id == world.id
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "Float64", "object", "category", "str"])
+def test_a_data_frame_of_any_type_gives_the_world_of_its_file(dtype):
+    text = "s,a,to,p,r\n0,1,0,0.1,0.3\n,,,,\n0,1,2,0.9,-1\n2,1,0,1,0"
+    assert world_of(pd.read_csv(io.StringIO(text)).astype(dtype)).id == saved(text).id
+
+
+def test_a_fault_in_a_data_frame_is_found_by_its_row():
+    frame = pd.DataFrame({"s": [0, None], "a": "go", "to": 0, "p": 1, "r": 0})
+    assert "row 2: s is empty" in refusal(world_of, frame)
 
 
 def test_numbered_rows_are_put_in_order():

@@ -3,7 +3,7 @@ import pytest
 
 from tabq_engine.errors import LimitExceeded
 from tabq_engine.mdp import ENDS, GOAL, legal_actions
-from tabq_proto.v1.worlds_pb2 import Transitions, WorldSpec
+from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn, Transitions, WorldSpec
 from worlds.checks import built, optimal_value, outcomes, refusal, saved
 
 HEADER = "state,action,next_state,probability,reward\n"
@@ -80,6 +80,18 @@ def test_a_table_saved_by_numpy(tmp_path):
     assert saved((tmp_path / "t").read_bytes()).id == saved(HEADER + "12,0,0,1,5\n0,0,12,1,0").id
 
 
+@pytest.mark.parametrize(
+    ("state", "cause"),
+    [
+        (FrameColumn(title="s", numbers=[0, 0]), "differ in length"),
+        (FrameColumn(title="s", texts=["0"], codes=[1]), "none of its texts"),
+    ],
+)
+def test_malformed_frames(state, cause):
+    others = [FrameColumn(title=title, numbers=[1]) for title in ("a", "to", "p", "r")]
+    assert cause in refusal(built, WorldSpec(frame=Frame(columns=[state, *others])))
+
+
 def test_a_word_among_a_logs_numbers_is_noted():
     assert '"n/a" is the only state' in saved(LOG + "1,0,2,0\n2,0,1,0\nn/a,0,1,0").notes[0]
 
@@ -141,7 +153,7 @@ def test_a_log_with_done_may_stop_anywhere():
         (HEADER + "a,go,a,1,lots", 'line 2: reward is "lots", not a number'),
         (HEADER + 'a,go,a,1,"1,500"', "could be 1500 or 1.5"),
         ("s;a;to;r\na;go;a;1.500", "could be 1500 or 1.5"),
-        (HEADER + "a,go,a,0,5,1", "line 2: 6 cells under a header of 5"),
+        (HEADER + "a,go,a,0,5,1", "line 2: 6 fields under a header of 5"),
         (HEADER + '"a\n",go,a,1,0\na,stop,,1,0', "line 4: next_state is empty"),
         (HEADER, "no rows"),
         ("0,0,0,1,0", "no header"),

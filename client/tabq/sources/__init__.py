@@ -5,14 +5,20 @@ import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
 from tabq.labels import label
+from tabq.sources.arrays import Arrays
 from tabq.sources.environments import Sampling, environment_spec, registered_spec
+from tabq.sources.files import file_spec
+from tabq.sources.frames import frame_message
 from tabq.sources.options import WorldOptions, options_spec, whole_number
-from tabq.sources.transitions import Arrays, Transitions, frame_to_csv
-from tabq_engine.errors import InvalidInput, LimitExceeded, NotFound
+from tabq.sources.transitions import Transitions
+from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import WorldSpec
+
+if TYPE_CHECKING:
+    from tabq.sources.environments import Env
 
 __all__ = [
     "Arrays",
@@ -25,14 +31,16 @@ __all__ = [
     "to_spec",
 ]
 
-_LARGEST_FILE = 255 * 2**20  # what a request holds, less room for the options
 _FILE_SHAPE = re.compile(r"[/\\]|\.(csv|tsv|tab|txt|map|lay|xlsx?)$", re.IGNORECASE)
 _GYMNASIUM_ID = re.compile(r"([\w.]+:)?([\w-]+/)?\w[\w.-]*-v\d+")
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A map as text: S start, G goal, # wall, . open, H pit, C cliff."""
+    """A map as text: S start, G goal, # wall, . open, H pit, C cliff.
+
+    >>> client.create_world(Grid("S..\\n..#\\n..G"), slip=0.2)
+    """
 
     text: str
 
@@ -53,11 +61,8 @@ def to_spec(source: object, **options: Unpack[WorldOptions]) -> WorldSpec:
     """The spec of a Grid, Transitions, Arrays, DataFrame, file, environment, its id or a preset."""
     given = {option: value for option, value in options.items() if value is not None}
     sampling = Sampling(
-        **{
-            option: whole_number(option, given.pop(option), least)
-            for option, least in (("samples", 1), ("sample_seed", 0))
-            if option in given
-        }
+        samples=_take_whole(given, "samples", least=1),
+        sample_seed=_take_whole(given, "sample_seed", least=0),
     )
     try:
         overrides = options_spec(given)
@@ -70,9 +75,14 @@ def to_spec(source: object, **options: Unpack[WorldOptions]) -> WorldSpec:
     return spec
 
 
-def _source_spec(source: Any, sampling: Sampling) -> WorldSpec:
+def _take_whole(options: dict[str, object], name: str, least: int) -> int | None:
+    """Remove an option that the client applies itself, and return it checked."""
+    return whole_number(name, options.pop(name), least) if name in options else None
+
+
+def _source_spec(source: object, sampling: Sampling) -> WorldSpec:
     if _is_instance(source, "gymnasium", "Env"):
-        return environment_spec(source, sampling)
+        return environment_spec(cast("Env", source), sampling)
     if isinstance(source, str) and is_gymnasium_id(source) and not is_file(source):
         return registered_spec(source, sampling)
     if sampling != Sampling():
@@ -91,9 +101,9 @@ def _source_spec(source: Any, sampling: Sampling) -> WorldSpec:
         case str() if not is_file(source):
             return WorldSpec(preset=source)
         case str() | os.PathLike():
-            return _file_spec(Path(source))
+            return file_spec(Path(source))
     if _is_instance(source, "pandas", "DataFrame"):
-        return WorldSpec(table=frame_to_csv(source))
+        return WorldSpec(frame=frame_message(source))
     raise InvalidInput(
         f"a world can't be made from {type(source).__name__}; give a preset's name, a path, "
         "a Grid, Transitions, Arrays, a DataFrame, or a Gymnasium environment or its id"
@@ -103,17 +113,3 @@ def _source_spec(source: Any, sampling: Sampling) -> WorldSpec:
 def _is_instance(value: object, module: str, name: str) -> bool:
     """A module that nobody has imported has no instances, so there is no need to import it."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
-
-
-def _file_spec(path: Path) -> WorldSpec:
-    try:
-        with Path(os.path.expanduser(path)).open("rb") as file:  # noqa: PTH111
-            too_large = os.fstat(file.fileno()).st_size > _LARGEST_FILE
-            content = b"" if too_large else file.read(_LARGEST_FILE + 1)  # a pipe has no size
-    except FileNotFoundError:
-        raise NotFound(f'there is no file "{path}"; check the path') from None
-    except (OSError, ValueError) as error:
-        raise InvalidInput(f'can\'t read "{path}": {getattr(error, "strerror", error)}') from None
-    if too_large or len(content) > _LARGEST_FILE:
-        raise LimitExceeded(f'"{path}" is past the limit of {_LARGEST_FILE:,} bytes in a file')
-    return WorldSpec(file=content, file_name=path.name.encode(errors="replace").decode())

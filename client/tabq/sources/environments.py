@@ -5,21 +5,27 @@ import math
 import random
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from tabq.labels import label
-from tabq.sources.transitions import Transitions
+from tabq.sources.transitions import Row, Transitions
 from tabq_engine.errors import InvalidInput, LimitExceeded, NotFound, NotPossible
 from tabq_proto.v1.worlds_pb2 import WorldSpec
+
+if TYPE_CHECKING:
+    import gymnasium
+
+    Env = gymnasium.Env[Any, Any]  # its observations and actions may be of any type
+    Space = gymnasium.Space[Any]
 
 _DEFAULT_SAMPLES = 200_000
 _PROBE_STEPS = 10_000
 _LONGEST_EPISODE = 1000  # while sampling an environment that has no limit of its own
 _MOST_VALUES = 4_000_000
-_ONLOOKERS = {  # wrappers that change nothing but the step limit
+_PASSIVE_WRAPPERS = {  # wrappers that change nothing but the step limit
     "HumanRendering",
     "OrderEnforcing",
     "PassiveEnvChecker",
@@ -31,17 +37,22 @@ _ONLOOKERS = {  # wrappers that change nothing but the step limit
 
 
 class Sampling(NamedTuple):
+    """The options that the client applies itself; None where the user gave none."""
+
     samples: int | None = None
     sample_seed: int | None = None
 
 
-class Model(NamedTuple):
-    rows: list[tuple[Any, ...]]  # as Transitions takes them
+class _Dynamics(NamedTuple):
+    """What an environment does, as its `P` says or as it was seen to do."""
+
+    rows: list[Row]
     starts: Mapping[Hashable, float]  # in proportion to their chances
     estimated: bool
 
 
 def registered_spec(env_id: str, sampling: Sampling) -> WorldSpec:
+    """The world of the environment that Gymnasium makes from this id."""
     try:
         import gymnasium
     except ImportError:
@@ -56,59 +67,58 @@ def registered_spec(env_id: str, sampling: Sampling) -> WorldSpec:
         reason = " ".join(str(error).split())
         raise (NotPossible if missing else NotFound)(f"can't make {env_id}: {reason}") from None
     with env:
-        spec = _describe(env, sampling)
+        spec = _spec_of(env, sampling)
     spec.name = env_id
     return spec
 
 
-def environment_spec(env: Any, sampling: Sampling) -> WorldSpec:
+def environment_spec(env: "Env", sampling: Sampling) -> WorldSpec:
     """Named after its id only if it is the same world as that id makes."""
-    spec = _describe(env, sampling)
-    if _looks_registered(env):
+    spec = _spec_of(env, sampling)
+    if env.spec and _looks_registered(env):
         # P can be edited in place. A sampled model is too slow to make twice.
-        stock = spec if spec.transitions.estimated else registered_spec(env.spec.id, sampling)
-        if stock.transitions == spec.transitions:
+        registered = spec if spec.transitions.estimated else registered_spec(env.spec.id, sampling)
+        if registered.transitions == spec.transitions:
             spec.name = env.spec.id
     return spec
 
 
-def _looks_registered(env: Any) -> bool:
+def _looks_registered(env: "Env") -> bool:
     from gymnasium import registry
 
-    entry = env.spec and registry.get(env.spec.id)
-    return bool(
-        entry
-        and _is_only_watched(env)
-        and _step_limit(env) == entry.max_episode_steps
-        and repr(_rules(env.spec.kwargs)) == repr(_rules(entry.kwargs))  # they may hold arrays
-    )
+    if env.spec is None or env.spec.id not in registry:
+        return False
+    entry = registry[env.spec.id]
+    # Arguments are compared as text, since they may hold arrays.
+    given, registered = _without_rendering(env.spec.kwargs), _without_rendering(entry.kwargs)
+    same_limit = _step_limit(env) == entry.max_episode_steps
+    return _is_passively_wrapped(env) and same_limit and repr(given) == repr(registered)
 
 
-def _rules(kwargs: dict[str, Any]) -> dict[str, Any]:
+def _without_rendering(kwargs: dict[str, object]) -> dict[str, object]:
     return {name: value for name, value in kwargs.items() if name != "render_mode"}
 
 
-def _describe(env: Any, sampling: Sampling) -> WorldSpec:
-    states, actions = (
-        _values(env.observation_space, "observation"),
-        _values(env.action_space, "action"),
-    )
+def _spec_of(env: "Env", sampling: Sampling) -> WorldSpec:
+    states = _values(env.observation_space, "observation")
+    actions = _values(env.action_space, "action")
     seed = sampling.sample_seed or 0
-    model = None if sampling.samples else _published(env, actions, seed)
-    model = model or _sampled(env, actions, sampling.samples or _DEFAULT_SAMPLES, seed)
+    dynamics = None if sampling.samples else _published(env, actions, seed)
+    dynamics = dynamics or _sampled(env, actions, sampling.samples or _DEFAULT_SAMPLES, seed)
 
     if isinstance(states[0], tuple):  # no numbers to keep, and most combinations never occur
-        states = sorted({state for row in model.rows for state in (row[0], row[2])})
-    table = Transitions(model.rows).to_message(states, actions)
-    weights = {label(state): weight for state, weight in model.starts.items()}
+        seen = {state for row in dynamics.rows for state in (row.state, row.next_state)}
+        states = sorted(seen)  # type: ignore[type-var]
+    message = Transitions(dynamics.rows).to_message(states, actions)
+    weights = {label(state): weight for state, weight in dynamics.starts.items()}
     total = sum(weights.values())
-    table.start_probability.extend(weights.get(state, 0) / total for state in table.states)
-    table.estimated = model.estimated
-    table.best_endings_are_goals = any(map(_is_toy_text, type(env.unwrapped).__mro__))
-    return WorldSpec(transitions=table, max_steps=_step_limit(env))
+    message.start_probability.extend(weights.get(state, 0) / total for state in message.states)
+    message.estimated = dynamics.estimated
+    message.best_endings_are_goals = any(map(_is_toy_text, type(env.unwrapped).__mro__))
+    return WorldSpec(transitions=message, max_steps=_step_limit(env))
 
 
-def _values(space: Any, role: str) -> list[Any]:
+def _values(space: "Space", role: str) -> list[Hashable]:
     """Every value of a discrete space, or of a tuple of them."""
     from gymnasium import spaces
 
@@ -130,71 +140,76 @@ def _check_count(count: int, role: str) -> None:
         raise LimitExceeded(f"{count:,} is past the limit of {_MOST_VALUES:,} {role}s")
 
 
-def _wrappers(env: Any) -> Iterator[Any]:
-    while env is not env.unwrapped:
+def _wrappers(env: "Env") -> Iterator["Env"]:
+    from gymnasium import Wrapper
+
+    while isinstance(env, Wrapper):
         yield env
         env = env.env
 
 
-def _step_limit(env: Any) -> int | None:
+def _step_limit(env: "Env") -> int | None:
     limits = (vars(wrapper).get("_max_episode_steps") for wrapper in _wrappers(env))
     return min(filter(None, limits), default=None)
 
 
-def _is_only_watched(env: Any) -> bool:
-    kinds = map(type, _wrappers(env))
-    return all(k.__module__.startswith("gymnasium.") and k.__name__ in _ONLOOKERS for k in kinds)
+def _is_passively_wrapped(env: "Env") -> bool:
+    return all(
+        kind.__module__.startswith("gymnasium.") and kind.__name__ in _PASSIVE_WRAPPERS
+        for kind in map(type, _wrappers(env))
+    )
 
 
 def _is_toy_text(kind: type) -> bool:
     return kind.__module__.startswith("gymnasium.envs.toy_text.")
 
 
-def _is_stock(env: Any) -> bool:
-    return _is_only_watched(env) and _is_toy_text(type(env.unwrapped))
+def _is_plain_toy_text(env: "Env") -> bool:
+    return _is_passively_wrapped(env) and _is_toy_text(type(env.unwrapped))
 
 
-def _published_starts(env: Any) -> dict[Hashable, float]:
+def _published_starts(env: "Env") -> dict[Hashable, float]:
     return dict(_entries(getattr(env.unwrapped, "initial_state_distrib", ())))
 
 
-def _published(env: Any, actions: list[Any], seed: int) -> Model | None:
+def _published(env: "Env", actions: list[Hashable], seed: int) -> _Dynamics | None:
     """The model in `P`, unless the environment may do anything that `P` doesn't say."""
     core = env.unwrapped
-    if not _is_only_watched(env) or getattr(core, "fickle_passenger", False):
+    if not _is_passively_wrapped(env) or getattr(core, "fickle_passenger", False):
         return None
     try:
         rows = [
-            (state, action, _plain(next_state), float(chance), float(reward), bool(done))
-            for state, choices in _entries(core.P)
+            Row(state, action, _as_state(next_state), float(chance), float(reward), bool(done))
+            for state, choices in _entries(getattr(core, "P", None))
             for action, outcomes in _entries(choices)
             for chance, next_state, reward, done in outcomes
         ]
-    except (AttributeError, TypeError, ValueError):
+    except (TypeError, ValueError):
         return None
     starts = _published_starts(env)
-    if _is_stock(env):
-        return Model(rows, starts, estimated=False)
+    if _is_plain_toy_text(env):
+        return _Dynamics(rows, starts, estimated=False)
 
     # Anyone's own step() may have parted from its P, so watch it for a while.
     seen = _sampled(env, actions, _PROBE_STEPS, seed)
-    if not _explains(rows, seen.rows):
+    if not _could_produce(rows, seen.rows):
         return None
-    resets = Counter(_plain(env.reset()[0]) for _ in range(_PROBE_STEPS))
+    resets = Counter(_as_state(env.reset()[0]) for _ in range(_PROBE_STEPS))
     if _fits(resets, starts):
-        return Model(rows, starts, estimated=False)
-    return Model(rows, resets, estimated=len(resets) > 1)
+        return _Dynamics(rows, starts, estimated=False)
+    return _Dynamics(rows, resets, estimated=len(resets) > 1)
 
 
-def _entries(container: Any) -> Any:
+def _entries(container: Any) -> Iterable[tuple[Hashable, Any]]:
+    """Keys and values, whether an environment holds them in a dictionary, a list or an array."""
     return container.items() if isinstance(container, Mapping) else enumerate(container)
 
 
-def _explains(rows: list[tuple[Any, ...]], steps: list[tuple[Any, ...]]) -> bool:
+def _could_produce(rows: list[Row], steps: list[Row]) -> bool:
     chances: dict[Hashable, dict[Hashable, float]] = defaultdict(lambda: defaultdict(float))
     counts: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
     for state, action, next_state, chance, reward, done in rows:
-        chances[state, action][next_state, reward, done] += chance
+        chances[state, action][next_state, reward, done] += chance or 0
     for state, action, next_state, _, reward, done in steps:
         counts[state, action][next_state, reward, done] += 1
     return all(_fits(counts[pair], chances[pair]) for pair in counts)
@@ -203,38 +218,42 @@ def _explains(rows: list[tuple[Any, ...]], steps: list[tuple[Any, ...]]) -> bool
 def _fits(counts: Counter[Hashable], chances: Mapping[Hashable, float]) -> bool:
     """Whether nothing impossible was seen, and no count is far outside its sampling error."""
     draws = counts.total()
-    return all(chances.get(value, 0) > 0 for value in counts) and all(
-        abs(counts[value] - draws * chance) <= 5 * math.sqrt(draws * abs(chance * (1 - chance))) + 5
-        for value, chance in chances.items()
-    )
+    if any(chances.get(value, 0) <= 0 for value in counts):
+        return False
+    for value, chance in chances.items():
+        deviation = math.sqrt(draws * abs(chance * (1 - chance)))
+        if abs(counts[value] - draws * chance) > 5 * deviation + 5:
+            return False
+    return True
 
 
-def _sampled(env: Any, actions: list[Any], samples: int, seed: int) -> Model:
+def _sampled(env: "Env", actions: list[Hashable], samples: int, seed: int) -> _Dynamics:
     """A log of steps. Each state tries all its actions, in random order, before it repeats one."""
     shuffler = random.Random(seed)
-    untried: dict[Hashable, list[Any]] = defaultdict(list)
+    untried: dict[Hashable, list[Hashable]] = defaultdict(list)
     wants_arrays = isinstance(env.action_space.sample(), np.ndarray)
-    rows: list[tuple[Any, ...]] = []
+    rows: list[Row] = []
     starts: Counter[Hashable] = Counter()
     while len(rows) < samples:
-        state = _plain(env.reset(seed=None if rows else seed)[0])
+        state = _as_state(env.reset(seed=None if rows else seed)[0])
         starts[state] += 1
         for _ in range(min(_step_limit(env) or _LONGEST_EPISODE, samples - len(rows))):
             if not untried[state]:
                 untried[state] = shuffler.sample(actions, len(actions))
             action = untried[state].pop()
-            seen, reward, done, truncated, _ = env.step(
+            observation, reward, done, truncated, _ = env.step(
                 np.array(action) if wants_arrays else action
             )
-            rows.append((state, action, _plain(seen), None, float(reward), bool(done)))
-            state = rows[-1][2]
+            next_state = _as_state(observation)
+            rows.append(Row(state, action, next_state, None, float(reward), bool(done)))
+            state = next_state
             if done or truncated:
                 break
-    known_starts = _published_starts(env) if _is_stock(env) else {}
-    return Model(rows, known_starts or starts, estimated=True)
+    known_starts = _published_starts(env) if _is_plain_toy_text(env) else {}
+    return _Dynamics(rows, known_starts or starts, estimated=True)
 
 
-def _plain(observation: Any) -> Hashable:
+def _as_state(observation: Any) -> Hashable:
     if isinstance(observation, tuple | list) or np.ndim(observation):
-        return tuple(map(_plain, observation))
+        return tuple(map(_as_state, observation))
     return int(observation)

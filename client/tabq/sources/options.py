@@ -1,9 +1,10 @@
 """The options of a world, checked and put into its spec."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Real
-from typing import Any, TypedDict
+from typing import TypedDict
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from tabq.labels import label
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 
-State = str | int | tuple[Any, ...]
+State = str | int | tuple[object, ...]
+Meaning = str | float | Mapping[str, object]  # of a symbol: "open:-5", a reward, or Symbol's fields
 
 _LARGEST_INT32 = 2**31 - 1
 
@@ -31,23 +33,24 @@ class WorldOptions(TypedDict, total=False):
     pit_reward: float | None
     cliff_reward: float | None
     wind: Sequence[int] | str | None  # [0, 0, 1] or "0,0,1"
-    legend: Mapping[str, Any] | Sequence[str] | None  # {"~": "open:-5"} or ["~=open:-5"]
+    legend: Mapping[str, Meaning] | Sequence[str] | None  # {"~": "open:-5"} or ["~=open:-5"]
     samples: int | None  # steps to take in an environment that has no complete P
     sample_seed: int | None
 
 
-def options_spec(options: Mapping[str, Any]) -> WorldSpec:
+def options_spec(options: Mapping[str, object]) -> WorldSpec:
     """A spec with these options and no source yet."""
     spec = WorldSpec()
     for option, value in options.items():
         if option == "legend":
             spec.MergeFrom(_legend(value))
         else:
-            spec.MergeFrom(WorldSpec(**{option: _field(option, value)}))
+            spec.MergeFrom(WorldSpec(**{option: _field(option, value)}))  # type: ignore[arg-type]
     return spec
 
 
 def whole_number(option: str, value: object, least: int = -_LARGEST_INT32) -> int:
+    """The value, if it is whole and fits a field of 32 bits."""
     number = _number(option, value)
     if not (number.is_integer() and least <= number <= _LARGEST_INT32):
         raise InvalidInput(
@@ -56,7 +59,8 @@ def whole_number(option: str, value: object, least: int = -_LARGEST_INT32) -> in
     return int(number)
 
 
-def _field(option: str, value: Any) -> Any:
+def _field(option: str, value: object) -> str | float | list[str] | list[int]:
+    """The option's value as the spec's field of the same name takes it."""
     if option not in WorldOptions.__annotations__:
         known = list(WorldOptions.__annotations__)
         choices = get_close_matches(option, known, n=1) or known
@@ -92,33 +96,39 @@ def _states(value: object) -> list[str]:
     return [label(state) for state in value]
 
 
-def _wind(value: Any) -> list[int]:
-    try:
+def _wind(value: object) -> list[int]:
+    with suppress(TypeError, ValueError):
         if isinstance(value, str):
-            value = [int(part) for part in value.replace(",", " ").split()]
-        return [whole_number("wind", strength) for strength in value]
-    except (TypeError, ValueError):
-        raise InvalidInput(
-            f"wind must be one whole number for each column, such as 0,0,1, not {value!r:.80}"
-        ) from None
+            return [whole_number("wind", int(word)) for word in value.replace(",", " ").split()]
+        if isinstance(value, Iterable):
+            return [whole_number("wind", strength) for strength in value]
+    raise InvalidInput(
+        f"wind must be one whole number for each column, such as 0,0,1, not {value!r:.80}"
+    )
 
 
 def _legend(value: object) -> WorldSpec:
-    """Entries written as text go to the server as they are, since it holds their grammar."""
+    """Meanings written as text go to the server as they are, since it holds their grammar."""
+    with suppress(TypeError, ValueError):
+        if isinstance(value, str):
+            return WorldSpec(legend_text=[value])
+        if isinstance(value, Mapping):
+            return _legend_by_symbol(value)
+        if isinstance(value, Iterable):
+            return WorldSpec(legend_text=value)
+    raise InvalidInput(
+        "legend must give each symbol as KIND[:REWARD[:ending|continuing]], such as "
+        f"~=open:-5 or {{'~': 'open:-5'}}, not {value!r:.80}"
+    )
+
+
+def _legend_by_symbol(meanings: Mapping[object, object]) -> WorldSpec:
     spec = WorldSpec()
-    try:
-        if not isinstance(value, Mapping):
-            return WorldSpec(legend_text=[value] if isinstance(value, str) else value)  # type: ignore[arg-type]
-        for symbol, meaning in value.items():
-            if isinstance(meaning, str):
-                spec.legend_text.append(f"{symbol}={meaning}")
-            elif isinstance(meaning, Mapping):
-                spec.legend[str(symbol)].CopyFrom(Symbol(**meaning))
-            else:
-                spec.legend[str(symbol)].reward = _number("legend", meaning)
-    except (TypeError, ValueError):
-        raise InvalidInput(
-            "legend must give each symbol as KIND[:REWARD[:ending|continuing]], such as "
-            f"~=open:-5 or {{'~': 'open:-5'}}, not {value!r:.80}"
-        ) from None
+    for symbol, meaning in meanings.items():
+        if isinstance(meaning, str):
+            spec.legend_text.append(f"{symbol}={meaning}")
+        elif isinstance(meaning, Mapping):
+            spec.legend[str(symbol)].CopyFrom(Symbol(**meaning))
+        else:
+            spec.legend[str(symbol)].reward = _number("legend", meaning)
     return spec

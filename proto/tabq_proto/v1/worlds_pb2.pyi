@@ -137,6 +137,7 @@ class WorldSpec(google.protobuf.message.Message):
     TABLE_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
     TRANSITIONS_FIELD_NUMBER: builtins.int
+    FRAME_FIELD_NUMBER: builtins.int
     FILE_NAME_FIELD_NUMBER: builtins.int
     START_FIELD_NUMBER: builtins.int
     GOAL_FIELD_NUMBER: builtins.int
@@ -182,6 +183,10 @@ class WorldSpec(google.protobuf.message.Message):
         """Transitions as columns of numbers."""
 
     @property
+    def frame(self) -> global___Frame:
+        """A table whose columns are found by their titles, as in a file."""
+
+    @property
     def start(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """A start state, or a cell as ROW,COLUMN. Several are equally likely."""
 
@@ -214,6 +219,7 @@ class WorldSpec(google.protobuf.message.Message):
         table: builtins.str = ...,
         file: builtins.bytes = ...,
         transitions: global___Transitions | None = ...,
+        frame: global___Frame | None = ...,
         file_name: builtins.str = ...,
         start: collections.abc.Iterable[builtins.str] | None = ...,
         goal: collections.abc.Iterable[builtins.str] | None = ...,
@@ -229,8 +235,8 @@ class WorldSpec(google.protobuf.message.Message):
         legend: collections.abc.Mapping[builtins.str, global___Symbol] | None = ...,
         legend_text: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "file", b"file", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "endings", b"endings", "file", b"file", "file_name", b"file_name", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "file", b"file", "frame", b"frame", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "endings", b"endings", "file", b"file", "file_name", b"file_name", "frame", b"frame", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_cliff_reward", b"_cliff_reward"]) -> typing.Literal["cliff_reward"] | None: ...
     @typing.overload
@@ -246,7 +252,7 @@ class WorldSpec(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_wall_reward", b"_wall_reward"]) -> typing.Literal["wall_reward"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["source", b"source"]) -> typing.Literal["preset", "grid", "table", "file", "transitions"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["source", b"source"]) -> typing.Literal["preset", "grid", "table", "file", "transitions", "frame"] | None: ...
 
 global___WorldSpec = WorldSpec
 
@@ -356,6 +362,62 @@ class Transitions(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["action", b"action", "actions", b"actions", "best_endings_are_goals", b"best_endings_are_goals", "done", b"done", "estimated", b"estimated", "next_state", b"next_state", "probability", b"probability", "reward", b"reward", "start_probability", b"start_probability", "state", b"state", "states", b"states"]) -> None: ...
 
 global___Transitions = Transitions
+
+@typing.final
+class Frame(google.protobuf.message.Message):
+    """A table as columns with titles, such as a DataFrame."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COLUMNS_FIELD_NUMBER: builtins.int
+    @property
+    def columns(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___FrameColumn]:
+        """The columns, all of one length."""
+
+    def __init__(
+        self,
+        *,
+        columns: collections.abc.Iterable[global___FrameColumn] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["columns", b"columns"]) -> None: ...
+
+global___Frame = Frame
+
+@typing.final
+class FrameColumn(google.protobuf.message.Message):
+    """One column of a frame: either numbers, or texts with codes."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: builtins.int
+    NUMBERS_FIELD_NUMBER: builtins.int
+    TEXTS_FIELD_NUMBER: builtins.int
+    CODES_FIELD_NUMBER: builtins.int
+    title: builtins.str
+    """What a file would have in its header."""
+    @property
+    def numbers(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Each row's number, or NaN for a blank."""
+
+    @property
+    def texts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The column's distinct texts."""
+
+    @property
+    def codes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """Each row's text, as an index into texts."""
+
+    def __init__(
+        self,
+        *,
+        title: builtins.str = ...,
+        numbers: collections.abc.Iterable[builtins.float] | None = ...,
+        texts: collections.abc.Iterable[builtins.str] | None = ...,
+        codes: collections.abc.Iterable[builtins.int] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["codes", b"codes", "numbers", b"numbers", "texts", b"texts", "title", b"title"]) -> None: ...
+
+global___FrameColumn = FrameColumn
 
 @typing.final
 class Preset(google.protobuf.message.Message):

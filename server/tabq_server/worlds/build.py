@@ -7,56 +7,73 @@ from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.files import read_file
-from tabq_server.worlds.maps.building import grid_world
+from tabq_server.worlds.maps.building import map_world
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
-from tabq_server.worlds.presets import PRESETS, Quirks
+from tabq_server.worlds.presets import PRESETS, ExtraRules
 from tabq_server.worlds.tables.building import table_world
-from tabq_server.worlds.tables.reading import read_table
-from tabq_server.worlds.tables.transitions import Table, unpack
+from tabq_server.worlds.tables.columns import Table
+from tabq_server.worlds.tables.frames import read_frame
+from tabq_server.worlds.tables.reading import read_table, transitions_in
+from tabq_server.worlds.tables.transitions import Transitions, read_transitions
 from tabq_server.worlds.world import World
 
 _BOM = "\ufeff"  # left in text that was read from a file as plain UTF-8
-_GRID_OPTIONS = {"slip", "wind", "legend", "legend_text"} | {
-    f"{kind}_reward" for kind in ("step", "goal", "wall", "pit", "cliff")
+_MAP_OPTIONS = {
+    "slip",
+    "wind",
+    "legend",
+    "legend_text",
+    "step_reward",
+    "goal_reward",
+    "wall_reward",
+    "pit_reward",
+    "cliff_reward",
 }
 
 
 def build_world(spec: WorldSpec) -> World:
+    """Read the spec's source and apply its options. Nothing is stored."""
     if spec.HasField("max_steps"):
         if spec.max_steps < 1:
             raise InvalidInput(f"max_steps must be at least 1, not {spec.max_steps}")
         limits.MAX_STEPS.check(spec.max_steps)
     if not spec.HasField("preset"):
-        return _build(spec, Quirks())
+        return _build(spec, ExtraRules())
     if spec.preset not in PRESETS:
-        hint = did_you_mean(spec.preset.lower(), PRESETS) or f"; choose from {', '.join(PRESETS)}"
-        stored = " (a stored world takes no options)" * (len(spec.ListFields()) > 1)
-        raise NotFound(f"there is no preset {quoted(spec.preset)}{stored}{hint}")
+        raise _unknown_preset(spec)
     preset = PRESETS[spec.preset]
-    world = _build(_overridden(preset.spec(), spec), preset.quirks)
+    world = _build(_overridden(preset.spec(), spec), preset.extra_rules)
     return replace(world, suggested=dict(preset.suggested))
 
 
+def _unknown_preset(spec: WorldSpec) -> NotFound:
+    has_options = len(spec.ListFields()) > 1
+    reminder = " (a stored world takes no options)" if has_options else ""
+    hint = did_you_mean(spec.preset.lower(), PRESETS) or f"; choose from {', '.join(PRESETS)}"
+    return NotFound(f"there is no preset {quoted(spec.preset)}{reminder}{hint}")
+
+
 def _overridden(defaults: WorldSpec, spec: WorldSpec) -> WorldSpec:
+    """The preset's own spec, with each option that the user gave in place of the preset's."""
     fields = [*defaults.ListFields(), *spec.ListFields()]
     options = {field.name: value for field, value in fields}
     del options["preset"]
     return WorldSpec(**options)
 
 
-def _build(spec: WorldSpec, quirks: Quirks) -> World:
+def _build(spec: WorldSpec, rules: ExtraRules) -> World:
     source = _read(spec)
     if isinstance(source, Map):
-        return grid_world(source, spec, quirks)
+        return map_world(source, spec, rules)
     for field, _ in spec.ListFields():
-        if field.name in _GRID_OPTIONS:
+        if field.name in _MAP_OPTIONS:
             option = field.name.removesuffix("_text")
             raise InvalidInput(f"{option} applies only to maps; leave it out for a table")
-    return table_world(source, spec)
+    return table_world(transitions_in(source) if isinstance(source, Table) else source, spec)
 
 
-def _read(spec: WorldSpec) -> Map | Table:
+def _read(spec: WorldSpec) -> Map | Table | Transitions:
     name = " ".join(spec.file_name.split())
     match spec.WhichOneof("source"):
         case "grid":
@@ -64,7 +81,9 @@ def _read(spec: WorldSpec) -> Map | Table:
         case "table":
             return read_table(spec.table.removeprefix(_BOM), name or "the table")
         case "file":
-            return read_file(spec, name or "the file")
+            return read_file(spec.file, name or "the file", legend_of(spec))
+        case "frame":
+            return read_frame(spec.frame, name or "the table")
         case "transitions":
-            return unpack(spec.transitions)
+            return read_transitions(spec.transitions)
     raise InvalidInput("a world needs a source: a preset, a grid, a table, a file or transitions")

@@ -2,19 +2,20 @@
 
 import math
 import re
+from collections.abc import Mapping
 from functools import partial
 
 from charset_normalizer import from_bytes
 
 from tabq_engine.errors import InvalidInput
-from tabq_proto.v1.worlds_pb2 import WorldSpec
-from tabq_server.worlds.maps.legend import legend_of
+from tabq_proto.v1.worlds_pb2 import Symbol
 from tabq_server.worlds.maps.reading import Map, read_map
+from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.headers import find_header
 from tabq_server.worlds.tables.reading import read_table
-from tabq_server.worlds.tables.transitions import Table
+from tabq_server.worlds.tables.roles import match_roles
 
-_ROW = re.compile(r"(?=.*\d)([^,;\t]+[,;\t]){3}.*")  # four or more cells, and a number
+_TABLE_ROW = re.compile(r"(?=.*\d)([^,;\t]+[,;\t]){3}.*")  # four or more fields, and a number
 # The first of these that decodes the file is taken. Left to judge by how the text reads, the
 # library mistakes sound UTF-8 for other code pages, as maps and tables are not prose.
 _decodings = partial(
@@ -34,14 +35,17 @@ def decoded(data: bytes, name: str) -> str:
     return text
 
 
-def read_file(spec: WorldSpec, name: str) -> Map | Table:
-    text = decoded(spec.file, name)
-    legend = legend_of(spec)
-    ends_in_a_row = not legend and _ROW.fullmatch(text.rstrip()[-1000:].rpartition("\n")[2])
-    if (
-        name.lower().endswith((".csv", ".tsv"))
-        or ends_in_a_row
-        or len(find_header(text).roles()) >= 3
-    ):
+def read_file(data: bytes, name: str, legend: Mapping[str, Symbol]) -> Map | Table:
+    text = decoded(data, name)
+    if _is_table(text, name, legend):
         return read_table(text, name)
     return read_map(text, name, legend)
+
+
+def _is_table(text: str, name: str, legend: Mapping[str, Symbol]) -> bool:
+    if name.lower().endswith((".csv", ".tsv")):
+        return True
+    last_line = text.rstrip()[-1000:].rpartition("\n")[2]
+    if not legend and _TABLE_ROW.fullmatch(last_line):
+        return True
+    return match_roles(find_header(text, match_roles).titles).known_titles >= 3

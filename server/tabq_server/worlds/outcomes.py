@@ -13,6 +13,8 @@ REWARD_RULE = f"a finite number no larger than {LARGEST_REWARD:g}"
 
 
 class Outcomes(NamedTuple):
+    """The columns of an Mdp, with each outcome's pair written out so that they can be sorted."""
+
     pair: Ints
     next_state: Ints
     probability: Floats
@@ -24,36 +26,42 @@ class Outcomes(NamedTuple):
 
 
 def check_size(n_states: int, n_actions: int) -> None:
+    """Refuse a world whose Q-table would be past the server's limits."""
     limits.STATES.check(n_states)
     limits.ACTIONS.check(n_actions)
     limits.TABLE_CELLS.check(n_states * n_actions)
 
 
 def merged(outcomes: Outcomes) -> Outcomes:
-    """Sorted by pair, successor, ending and reward, with equal outcomes made one."""
-    key = outcomes.pair.astype(np.int64) << 32 | outcomes.next_state
-    order = np.argsort(key, kind="stable")
-    key = key[order]
-    repeats = np.append(False, key[1:] == key[:-1])
-
-    # Only the few with a successor in common need the slow sort. It takes in the probability, so
-    # that the order of the input can't change how a sum is rounded.
-    tied = np.flatnonzero(repeats | np.append(repeats[1:], False))
-    rivals = outcomes.take(order[tied])
-    rank = np.lexsort((rivals.probability, rivals.reward, rivals.ending, key[tied]))
-    order[tied], rivals = order[tied[rank]], rivals.take(rank)
-    repeats[tied[1:]] &= (np.diff(rivals.reward) == 0) & (np.diff(rivals.ending) == 0)
-
-    distinct = outcomes.take(order[~repeats])
-    extra = np.flatnonzero(repeats)
-    np.add.at(
-        distinct.probability, extra - np.arange(len(extra)) - 1, outcomes.probability[order[extra]]
-    )
+    """Sorted by pair, next state, ending and reward, with equal outcomes made one."""
+    order, is_repeat = _sorted_with_repeats(outcomes)
+    distinct = outcomes.take(order[~is_repeat])
+    repeats = np.flatnonzero(is_repeat)
+    repeats_so_far = np.arange(1, len(repeats) + 1)
+    np.add.at(distinct.probability, repeats - repeats_so_far, outcomes.probability[order[repeats]])
     return distinct._replace(reward=distinct.reward + 0.0)  # -0.0 would change the world's id
 
 
+def _sorted_with_repeats(outcomes: Outcomes) -> tuple[Longs, Flags]:
+    """The order that sorts the outcomes, and which of the sorted equal the one before."""
+    key = outcomes.pair.astype(np.int64) << 32 | outcomes.next_state
+    order = np.argsort(key, kind="stable")
+    key = key[order]
+    is_repeat = np.append(False, key[1:] == key[:-1])
+
+    # Only the few that share a pair and a next state need the slow sort by the other columns. It
+    # takes in the probability, so that the order of the input can't change how a sum is rounded.
+    tied = np.flatnonzero(is_repeat | np.append(is_repeat[1:], False))
+    ties = outcomes.take(order[tied])
+    among_ties = np.lexsort((ties.probability, ties.reward, ties.ending, key[tied]))
+    order[tied] = order[tied[among_ties]]
+    ties = ties.take(among_ties)
+    is_repeat[tied[1:]] &= (np.diff(ties.reward) == 0) & (np.diff(ties.ending) == 0)
+    return order, is_repeat
+
+
 def to_mdp(outcomes: Outcomes, n_actions: int, start: Floats, has_goals: bool) -> Mdp:
-    """The Mdp of merged outcomes. Its step limit is set later, as that depends on its routes."""
+    """The Mdp of merged outcomes. Its step limit is left for `with_step_limit` to set."""
     pairs = np.arange(len(start) * n_actions + 1, dtype=np.int32)
     return Mdp(
         n_states=len(start),

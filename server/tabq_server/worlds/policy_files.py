@@ -1,10 +1,7 @@
 """A Q-table or a policy from a file: NumPy's .npy, or CSV with a row for each state."""
 
-import csv
 import io
 import re
-import unicodedata
-from itertools import islice, product
 
 import numpy as np
 
@@ -12,13 +9,14 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_server.worlds.files import decoded
-from tabq_server.worlds.tables import fields as cells
-from tabq_server.worlds.tables.columns import Column, Sheet
-from tabq_server.worlds.tables.headers import Header
+from tabq_server.worlds.tables import fields
+from tabq_server.worlds.tables.columns import Column, Table, TextColumn
+from tabq_server.worlds.tables.delimited import read_delimited
+from tabq_server.worlds.tables.headers import Match, find_header
 from tabq_server.worlds.world import Labels
 
-_NAME, _TITLE_LINES = "the file", 50
-Rows = dict[int, list[str]]  # by line
+_NAME = "the file"
+_FORMULA_GUARD = re.compile(r"^\s*'(?=[=+\-@])")  # what exports put before a label such as "=x"
 
 
 def read_policy_file(data: bytes, labels: Labels) -> Floats | dict[str, str]:
@@ -27,82 +25,85 @@ def read_policy_file(data: bytes, labels: Labels) -> Floats | dict[str, str]:
     A CSV without a column for each action is a policy, given in `policy` or `action`.
     """
     if data.startswith(b"\x93NUMPY"):
-        try:
-            return np.array(np.load(io.BytesIO(data), allow_pickle=False), np.float64, ndmin=2)
-        except (ValueError, TypeError, EOFError, MemoryError, OverflowError, SyntaxError):
-            raise InvalidInput(f"{_NAME} isn't a whole .npy array of numbers") from None
+        return _read_npy(data)
+
+    def value_positions(titles: list[str]) -> list[int]:
+        return _positions(titles, ["state", *labels.actions])
+
+    def policy_positions(titles: list[str]) -> list[int]:
+        return _positions(titles, ["state", "policy"]) or _positions(titles, ["state", "action"])
+
+    def match(titles: list[str]) -> Match:
+        return Match(is_complete=bool(value_positions(titles) or policy_positions(titles)))
+
     text = decoded(data, _NAME)
-    try:
-        header, (state, *others), is_table = _find_header(text, labels)
-        rows = _rows(text, header)
-    except csv.Error as error:
-        raise InvalidInput(f"{_NAME} isn't CSV: {error}; is a quote left open?") from None
-    states = _states(rows, state, labels)
-    if not is_table:
-        chosen = zip(states, (_as_label(row[others[0]]) for row in rows.values()), strict=True)
-        return {labels.state(index): action for index, action in chosen if action}
-    columns = [
-        Column(
-            header.titles[place],
-            [row[place] or "nan" for row in rows.values()],
-            np.arange(len(rows)),
+    header = find_header(text, match)
+    if not match(header.titles).is_complete:
+        raise InvalidInput(
+            f"{_NAME} needs a header with state, and either policy or a column for each action"
         )
-        for place in others
-    ]
-    sheet = Sheet(_NAME, {}, [], np.array(list(rows), np.int32), header.grouping_marks())
-    q = np.full((len(labels.states), len(others)), np.nan)
-    q[states] = np.stack(cells.numbers(sheet, columns), axis=1)
+    table = read_delimited(text, _NAME, header)
+    if positions := value_positions(header.titles):
+        return _q_table(table, positions, labels)
+    return _policy(table, policy_positions(header.titles), labels)
+
+
+def _read_npy(data: bytes) -> Floats:
+    try:
+        return np.array(np.load(io.BytesIO(data), allow_pickle=False), np.float64, ndmin=2)
+    except (ValueError, TypeError, EOFError, MemoryError, OverflowError, SyntaxError):
+        raise InvalidInput(f"{_NAME} isn't a whole .npy array of numbers") from None
+
+
+def _positions(titles: list[str], wanted: list[str]) -> list[int]:
+    """Where each wanted title is, in its own letter case if possible; empty if one is missing."""
+    exact = {title: position for position, title in enumerate(_as_labels(titles))}
+    any_case = {title.casefold(): position for title, position in exact.items()}
+    if not all(title.casefold() in any_case for title in wanted):
+        return []
+    return [exact.get(title, any_case[title.casefold()]) for title in wanted]
+
+
+def _q_table(table: Table, positions: list[int], labels: Labels) -> Floats:
+    state_column, *value_columns = (table.columns[position] for position in positions)
+    states = _states(table, state_column, labels)
+    values = fields.numbers(table, list(map(_blanks_as_nan, value_columns)))
+    q = np.full((len(labels.states), len(labels.actions)), np.nan)
+    q[states] = np.stack(values, axis=1)
     return q
 
 
-def _find_header(text: str, labels: Labels) -> tuple[Header, list[int], bool]:
-    """The header, the places of the columns to read, and whether they hold a whole table."""
-    top = enumerate(islice(io.StringIO(text, newline=None), _TITLE_LINES), 1)
-    for (number, line), delimiter in product(top, ",;\t|"):
-        [written] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-        titles = list(map(_as_label, written))
-        places = {title.casefold(): place for place, title in enumerate(titles)}
-        places |= {title: place for place, title in enumerate(titles)}  # the exact case comes first
-        for wanted in (labels.actions, ["policy"], ["action"]):
-            found = [
-                places.get(name, places.get(name.casefold(), -1)) for name in ("state", *wanted)
-            ]
-            if -1 not in found:
-                return Header(number, delimiter, titles), found, wanted is labels.actions
-    raise InvalidInput(
-        f"{_NAME} needs a header with state, and either policy or a column for each action"
-    )
+def _policy(table: Table, positions: list[int], labels: Labels) -> dict[str, str]:
+    state_column, action_column = (table.columns[position] for position in positions)
+    choices = zip(_states(table, state_column, labels), _by_row(action_column), strict=True)
+    return {labels.state(state): action for state, action in choices if action}
 
 
-def _rows(text: str, header: Header) -> Rows:
-    lines = islice(io.StringIO(text, newline=None), header.line, None)
-    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
-    rows, width = {}, len(header.titles)
-    for row in ([cell.strip() for cell in written] for written in reader):
-        line = header.line + reader.line_num
-        if any(row[width:]):
-            raise InvalidInput(f"{_NAME}, line {line}: {len(row)} cells under a header of {width}")
-        if any(row) and row != header.titles:
-            rows[line] = row + [""] * (width - len(row))
-    if not rows:
-        raise InvalidInput(f"{_NAME} has no rows under its header; add one for each state")
-    return rows
-
-
-def _states(rows: Rows, place: int, labels: Labels) -> list[int]:
+def _states(table: Table, column: Column, labels: Labels) -> list[int]:
+    """The index of each row's state."""
     known = {name: index for index, name in enumerate(labels.states)}
     found: dict[str, int] = {}
-    for line, row in rows.items():
-        name = _as_label(row[place])
-        name = name if name in known else name.replace(" ", "")  # as in (1, 2)
+    for row, written in enumerate(_by_row(column)):
+        name = written if written in known else written.replace(" ", "")  # as in (1, 2)
         if name not in known or name in found:
             hint = did_you_mean(name, labels.states[:1000])
             problem = "comes twice" if name in found else f"isn't in the world{hint}"
-            raise InvalidInput(f"{_NAME}, line {line}: state {quoted(row[place])} {problem}")
+            where = table.locate(np.array([row]))
+            raise InvalidInput(f"{where}: state {quoted(written)} {problem}")
         found[name] = known[name]
     return list(found.values())
 
 
-def _as_label(cell: str) -> str:
-    """Without the apostrophe that keeps an exported label from being taken for a formula."""
-    return unicodedata.normalize("NFC", " ".join(re.sub(r"^'(?=[=+\-@])", "", cell).split()))
+def _blanks_as_nan(column: Column) -> TextColumn:
+    column = column.as_text()
+    return column._replace(texts=[text.strip() or "nan" for text in column.texts])
+
+
+def _by_row(column: Column) -> list[str]:
+    column = column.as_text()
+    names = _as_labels(column.texts)
+    return [names[code] for code in column.codes.tolist()]
+
+
+def _as_labels(texts: list[str]) -> list[str]:
+    return fields.tidied([_FORMULA_GUARD.sub("", text) for text in texts])

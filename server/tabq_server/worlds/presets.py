@@ -1,32 +1,43 @@
 """The built-in worlds, each with the settings that its source uses."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tabq_proto.v1.worlds_pb2 import Transitions, WorldSpec
 
+Suggestions = dict[str, float | str]  # settings, by name
 
-class Quirks(NamedTuple):
+
+class Jump(NamedTuple):
+    """A state from which every action leads to the same place."""
+
+    source: int
+    target: int
+    reward: float
+
+
+class ExtraRules(NamedTuple):
     """Rules of a grid that no option can state."""
 
     edge_reward: float | None = None  # for a move off the edge, in place of the step reward
-    jumps: tuple[tuple[int, int, float], ...] = ()  # any action in a state: its target and reward
+    jumps: tuple[Jump, ...] = ()
 
 
 class Preset(NamedTuple):
     description: str
     spec: Callable[[], WorldSpec]
-    suggested: dict[str, Any]
-    quirks: Quirks = Quirks()
+    suggested: Suggestions
+    extra_rules: ExtraRules = ExtraRules()
 
 
-def _grid(*rows: str, **options: Any) -> Callable[[], WorldSpec]:
-    return partial(WorldSpec, grid="\n".join(rows), **options)
+def _grid(*rows: str, **options: object) -> Callable[[], WorldSpec]:
+    return lambda: WorldSpec(grid="\n".join(rows), **options)  # type: ignore[arg-type]
 
 
-def _table(
-    states: Iterable[int], actions: Iterable[Any], rows: list[tuple[int, int, int, float, float]]
+def _transitions(
+    states: Iterable[int],
+    actions: Iterable[int | str],
+    rows: list[tuple[int, int, int, float, float]],
 ) -> Transitions:
     state, action, next_state, probability, reward = zip(*rows, strict=True)
     return Transitions(
@@ -48,12 +59,13 @@ def _gambler() -> WorldSpec:
         for stake in range(1, min(capital, target - capital) + 1)
         for result, chance in ((capital + stake, heads), (capital - stake, 1 - heads))
     ]
-    table = _table(range(target + 1), range(1, target // 2 + 1), rows)
-    return WorldSpec(transitions=table, start=["50"], goal=[str(target)], endings=["0"])
+    transitions = _transitions(range(target + 1), range(1, target // 2 + 1), rows)
+    return WorldSpec(transitions=transitions, start=["50"], goal=[str(target)], endings=["0"])
 
 
 def _forest() -> WorldSpec:
-    wait, cut, fire, oldest = 0, 1, 0.1, 2
+    wait, cut = 0, 1
+    fire, oldest = 0.1, 2
     rows = []
     for age in range(oldest + 1):
         wildlife = 4.0 if age == oldest else 0.0
@@ -62,12 +74,12 @@ def _forest() -> WorldSpec:
             (age, wait, 0, fire, wildlife),
             (age, cut, 0, 1.0, float(age)),
         ]
-    return WorldSpec(transitions=_table(range(oldest + 1), ["wait", "cut"], rows))
+    return WorldSpec(transitions=_transitions(range(oldest + 1), ["wait", "cut"], rows))
 
 
 def _settings(
     learning_rate: float, discount: float, episodes: int, epsilon: float = 0.1
-) -> dict[str, Any]:
+) -> Suggestions:
     return {
         "learning_rate": learning_rate,
         "discount": discount,
@@ -126,7 +138,7 @@ PRESETS = {
         "A 5x5 grid with two paying jumps and no ending (Sutton & Barto, figure 3.5)",
         _grid("S....", *["....."] * 4, step_reward=0),
         {"discount": 0.9},
-        Quirks(edge_reward=-1, jumps=((1, 21, 10), (3, 13, 5))),
+        ExtraRules(edge_reward=-1, jumps=(Jump(1, 21, reward=10), Jump(3, 13, reward=5))),
     ),
     "gambler": Preset(
         "The gambler's problem: stake on an unfair coin to reach 100 (Sutton & Barto)",

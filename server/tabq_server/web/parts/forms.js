@@ -6,7 +6,7 @@ import { titleOf } from "../format.js";
 import { field, select } from "../widgets.js";
 
 const LIST_OF_CHOICES = /^\w+(, \w+)* or \w+\.$/;
-const SOURCES = ["preset", "grid", "table", "file", "file_name", "transitions"];
+const SOURCES = ["preset", "grid", "table", "file", "file_name", "transitions", "frame"];
 const YES_OR_NO = [
   ["", "Default"],
   ["true", "Yes"],

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tabq_engine import mdp as codes
 from tabq_engine.errors import InvalidInput
@@ -20,28 +21,29 @@ from tabq_server.worlds.maps.terrain import (
     PIT_REWARD,
     START,
     Terrain,
-    survey,
+    terrain_of,
 )
 from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
-from tabq_server.worlds.presets import Quirks
+from tabq_server.worlds.presets import ExtraRules
 from tabq_server.worlds.step_limit import with_step_limit
 from tabq_server.worlds.world import Labels, World
 
 _CELLS_AT_ONCE = 4096  # so that sorting their outcomes stays in the processor's cache
 
 
-def grid_world(drawn: Map, spec: WorldSpec, quirks: Quirks) -> World:
+def map_world(drawn: Map, spec: WorldSpec, rules: ExtraRules) -> World:
     check_size(len(drawn.rows) * len(drawn.rows[0]), len(HEADINGS))
     chances = _heading_chances(spec.slip)
-    terrain = survey(drawn, spec)
-    edge_reward = terrain.step_reward if quirks.edge_reward is None else quirks.edge_reward
+    terrain = terrain_of(drawn, spec)
+    edge_reward = terrain.step_reward if rules.edge_reward is None else rules.edge_reward
     moves = moves_on(terrain, spec.wind, edge_reward)
-    for source, target, reward in quirks.jumps:
-        moves.target[source], moves.reward[source] = target, reward
+    for jump in rules.jumps:
+        moves.target[jump.source] = jump.target
+        moves.reward[jump.source] = jump.reward
 
     start = (terrain.kind == START).ravel().astype(np.float64)
     mdp = to_mdp(_outcomes(terrain, moves, chances), len(HEADINGS), start, GOAL in terrain.kind)
-    notes = drawn.notes + _deepen_pits(mdp, terrain, spec.slip)
+    notes = drawn.notes + _lower_pit_reward(mdp, terrain, spec.slip)
     if not mdp.has_goals and mdp.reward.max() <= 0:
         notes.append("the map has no goal; mark one, or give the goal option as ROW,COLUMN")
     world = World(mdp, Labels(list(HEADINGS), grid=terrain.drawing()), notes=notes)
@@ -52,61 +54,63 @@ def _heading_chances(slip: float) -> Floats:
     """The chance that each action takes each heading, as [actions, headings]."""
     if not 0 <= slip <= 1:
         raise InvalidInput(f"slip must be from 0 to 1, not {slip:g}")
-    steps = np.array(list(HEADINGS.values()))
-    cosine = steps @ steps.T
-    return np.where(cosine == 1, 1 - slip, np.where(cosine == 0, slip / 2, 0.0))
+    directions = np.array(list(HEADINGS.values()))
+    cosine = directions @ directions.T
+    ahead, sideways = cosine == 1, cosine == 0
+    return np.select([ahead, sideways], [1 - slip, slip / 2], 0.0)
 
 
 def _outcomes(terrain: Terrain, moves: Moves, chances: Floats) -> Outcomes:
     kind = terrain.kind.ravel()
     cells = np.flatnonzero(terrain.walkable()).astype(np.int32)
     starts = np.flatnonzero(kind == START).astype(np.int32)
-    action, heading = np.argwhere(chances).T.astype(np.int32)
+    action, heading = np.argwhere(chances).T.astype(np.int32)  # each way that a step can go
     ending = np.select([kind == GOAL, kind == PIT], [codes.GOAL, codes.ENDS]).astype(np.uint8)
 
-    falls = int((kind == CLIFF)[moves.target[cells]].sum(axis=0)[heading].sum())
-    most = len(cells) * len(heading) + falls * (len(starts) - 1)
-    limits.TRANSITIONS.check(most, "use a smaller map or fewer starts")
+    falls_by_heading = (kind == CLIFF)[moves.target[cells]].sum(axis=0)
+    falls = int(falls_by_heading[heading].sum())
+    most_outcomes = len(cells) * len(heading) + falls * (len(starts) - 1)
+    limits.TRANSITIONS.check(most_outcomes, "use a smaller map or fewer starts")
 
-    # Filling one array for each column, band by band, takes half the memory of joining the bands.
-    whole = [np.empty(most, dtype) for dtype in ("i4", "i4", "f8", "f8", "u1")]
+    # Filling one array for each column, batch by batch, takes half the memory of joining batches.
+    columns = [np.empty(most_outcomes, dtype) for dtype in ("i4", "i4", "f8", "f8", "u1")]
     filled = 0
-    for band in np.array_split(cells, math.ceil(len(cells) / _CELLS_AT_ONCE)):
-        target = moves.target[band].take(heading, axis=1).ravel()
+    for batch in np.array_split(cells, math.ceil(len(cells) / _CELLS_AT_ONCE)):
+        target = moves.target[batch].take(heading, axis=1).ravel()
         outcomes = Outcomes(
-            pair=(band[:, None] * len(HEADINGS) + action).ravel(),
+            pair=(batch[:, None] * len(HEADINGS) + action).ravel(),
             next_state=target,
-            probability=np.tile(chances[action, heading], len(band)),
-            reward=moves.reward[band].take(heading, axis=1).ravel(),
+            probability=np.tile(chances[action, heading], len(batch)),
+            reward=moves.reward[batch].take(heading, axis=1).ravel(),
             ending=ending.take(target),
         )
-        outcomes = merged(_restarted(outcomes, kind, starts) if falls else outcomes)
-        for column, part in zip(whole, outcomes, strict=True):
-            column[filled : filled + len(outcomes.pair)] = part
+        outcomes = merged(_falls_to_starts(outcomes, kind, starts) if falls else outcomes)
+        for column, values in zip(columns, outcomes, strict=True):
+            column[filled : filled + len(outcomes.pair)] = values
         filled += len(outcomes.pair)
-    return Outcomes._make(column[:filled] for column in whole)
+    return Outcomes._make(column[:filled] for column in columns)
 
 
-def _restarted(outcomes: Outcomes, kind: np.ndarray, starts: Ints) -> Outcomes:
+def _falls_to_starts(outcomes: Outcomes, kind: NDArray[np.uint8], starts: Ints) -> Outcomes:
     """Each fall from the cliff becomes one outcome for each start."""
     copies = np.where(kind[outcomes.next_state] == CLIFF, len(starts), 1)
-    spread = outcomes.take(np.repeat(np.arange(len(copies)), copies))
-    fell = kind[spread.next_state] == CLIFF
-    spread.next_state[fell] = np.tile(starts, fell.sum() // len(starts))
-    spread.probability[fell] /= len(starts)
-    return spread
+    copied = outcomes.take(np.repeat(np.arange(len(copies)), copies))
+    fell = kind[copied.next_state] == CLIFF
+    copied.next_state[fell] = np.tile(starts, fell.sum() // len(starts))
+    copied.probability[fell] /= len(starts)
+    return copied
 
 
-def _deepen_pits(mdp: Mdp, terrain: Terrain, slip: float) -> list[str]:
+def _lower_pit_reward(mdp: Mdp, terrain: Terrain, slip: float) -> list[str]:
     """Lower the default reward of pits until jumping in is no way to save a long walk."""
-    if not (mdp.has_goals and terrain.unpriced_pits.any()):
+    if not (mdp.has_goals and terrain.default_pits.any()):
         return []
     # A generous estimate: a slip wastes its move, and keeping clear of pits wastes as many more.
     steps = route_length(mdp) / max(1 - slip, 0.25) ** 2
-    dearest_step = min(terrain.reward[terrain.walkable()].min(), 0)
-    prize = min(terrain.reward[terrain.kind == GOAL].min(), GOAL_REWARD)
-    reward = max(np.floor(2 * (prize + steps * dearest_step)), -LARGEST_REWARD)
+    worst_step = min(terrain.reward[terrain.walkable()].min(), 0)
+    goal_reward = min(terrain.reward[terrain.kind == GOAL].min(), GOAL_REWARD)
+    reward = max(np.floor(2 * (goal_reward + steps * worst_step)), -LARGEST_REWARD)
     if reward >= PIT_REWARD:
         return []
-    mdp.reward[terrain.unpriced_pits.ravel()[mdp.next_state]] = reward
+    mdp.reward[terrain.default_pits.ravel()[mdp.next_state]] = reward
     return [f"pits pay {reward:g}, so that a walk to the goal is better; pit_reward changes that"]

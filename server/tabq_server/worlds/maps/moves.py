@@ -1,16 +1,19 @@
 """Where a move in each direction leads on a grid, before any slip."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Floats, Ints
+from tabq_engine.mdp import Flags, Floats, Ints
 from tabq_engine.wording import counted
 from tabq_server.worlds.maps.terrain import WALL, Terrain
 
-HEADINGS = {"UP": (-1, 0), "DOWN": (1, 0), "RIGHT": (0, 1), "LEFT": (0, -1)}
+HEADINGS = {"UP": (-1, 0), "DOWN": (1, 0), "RIGHT": (0, 1), "LEFT": (0, -1)}  # (down, right)
+
+_Value = TypeVar("_Value", bound=np.generic)
 
 
 class Moves(NamedTuple):
@@ -28,38 +31,47 @@ def moves_on(terrain: Terrain, wind: Sequence[int], edge_reward: float) -> Moves
             f"wind has {counted(len(wind), 'number')} but the map has "
             f"{counted(width, 'column')}; give one for each"
         )
+    # Any stronger wind would blow a move no farther, and might overflow.
     lift = np.array(wind or [0], np.int64).clip(-height - 1, height + 1).astype(np.int32)
 
     # With a border of walls, the edge is no special case.
     wall = _bordered(terrain.kind == WALL, True)
-    pays = _bordered(terrain.reward, edge_reward)
-    level = np.arange(-1, height + 1, dtype=np.int32)[:, None]
-    ceiling = np.maximum.accumulate(np.where(wall, level + 1, 0))
-    floor = np.minimum.accumulate(np.where(wall, level - 1, height)[::-1])[::-1]
+    entry_reward = _bordered(terrain.reward, edge_reward)
+    top_row, bottom_row = _rows_between_walls(wall)
 
-    def beside(values: np.ndarray, down: int, right: int) -> np.ndarray:
-        return values[1 + down : 1 + down + height, 1 + right : 1 + right + width]
-
-    row, column = level[1:-1], np.arange(width, dtype=np.int32)
+    row = np.arange(height, dtype=np.int32)[:, None]
+    column = np.arange(width, dtype=np.int32)
     here = row * width + column
     targets, rewards = [], []
     for down, right in HEADINGS.values():
-        blocked = beside(wall, 0, right)
-        top, bottom = (
-            np.where(blocked, beside(bound, 0, 0), beside(bound, 0, right))
-            for bound in (ceiling, floor)
-        )
-        target = (row + down - lift).clip(top, bottom) * width + column + right * ~blocked
-        target = np.where(beside(wall, 0, 0), here, target).astype(np.int32)
-        bumped = (target == here) & beside(wall, down, right)
-        targets.append(target.ravel())
-        rewards.append(
-            np.where(bumped, beside(pays, down, right), terrain.reward.take(target)).ravel()
-        )
+        blocked = _shifted(wall, 0, right)
+        new_column = np.where(blocked, column, column + right)
+        top = np.where(blocked, _shifted(top_row, 0, 0), _shifted(top_row, 0, right))
+        bottom = np.where(blocked, _shifted(bottom_row, 0, 0), _shifted(bottom_row, 0, right))
+        new_row = (row + down - lift).clip(top, bottom)
+        target = np.where(terrain.kind == WALL, here, new_row * width + new_column)
+
+        bumped = (target == here) & _shifted(wall, down, right)
+        reward = np.where(bumped, _shifted(entry_reward, down, right), terrain.reward.take(target))
+        targets.append(target.astype(np.int32).ravel())
+        rewards.append(reward.ravel())
     return Moves(np.stack(targets, axis=1), np.stack(rewards, axis=1))
 
 
-def _bordered(values: np.ndarray, border: float) -> np.ndarray:
-    framed = np.full(np.add(values.shape, 2), border, values.dtype)
-    framed[1:-1, 1:-1] = values
-    return framed
+def _rows_between_walls(wall: Flags) -> tuple[Ints, Ints]:
+    """For each cell of a bordered grid, the first and last row open to it in its own column."""
+    height = len(wall) - 2
+    row = np.arange(-1, height + 1, dtype=np.int32)[:, None]
+    top = np.maximum.accumulate(np.where(wall, row + 1, 0))
+    bottom = np.minimum.accumulate(np.where(wall, row - 1, height)[::-1])[::-1]
+    return top, bottom
+
+
+def _bordered(values: NDArray[_Value], border: float) -> NDArray[_Value]:
+    return np.pad(values, 1, constant_values=border)
+
+
+def _shifted(bordered: NDArray[_Value], down: int, right: int) -> NDArray[_Value]:
+    """For each cell inside the border, the value of its neighbour in this direction."""
+    height, width = bordered.shape
+    return bordered[1 + down : height - 1 + down, 1 + right : width - 1 + right]

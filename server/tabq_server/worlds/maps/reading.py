@@ -30,11 +30,12 @@ _BLANK = re.compile(r"[^\S\n ]")
 class Map(NamedTuple):
     name: str  # for messages
     rows: list[str]  # equally long, one symbol a cell
-    alphabet: dict[str, Symbol]
+    alphabet: dict[str, Symbol]  # what each symbol means
     notes: list[str]
 
 
 def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
+    """The text tells its own format. The legend adds to that format's symbols."""
     text = _BLANK.sub(" ", _LINE_END.sub("\n", text))
     header = _MOVING_AI_HEADER.match(text)
     if header:
@@ -44,7 +45,10 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
         dialect = _PACMAN if _is_pacman(text, name, legend) else _PLAIN
     alphabet = dialect | dict(legend)
 
-    limits.STATES.check(max(text.count("\n"), len(text) - text.count("\n") - text.count(" ")))
+    line_ends = text.count("\n")
+    visible_symbols = len(text) - line_ends - text.count(" ")
+    limits.STATES.check(max(line_ends, visible_symbols))  # before any memory is taken for them
+
     text = textwrap.dedent(text).rstrip()
     drawing = text.lstrip("\n")
     if not drawing:
@@ -52,7 +56,8 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
     first_line = len(text) - len(drawing) + 1
     _check_symbols(text, name, alphabet)
     rows = [line.rstrip() for line in drawing.split("\n")]
-    if not any(row[1::2].strip() for row in rows):
+    is_spaced = not any(row[1::2].strip() for row in rows)  # as in "S . G"
+    if is_spaced:
         rows = [row[::2] for row in rows]
     _check_lengths(rows, name, first_line)
     if header:
@@ -65,15 +70,17 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
 
 
 def _is_pacman(text: str, name: str, legend: Mapping[str, Symbol]) -> bool:
-    return "%" in text and (name.lower().endswith(".lay") or ("P" in text and "%" not in legend))
+    if "%" not in text:
+        return False
+    return name.lower().endswith(".lay") or ("P" in text and "%" not in legend)
 
 
 def _check_symbols(text: str, name: str, alphabet: Mapping[str, Symbol]) -> None:
-    if stranger := re.search(f"[^\n {re.escape(''.join(alphabet))}]", text):
-        line = text.count("\n", 0, stranger.start()) + 1
+    if unknown := re.search(f"[^\n {re.escape(''.join(alphabet))}]", text):
+        line = text.count("\n", 0, unknown.start()) + 1
         known = " ".join(sorted({symbol.upper() for symbol in alphabet if symbol.isprintable()}))
         raise InvalidInput(
-            f"{name}, line {line}: {quoted(stranger[0])} is not one of the map's symbols "
+            f"{name}, line {line}: {quoted(unknown[0])} is not one of the map's symbols "
             f"({known.strip()}); remove it, or give its meaning in the legend option"
         )
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Flags, Floats
+from tabq_engine.mdp import Flags, Floats, Longs
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 from tabq_server.worlds.maps.reading import Map
@@ -27,40 +27,52 @@ class Terrain(NamedTuple):
     """Arrays of [rows, columns]."""
 
     kind: NDArray[np.uint8]
-    reward: Floats
-    unpriced_pits: Flags  # those whose reward the user left to us
+    reward: Floats  # for entering the cell
+    default_pits: Flags  # the pits for which the user gave no reward
     step_reward: float
 
     def walkable(self) -> Flags:
         return np.isin(self.kind, (OPEN, START))
 
     def drawing(self) -> list[str]:
+        """The rows in tabq's own symbols."""
         return [row.tobytes().decode() for row in self.kind]
 
 
-def survey(drawn: Map, spec: WorldSpec) -> Terrain:
+class _Meaning(NamedTuple):
+    kind: int
+    reward: float
+    is_default_pit: bool
+
+
+def terrain_of(drawn: Map, spec: WorldSpec) -> Terrain:
     rewards = _rewards_by_kind(spec)
     meanings = [_meaning(*entry, rewards) for entry in drawn.alphabet.items()]
-    kinds, pays, unpriced = zip(*meanings, strict=True)
-
-    codes = [ord(symbol) for symbol in drawn.alphabet]
-    place = np.zeros(max(codes) + 1, np.intp)
-    place[codes] = range(len(codes))
-    cells = place[np.array(drawn.rows).view(np.uint32).reshape(len(drawn.rows), -1)]
+    kind, reward, is_default_pit = map(np.array, zip(*meanings, strict=True))
+    symbols = _symbol_indices(drawn)
     terrain = Terrain(
-        kind=np.array(kinds, np.uint8)[cells],
-        reward=np.array(pays)[cells],
-        unpriced_pits=np.array(unpriced)[cells] & (not spec.HasField("pit_reward")),
+        kind=kind.astype(np.uint8)[symbols],
+        reward=reward[symbols],
+        default_pits=is_default_pit[symbols] & (not spec.HasField("pit_reward")),
         step_reward=rewards[OPEN],
     )
     had_start = START in terrain.kind
-    _mark(terrain, spec, rewards)
+    _apply_cell_options(terrain, spec, rewards)
     if START not in terrain.kind:
         fault = "its start on a goal or an ending" if had_start else "no start"
         raise InvalidInput(
             f"{drawn.name} has {fault}; mark one, or give the start option as ROW,COLUMN"
         )
     return terrain
+
+
+def _symbol_indices(drawn: Map) -> Longs:
+    """Each cell's symbol as an index into the map's alphabet."""
+    known = [ord(symbol) for symbol in drawn.alphabet]
+    index_of = np.zeros(max(known) + 1, np.int64)
+    index_of[known] = range(len(known))
+    code_points = np.array(drawn.rows).view(np.uint32).reshape(len(drawn.rows), -1)
+    return index_of[code_points]
 
 
 def _rewards_by_kind(spec: WorldSpec) -> dict[int, float]:
@@ -76,15 +88,14 @@ def _rewards_by_kind(spec: WorldSpec) -> dict[int, float]:
 
 
 def _reward(options: WorldSpec | Symbol, field: str, default: float, prefix: str = "") -> float:
-    given = {descriptor.name: value for descriptor, value in options.ListFields()}
-    reward = float(given.get(field, default))
+    is_given = options.HasField(field)  # type: ignore[arg-type]
+    reward: float = getattr(options, field) if is_given else default
     if not abs(reward) <= LARGEST_REWARD:
         raise InvalidInput(f"{prefix}{field} must be {REWARD_RULE}, not {reward:g}")
     return reward
 
 
-def _meaning(character: str, symbol: Symbol, rewards: dict[int, float]) -> tuple[int, float, bool]:
-    """A symbol's kind, its reward, and whether it is a pit with no reward of its own."""
+def _meaning(character: str, symbol: Symbol, rewards: dict[int, float]) -> _Meaning:
     prefix = f"legend, symbol {quoted(character)}: "
     name = symbol.kind.strip().lower() or "open"
     if name not in KINDS:
@@ -94,21 +105,25 @@ def _meaning(character: str, symbol: Symbol, rewards: dict[int, float]) -> tuple
         )
     kind = KINDS[name]
     reward = _reward(symbol, "reward", rewards[kind], prefix)
-    if symbol.HasField("ending") and symbol.ending != (kind in (GOAL, PIT)):
+    ends_by_kind = kind in (GOAL, PIT)
+    if symbol.HasField("ending") and symbol.ending != ends_by_kind:
         if kind == START:
             raise InvalidInput(f"{prefix}a start can't be an ending")
-        return PIT if symbol.ending else OPEN, reward, False
-    return kind, reward, kind == PIT and not symbol.HasField("reward")
+        return _Meaning(PIT if symbol.ending else OPEN, reward, is_default_pit=False)
+    return _Meaning(kind, reward, is_default_pit=kind == PIT and not symbol.HasField("reward"))
 
 
-def _mark(terrain: Terrain, spec: WorldSpec, rewards: dict[int, float]) -> None:
+def _apply_cell_options(terrain: Terrain, spec: WorldSpec, rewards: dict[int, float]) -> None:
     """Given starts and goals replace the map's own. Endings add to its pits."""
     kind, reward = terrain.kind, terrain.reward
     if spec.goal:
-        goals, drawn_goals = _cells(terrain, "goal", spec.goal), kind == GOAL
-        kind[drawn_goals], reward[drawn_goals & ~goals] = OPEN, rewards[OPEN]
-        kind[goals], reward[goals & ~drawn_goals] = GOAL, rewards[GOAL]
-        terrain.unpriced_pits[goals] = False
+        goals = _cells(terrain, "goal", spec.goal)
+        drawn_goals = kind == GOAL
+        kind[drawn_goals] = OPEN
+        kind[goals] = GOAL
+        reward[drawn_goals & ~goals] = rewards[OPEN]
+        reward[goals & ~drawn_goals] = rewards[GOAL]
+        terrain.default_pits[goals] = False
     if spec.endings:
         endings = _cells(terrain, "endings", spec.endings)
         kind[endings & (kind != GOAL)] = PIT

@@ -1,130 +1,86 @@
-"""CSV and TSV text as columns of cells."""
+"""A table as its source gave it: columns with titles, before any of them has a meaning."""
 
-import csv
-import io
-from array import array
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import count, islice
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tabq_engine.errors import InvalidInput, Limit
-from tabq_engine.mdp import Ints, Longs
-from tabq_engine.wording import numbered, quoted
-from tabq_server import limits
-from tabq_server.worlds.tables.headers import Header, find_header, places
+from tabq_engine.mdp import Flags, Floats, Ints, Longs
 
-NUMERIC_ROLES = ("probability", "reward", "cost")
-_CELLS = Limit(6 * limits.TRANSITIONS.most, "cells in a table")
-
-Numbering = dict[str, int]
-Cells = tuple[list[NDArray[Any]], list[Numbering], Ints]  # by column, and where each row begins
+# Says where some rows are in their source, such as "machine.csv, lines 4-5".
+Locator = Callable[[Longs], str]
 
 
-class Column(NamedTuple):
-    """Cells as indices into their distinct texts, so that each text is kept and parsed once."""
+class TextColumn(NamedTuple):
+    """Each distinct text is kept, and later parsed, only once."""
 
     title: str
-    texts: list[str]  # empty if the cells are numbers already
-    cells: NDArray[Any]
+    texts: list[str]
+    codes: Ints  # for each row, an index into texts
+
+    def as_text(self) -> "TextColumn":
+        return self
+
+    def blanks(self) -> Flags:
+        is_blank = np.array([not text.strip() for text in self.texts], np.bool_)
+        return is_blank[self.codes]
+
+    def take(self, rows: Longs) -> "TextColumn":
+        """These rows, with only the texts that they use."""
+        codes = self.codes[rows]
+        is_used = np.bincount(codes, minlength=len(self.texts)) > 0
+        new_code = np.cumsum(is_used, dtype=np.int32) - np.int32(1)
+        texts = [self.texts[code] for code in np.flatnonzero(is_used).tolist()]
+        return TextColumn(self.title, texts, new_code[codes])
 
 
-class Sheet(NamedTuple):
-    name: str
-    columns: dict[str, Column]  # by role; state and next_state have the same texts
-    others: list[Column]
-    lines: Ints
-    grouping_marks: str
+class NumberColumn(NamedTuple):
+    title: str
+    values: Floats  # NaN where blank
 
-    def locate(self, rows: Longs) -> str:
-        return f"{self.name}, {numbered('line', self.lines[rows].tolist())}"
+    def as_text(self) -> TextColumn:
+        distinct, codes = np.unique(self.values, return_inverse=True)
+        texts = ["" if np.isnan(value) else repr(value) for value in distinct.tolist()]
+        return TextColumn(self.title, texts, codes.astype(np.int32))
+
+    def blanks(self) -> Flags:
+        return np.isnan(self.values)
+
+    def take(self, rows: Longs) -> "NumberColumn":
+        return NumberColumn(self.title, self.values[rows])
 
 
-def new_numbering() -> Numbering:
+Column = TextColumn | NumberColumn
+
+
+class Table(NamedTuple):
+    name: str  # for messages
+    columns: list[Column]
+    locate: Locator
+    grouping_marks: str = ","  # what may mark thousands in its numbers
+
+    def take(self, rows: Longs) -> "Table":
+        """These rows, in this order. Messages still point to where they were in the source."""
+        return self._replace(
+            columns=[column.take(rows) for column in self.columns],
+            locate=lambda taken: self.locate(np.sort(rows[taken])),
+        )
+
+
+def new_numbering() -> dict[str, int]:
     """A dictionary that gives each new text the next number."""
     return defaultdict(count().__next__)
 
 
-def read_sheet(text: str, name: str) -> Sheet:
-    header = find_header(text)
-    place = places(header, name)
-    data = text.rstrip().encode()
-    n_rows = (data.count(b"\n") or data.count(b"\r")) + 1 - header.line
-    limits.TRANSITIONS.check(n_rows)
-    _CELLS.check(n_rows * len(header.titles))
-    cells, numberings, lines = _read_clean(data, header, place, n_rows) or _read_untidy(
-        data, header, place, name
-    )
-    if not len(lines):
-        raise InvalidInput(f"{name} has no rows under its header; add one for each transition")
-    columns = list(map(Column, header.titles, map(list, numberings), cells))
-    others = [column for index, column in enumerate(columns) if index not in place.values()]
-    known = {role: columns[index] for role, index in place.items()}
-    return Sheet(name, known, others, lines, header.grouping_marks())
-
-
-def _body(data: bytes, header: Header) -> Iterator[str]:
-    return islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), header.line, None)
-
-
-def _numberings(header: Header, place: dict[str, int]) -> list[Numbering]:
-    numberings = [new_numbering() for _ in header.titles]
-    numberings[place["next_state"]] = numberings[place["state"]]
-    return numberings
-
-
-def _read_clean(data: bytes, header: Header, place: dict[str, int], n_rows: int) -> Cells | None:
-    """NumPy's reader is three times as fast, but takes only even rows with plain numbers."""
-    if n_rows < 1 or header.delimiter == " " or ("." in header.grouping_marks() and b"." in data):
-        return None
-    numberings = _numberings(header, place)
-    numeric = {place[role] for role in NUMERIC_ROLES if role in place}
-    try:
-        rows = np.loadtxt(
-            _body(data, header),
-            dtype=[("", "f8" if index in numeric else "i4") for index in range(len(numberings))],
-            converters={i: n.__getitem__ for i, n in enumerate(numberings) if i not in numeric},
-            delimiter=header.delimiter,
-            quotechar='"',
-            comments=None,
-            ndmin=1,
-        )
-    except ValueError:
-        return None
-    # It skips blank lines without counting them, and misses a quote that follows padding.
-    if len(rows) != n_rows or any('"' in "".join(texts) for texts in numberings):
-        return None
-    lines = np.arange(n_rows, dtype=np.int32) + np.int32(header.line + 1)
-    return [rows[field].copy() for field in rows.dtype.names or ()], numberings, lines
-
-
-def _read_untidy(data: bytes, header: Header, place: dict[str, int], name: str) -> Cells:
-    reader = csv.reader(_body(data, header), delimiter=header.delimiter, skipinitialspace=True)
-    numberings = _numberings(header, place)
-    cells, lines = array("i"), array("i")
-    line = first_line = header.line + 1
-    try:
-        for row in reader:
-            if row := _evened(row, header, name, line):
-                cells.extend(map(dict.__getitem__, numberings, row))
-                lines.append(line)
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InvalidInput(f"{name}, line {line}: {error}; is a quote left open?") from None
-    return list(np.array(cells).reshape(-1, len(numberings)).T), numberings, np.array(lines)
-
-
-def _evened(row: list[str], header: Header, name: str, line: int) -> list[str]:
-    """The row at the header's width; or nothing, for a blank, a comment or the header again."""
-    width, row = len(header.titles), list(map(str.strip, row))
-    if not any(row) or row == header.titles or (len(row) != width and row[0].startswith("#")):
-        return []
-    if any(row[width:]):
-        raise InvalidInput(
-            f"{name}, line {line}: {len(row)} cells under a header of {width}; "
-            f"put quotes around any cell that holds {quoted(header.delimiter)}"
-        )
-    return (row + [""] * width)[:width]
+def with_shared_texts(columns: Sequence[Column]) -> list[TextColumn]:
+    """The columns as text, recoded so that a code means the same in all of them."""
+    numbering = new_numbering()
+    codes = []
+    for column in columns:
+        _, texts, own_codes = column.as_text()
+        shared_code = np.fromiter(map(numbering.__getitem__, texts), np.int32)
+        codes.append(shared_code[own_codes])
+    texts = list(numbering)
+    return [TextColumn(c.title, texts, shared) for c, shared in zip(columns, codes, strict=True)]

@@ -1,71 +1,94 @@
-"""A sheet's cells as numbers, flags and labels, however people type them."""
+"""A table's fields as numbers, flags and labels, however people type them."""
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Flags, Floats, Ints
+from tabq_engine.mdp import Flags, Floats, Ints, Longs
 from tabq_engine.wording import quoted
-from tabq_server.worlds.tables.columns import Column, Sheet, new_numbering
+from tabq_server.worlds.tables.columns import (
+    Column,
+    NumberColumn,
+    Table,
+    TextColumn,
+    new_numbering,
+    with_shared_texts,
+)
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0", "done"], True)
 _FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", ""], False)
 
-_PLAIN = re.compile("[!-~]*")
+_VISIBLE_ASCII = re.compile("[!-~]*")
 _WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
 _SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: thousands, or decimals?
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+_GROUPED = re.compile(
+    r"""[+-]?[1-9]\d{0,2}
+        (?P<separator>[., '’])\d{3} (?:(?P=separator)\d{3})*  # groups of three digits
+        (?:(?!(?P=separator))[.,]\d*)?                        # decimals, after another mark
+    """,
+    re.VERBOSE,
+)
+# Typeset minus signs and spaces become plain ones, and currency signs go.
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009", "--   ", "$€£¥")
 
 
-def numbers(sheet: Sheet, columns: list[Column]) -> list[Floats]:
+def numbers(table: Table, columns: Sequence[Column]) -> list[Floats]:
     """Columns are read together, since one's decimal mark settles what 1,234 means in another."""
-    if not columns[0].texts:
-        return [column.cells for column in columns]
-    if "." not in sheet.grouping_marks:
+    if "." not in table.grouping_marks:
         with suppress(ValueError):
-            return [np.fromiter(map(float, c.texts), np.float64)[c.cells] for c in columns]
-    plain = [[text.translate(_TYPOGRAPHY).strip() for text in c.texts] for c in columns]
-    marks = {_decimal_mark(text) for texts in plain for text in texts} - {""}
-    mark = marks.pop() if len(marks) == 1 else ""
-    return [_parsed(sheet, *pair, mark) for pair in zip(columns, plain, strict=True)]
+            return list(map(_plain_numbers, columns))
+    texts = (text for column in columns if isinstance(column, TextColumn) for text in column.texts)
+    marks = {_decimal_mark(_without_typography(text)) for text in texts} - {""}
+    decimal_mark = marks.pop() if len(marks) == 1 else ""
+    return [_typed_numbers(table, column, decimal_mark) for column in columns]
 
 
-def _parsed(sheet: Sheet, column: Column, texts: list[str], mark: str) -> Floats:
-    values = np.empty(len(texts))
-    for code, text in enumerate(texts):
-        if not mark and _EITHER_MARK.fullmatch(text) and text[-4] in sheet.grouping_marks:
+def _plain_numbers(column: Column) -> Floats:
+    if isinstance(column, NumberColumn):
+        return column.values
+    return np.fromiter(map(float, column.texts), np.float64)[column.codes]
+
+
+def _typed_numbers(table: Table, column: Column, decimal_mark: str) -> Floats:
+    if isinstance(column, NumberColumn):
+        return column.values
+    values = np.empty(len(column.texts))
+    for code, text in enumerate(map(_without_typography, column.texts)):
+        if not decimal_mark and _EITHER_MARK.fullmatch(text) and text[-4] in table.grouping_marks:
             either = f"{text[:-4]}{text[-3:]} or {float(text.replace(',', '.'))}"
-            raise _bad_cell(
-                sheet,
-                [column],
-                code,
-                f"which could be {either}; write it without grouping, and not with three decimals",
-            )
+            advice = "write it without grouping, and not with three decimals"
+            raise bad_field(table, [column], code, f"which could be {either}; {advice}")
         try:
-            values[code] = number(text, mark)
+            values[code] = number(text, decimal_mark)
         except (ValueError, ZeroDivisionError):
-            raise _bad_cell(sheet, [column], code, "not a number") from None
-    return values.take(column.cells)
+            raise bad_field(table, [column], code, "not a number") from None
+    return values[column.codes]
 
 
-def number(text: str, mark: str = "") -> float:
-    """0.25, 0,25, 25%, 1/4 or 1,000.25. `mark` is the decimal mark that the file uses."""
+def number(text: str, decimal_mark: str = "") -> float:
+    """0.25, 0,25, 25%, 1/4 or 1,000.25. The decimal mark is the file's, if it is known."""
     if text.endswith("%"):
-        return float(Decimal(str(number(text.rstrip("% "), mark))) / 100)  # to the last digit
+        percentage = number(text.rstrip("% "), decimal_mark)
+        return float(Decimal(str(percentage)) / 100)  # so that 7% is exactly what 0.07 is
     if text.count("/") == 1:
-        above, below = text.split("/")
-        return float(above) / float(below)
+        numerator, denominator = text.split("/")
+        return float(numerator) / float(denominator)
     if grouped := _GROUPED.fullmatch(text):
-        separator = grouped[1]
-        if not _EITHER_MARK.fullmatch(text) or separator != (mark or "."):
+        separator = grouped["separator"]
+        marks_decimals = _EITHER_MARK.fullmatch(text) and separator == (decimal_mark or ".")
+        if not marks_decimals:
             text = text.replace(separator, "")
     return float(text.replace(",", "."))
+
+
+def _without_typography(text: str) -> str:
+    return text.translate(_TYPOGRAPHY).strip()
 
 
 def _decimal_mark(text: str) -> str:
@@ -76,49 +99,63 @@ def _decimal_mark(text: str) -> str:
     return str(marks[-1])
 
 
-def flags(sheet: Sheet, column: Column) -> Flags:
+def flags(table: Table, column: Column) -> Flags:
+    """True or false for each row. A blank is false."""
+    column = column.as_text()
     values = [_FLAGS.get(text.strip().casefold()) for text in column.texts]
     if None in values:
-        raise _bad_cell(sheet, [column], values.index(None), "not true or false")
-    return np.array(values, np.bool_).take(column.cells)
+        raise bad_field(table, [column], values.index(None), "not true or false")
+    return np.array(values, np.bool_)[column.codes]
 
 
-def labels(sheet: Sheet, columns: list[Column]) -> tuple[list[str], list[Ints]]:
-    """The labels of columns with the same texts, and each column as indices into them.
+def labels(table: Table, columns: Sequence[Column]) -> tuple[list[str], list[Ints]]:
+    """The labels that the columns use between them, and each column as indices into those.
 
     Whole numbers are put in order. Other labels come as they are first read, row by row.
     """
-    written = _tidied(columns[0].texts)
-    if "" in written:
-        raise _bad_cell(sheet, columns, written.index(""), "")
-    if any(map(_SCIENTIFIC.fullmatch, written)):  # as numpy.savetxt writes whole numbers
-        written = [f"{Decimal(t):f}" if _SCIENTIFIC.fullmatch(t) else t for t in written]
-    if all(map(_WHOLE.fullmatch, written)):
-        written = [text.partition(".")[0] for text in written]  # a float column writes 3 as 3.0
-        rank = np.fromiter(map(int, written), np.int64)
+    shared = with_shared_texts(columns)
+    texts = tidied(shared[0].texts)
+    if "" in texts:
+        raise bad_field(table, shared, texts.index(""))
+    if any(map(_SCIENTIFIC.fullmatch, texts)):  # as numpy.savetxt writes whole numbers
+        texts = [f"{Decimal(text):f}" if _SCIENTIFIC.fullmatch(text) else text for text in texts]
+    if all(map(_WHOLE.fullmatch, texts)):
+        texts = [text.partition(".")[0] for text in texts]  # a float column writes 3 as 3.0
+        rank = np.fromiter(map(int, texts), np.int64)
     else:
-        reading = np.stack([column.cells for column in columns], axis=1).ravel()
-        rank = np.full(len(written), len(reading))
-        np.minimum.at(rank, reading, np.arange(len(reading)))
+        rank = _first_appearances(shared)
 
+    # Texts that differed only in what was tidied away get the same index.
     order = rank.argsort(kind="stable")
     numbering = new_numbering()
-    index = np.empty(len(written), np.int32)
-    index[order] = np.fromiter(map(numbering.__getitem__, np.array(written, object)[order]), "i4")
-    return list(numbering), [index[column.cells] for column in columns]
+    index = np.empty(len(texts), np.int32)
+    index[order] = [numbering[texts[code]] for code in order.tolist()]
+    return list(numbering), [index[column.codes] for column in shared]
 
 
-def _tidied(texts: list[str]) -> list[str]:
+def _first_appearances(columns: list[TextColumn]) -> Longs:
+    """For each of the columns' shared texts, how many fields are read before it."""
+    codes = np.stack([column.codes for column in columns], axis=1).ravel()
+    first = np.full(len(columns[0].texts), len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first
+
+
+def tidied(texts: list[str]) -> list[str]:
     """Without the differences that can't be seen: padding, and how an accent is encoded."""
-    if _PLAIN.fullmatch("".join(texts)):
+    if _VISIBLE_ASCII.fullmatch("".join(texts)):
         return texts
     return [unicodedata.normalize("NFC", " ".join(text.split())) for text in texts]
 
 
-def _bad_cell(sheet: Sheet, columns: list[Column], code: int, problem: str) -> InvalidInput:
-    holds = np.stack([column.cells == code for column in columns], axis=1)
-    rows, places = np.argwhere(holds)[:1].T
-    column = columns[places[0]]
+def bad_field(
+    table: Table, columns: list[TextColumn], code: int, problem: str = ""
+) -> InvalidInput:
+    """The error that points to the first field with this code."""
+    has_code = np.stack([column.codes == code for column in columns], axis=1)
+    row, position = np.argwhere(has_code)[0]
+    column = columns[position]
     text = column.texts[code].strip()
     fault = f"{quoted(text)}, {problem}" if text else "empty; fill it in, or remove the row"
-    return InvalidInput(f"{sheet.locate(rows)}: {' '.join(column.title.split())} is {fault}")
+    title = " ".join(column.title.split())
+    return InvalidInput(f"{table.locate(np.array([row]))}: {title} is {fault}")

@@ -1,51 +1,62 @@
-"""A table of transitions read from CSV or TSV text."""
+"""The transitions in a table."""
 
 from difflib import get_close_matches
 
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Ints
+from tabq_engine.mdp import Floats, Ints
 from tabq_engine.wording import listed, quoted
 from tabq_server.worlds.outcomes import check_size
-from tabq_server.worlds.tables import fields as cells
-from tabq_server.worlds.tables.columns import NUMERIC_ROLES, Column, read_sheet
-from tabq_server.worlds.tables.headers import bare
-from tabq_server.worlds.tables.transitions import Table
+from tabq_server.worlds.tables import fields
+from tabq_server.worlds.tables.columns import Column, NumberColumn, Table
+from tabq_server.worlds.tables.delimited import read_delimited
+from tabq_server.worlds.tables.headers import find_header
+from tabq_server.worlds.tables.roles import NUMERIC_ROLES, assign_roles, bare_title, match_roles
+from tabq_server.worlds.tables.transitions import Transitions
 
 _WEIGHTS = ("probability", "count", "n", "weight", "frequency", "freq", "percent", "odds")
 _BOOKKEEPING = {"", "unnamed0", "index", "id", "episode", "step", "t", "time", "truncated"}
 
 
 def read_table(text: str, name: str) -> Table:
-    sheet = read_sheet(text, name)
-    column = sheet.columns
-    states, (state, next_state) = cells.labels(sheet, [column["state"], column["next_state"]])
-    actions, (action,) = cells.labels(sheet, [column["action"]])
+    """CSV or TSV text whose header names the columns of transitions."""
+    header = find_header(text, match_roles)
+    positions = assign_roles(header.titles, f"{name}, line {header.line}")
+    numeric = {positions[role] for role in NUMERIC_ROLES if role in positions}
+    return read_delimited(text, name, header, numeric)
+
+
+def transitions_in(table: Table) -> Transitions:
+    positions = assign_roles([column.title for column in table.columns], table.name)
+    column = {role: table.columns[position] for role, position in positions.items()}
+    states, (state, next_state) = fields.labels(table, [column["state"], column["next_state"]])
+    actions, (action,) = fields.labels(table, [column["action"]])
     check_size(len(states), len(actions))
     numeric = [role for role in NUMERIC_ROLES if role in column]
-    values = dict(zip(numeric, cells.numbers(sheet, [column[r] for r in numeric]), strict=True))
+    values = fields.numbers(table, [column[role] for role in numeric])
+    numbers = dict(zip(numeric, values, strict=True))
 
-    unused = [other for other in sheet.others if any(map(str.strip, other.texts))]
-    for other in unused if "probability" not in column else []:
-        if _may_be_probability(other, state * np.int32(len(actions)) + action):
-            raise InvalidInput(
-                f"{name} has no probability column, but {quoted(other.title)} might be one; "
-                "rename it to probability, or remove it if the rows are a log of observed steps"
-            )
-    notes = [f"ignored columns: {listed([quoted(c.title) for c in unused])}"] if unused else []
-    if "probability" not in column:  # in a log, no sum would show up a mistyped cell
+    ignored = [
+        other
+        for position, other in enumerate(table.columns)
+        if position not in positions.values() and not other.blanks().all()
+    ]
+    notes = [f"ignored columns: {listed([quoted(c.title) for c in ignored])}"] if ignored else []
+    if "probability" not in column:
+        _refuse_possible_weights(table, ignored, state * np.int32(len(actions)) + action)
+        # In a log, no sum would show up a mistyped field.
         notes += _odd_one_out(states, "state") + _odd_one_out(actions, "action")
-    return Table(
+    return Transitions(
         states=states,
         actions=actions,
         state=state,
         action=action,
         next_state=next_state,
-        probability=values.get("probability"),
-        reward=values["reward"] if "reward" in values else -values["cost"],
-        done=cells.flags(sheet, column["done"]) if "done" in column else None,
-        locate=sheet.locate,
+        probability=numbers.get("probability"),
+        reward=numbers["reward"] if "reward" in numbers else -numbers["cost"],
+        done=fields.flags(table, column["done"]) if "done" in column else None,
+        locate=table.locate,
         notes=notes,
     )
 
@@ -57,15 +68,33 @@ def _odd_one_out(names: list[str], noun: str) -> list[str]:
     return []
 
 
-def _may_be_probability(column: Column, pairs: Ints) -> bool:
-    title = bare(column.title)
+def _refuse_possible_weights(table: Table, ignored: list[Column], pairs: Ints) -> None:
+    """Counting the rows of a table that has weights under another name would give a wrong world."""
+    for column in ignored:
+        if _may_be_weights(column, pairs):
+            raise InvalidInput(
+                f"{table.name} has no probability column, but {quoted(column.title)} might be one; "
+                "rename it to probability, or remove it if the rows are a log of observed steps"
+            )
+
+
+def _may_be_weights(column: Column, pairs: Ints) -> bool:
+    title = bare_title(column.title)
     if title in _BOOKKEEPING:
         return False
     if "prob" in title or get_close_matches(title, _WEIGHTS, cutoff=0.8):
         return True
     try:
-        values = np.array([cells.number(text.strip() or "0") for text in column.texts])
+        values = _numbers_or_zero(column)
     except (ValueError, ZeroDivisionError):
         return False
-    percentages = np.bincount(pairs, values[column.cells])[pairs]
-    return bool(((values >= 0) & (values <= 1)).all() or (abs(percentages - 100) < 1).all())
+    are_fractions = ((values >= 0) & (values <= 1)).all()
+    totals = np.bincount(pairs, values)[pairs]
+    are_percentages = (abs(totals - 100) < 1).all()
+    return bool(are_fractions or are_percentages)
+
+
+def _numbers_or_zero(column: Column) -> Floats:
+    if isinstance(column, NumberColumn):
+        return np.nan_to_num(column.values)
+    return np.array([fields.number(text.strip() or "0") for text in column.texts])[column.codes]

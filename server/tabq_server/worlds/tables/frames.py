@@ -1,0 +1,37 @@
+"""A Frame message, which is how a DataFrame arrives, as a table."""
+
+import numpy as np
+
+from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import Longs
+from tabq_engine.wording import numbered, quoted
+from tabq_proto.arrays import to_array
+from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn
+from tabq_server import limits
+from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn
+
+
+def read_frame(frame: Frame, name: str) -> Table:
+    """The frame without its blank rows and unused texts. Messages count its rows from 1."""
+    lengths = {len(column.numbers) or len(column.codes) for column in frame.columns}
+    if len(lengths) > 1:
+        raise InvalidInput(f"the columns of {name} differ in length; make them equal")
+    limits.TRANSITIONS.check(max(lengths, default=0))
+    columns = list(map(_column, frame.columns))
+    is_blank = np.logical_and.reduce([column.blanks() for column in columns])
+    if is_blank.all():
+        raise InvalidInput(f"{name} has no rows; add them")
+
+    def locate(rows: Longs) -> str:
+        return f"{name}, {numbered('row', (rows + 1).tolist())}"
+
+    return Table(name, columns, locate).take(np.flatnonzero(~is_blank))
+
+
+def _column(message: FrameColumn) -> Column:
+    if message.numbers:
+        return NumberColumn(message.title, to_array(message.numbers, np.float64))
+    codes = to_array(message.codes, np.int32)
+    if ((codes < 0) | (codes >= len(message.texts))).any():
+        raise InvalidInput(f"column {quoted(message.title)} has a code that is none of its texts")
+    return TextColumn(message.title, list(message.texts), codes)
