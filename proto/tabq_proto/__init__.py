@@ -1,1 +1,1 @@
-"""The wire format that the client and the server share."""
+"""What the client and the server share: the wire format, CSV columns and colours."""

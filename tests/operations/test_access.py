@@ -19,9 +19,9 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 
 import tabq
 from servers import TABQ, Server
+from tabq_server.transport.calls import SERVICE
 from tabq_server.transport.embedded import EmbeddedServer
 from tabq_server.transport.routes import routes
-from tabq_server.transport.service import SERVICE
 
 TOKEN = "open-sesame-4f2a"
 RIGHT = {"authorization": f"Bearer {TOKEN}"}

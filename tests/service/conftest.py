@@ -1,4 +1,4 @@
-"""The two doors, behind one way of calling: JSON-like values in and out."""
+"""gRPC and REST, behind one way of calling: JSON-like values in and out."""
 
 import grpc
 import httpx
@@ -8,8 +8,8 @@ from google.protobuf.message_factory import GetMessageClass
 
 from tabq_proto.dicts import to_dict
 from tabq_proto.v1.service_pb2_grpc import TrainingServiceStub
+from tabq_server.transport.calls import SERVICE, WATCH
 from tabq_server.transport.routes import routes
-from tabq_server.transport.service import SERVICE, WATCH
 
 
 class Refused(Exception):
@@ -17,7 +17,7 @@ class Refused(Exception):
         super().__init__(f"{code}: {message}")
 
 
-class Door:
+class Caller:
     Refused = Refused
 
     def train(self, **request):
@@ -25,7 +25,7 @@ class Door:
         return self(WATCH, experiment=str(self("Train", **request)["id"]))[-1]
 
 
-class Grpc(Door):
+class Grpc(Caller):
     """A stock client, with its usual limit of 4 MiB."""
 
     def __init__(self, channel):
@@ -44,12 +44,12 @@ class Grpc(Door):
             raise Refused(error.code().name, error.details()) from None
         if name == WATCH:
             return [to_dict(report) for report in (whole, *rest)]
-        for part in rest:
-            whole.MergeFrom(part)
+        for chunk in rest:
+            whole.MergeFrom(chunk)
         return to_dict(whole)
 
 
-class Rest(Door):
+class Rest(Caller):
     def __init__(self, http):
         self.http = http
 

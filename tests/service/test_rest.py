@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from openapi_spec_validator import validate
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
-from tabq_server.transport.service import SERVICE
+from tabq_server.transport.calls import SERVICE
 
 
 def test_the_openapi_document_is_valid_and_covers_every_call(http):

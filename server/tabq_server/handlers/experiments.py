@@ -9,7 +9,7 @@ from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_server.handlers.backend import Backend, find_experiment, find_world
 from tabq_server.handlers.messages import experiment_message
-from tabq_server.handlers.paging import page_of
+from tabq_server.handlers.paging import Page
 from tabq_server.handlers.runs import best_of
 from tabq_server.store import experiments
 from tabq_server.store.schema import RUNNING
@@ -18,10 +18,12 @@ log = logging.getLogger(__name__)
 
 
 def get_experiment(backend: Backend, request: calls.GetExperimentRequest) -> Experiment:
+    """GetExperiment: its progress and its best run so far."""
     with backend.database.read() as connection:
         row = find_experiment(connection, request.experiment)
         message = experiment_message(connection, row)
-        if best := best_of(backend, connection, "experiment_id", row.id, row.status != RUNNING):
+        has_ended = row.status != RUNNING
+        if best := best_of(backend, connection, "experiment_id", row.id, final=has_ended):
             message.best.CopyFrom(best)
     message.compiling = row.status == RUNNING and is_compiling()
     return message
@@ -30,26 +32,21 @@ def get_experiment(backend: Backend, request: calls.GetExperimentRequest) -> Exp
 def list_experiments(
     backend: Backend, request: calls.ListExperimentsRequest
 ) -> calls.ListExperimentsResponse:
+    """ListExperiments: a page of the experiments that match, the newest first."""
+    page = Page(request, key_format="q")
+    after_id = page.after[0] if page.after else None
     with backend.database.read() as connection:
         world_id = find_world(connection, request.world) if request.world else None
-        rows, token = page_of(
-            request,
-            "q",
-            lambda after, limit: experiments.newest(
-                connection,
-                limit,
-                after[0] if after else None,
-                world_id,
-                request.name,
-                request.labels,
-            ),
-            lambda row: (row.id,),
+        fetched = experiments.newest(
+            connection, page.limit, after_id, world_id, request.name, request.labels
         )
+        rows, token = page.cut(fetched, lambda row: (row.id,))
         found = [experiment_message(connection, row) for row in rows]
     return calls.ListExperimentsResponse(experiments=found, next_page_token=token)
 
 
 def cancel_experiment(backend: Backend, request: calls.CancelExperimentRequest) -> Experiment:
+    """CancelExperiment: stop the runs that haven't ended."""
     with backend.database.write() as connection:
         experiment_id = find_experiment(connection, request.experiment).id
         experiments.cancel(connection, experiment_id)
@@ -59,6 +56,7 @@ def cancel_experiment(backend: Backend, request: calls.CancelExperimentRequest) 
 
 
 def delete_experiment(backend: Backend, request: calls.DeleteExperimentRequest) -> Empty:
+    """DeleteExperiment: remove it with its runs and their snapshots."""
     with backend.database.write() as connection:
         experiment_id = find_experiment(connection, request.experiment).id
         experiments.delete(connection, experiment_id)

@@ -1,15 +1,18 @@
 """The calls that read runs and what they left."""
 
+from collections.abc import Collection
+
 import numpy as np
 
-from tabq_engine.errors import InvalidInput, NotFound, NotPossible
+from tabq_engine.errors import InvalidInput, NotFound
 from tabq_engine.mdp import greedy
-from tabq_engine.records import read_curve, read_table
+from tabq_engine.records import read_table
+from tabq_engine.scoring.exact import FRESH_SEED
 from tabq_engine.wording import quoted
 from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import QTable
-from tabq_proto.v1.runs_pb2 import Curve, Run, Snapshot
+from tabq_proto.v1.runs_pb2 import Run, Snapshot
 from tabq_server.experiments.verdicts import score_verdict
 from tabq_server.handlers.backend import (
     Backend,
@@ -21,7 +24,7 @@ from tabq_server.handlers.backend import (
 )
 from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.messages import run_messages
-from tabq_server.handlers.paging import page_of
+from tabq_server.handlers.paging import Page
 from tabq_server.store import runs, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.ranking import RANK_BYTES
@@ -29,46 +32,59 @@ from tabq_server.store.schema import STATUSES, Row
 
 
 def get_run(backend: Backend, request: calls.GetRunRequest) -> Run:
+    """GetRun: one run, by its id."""
     with backend.database.read() as connection:
         return run_messages(connection, [find_run(connection, request.run)])[0]
 
 
 def get_best_run(backend: Backend, request: calls.GetBestRunRequest) -> Run:
+    """GetBestRun: a world's best run, over all its experiments."""
     with backend.database.read() as connection:
-        best = best_of(backend, connection, "world_id", find_world(connection, request.world), True)
+        world_id = find_world(connection, request.world)
+        best = best_of(backend, connection, "world_id", world_id, final=True)
     if best is None:
         raise NotFound(f"no run on {quoted(request.world)} has succeeded yet; train it first")
     return best
 
 
 def best_of(
-    backend: Backend, connection: Connection, scope: str, scope_id: str | int, final: bool
+    backend: Backend, connection: Connection, scope: str, scope_id: str | int, *, final: bool
 ) -> Run | None:
-    """A winner that was picked on sampled scores is scored again, since it was picked for luck."""
+    """The best run of a world or an experiment, or None if none has succeeded.
+
+    The highest of many sampled scores is partly luck, so a `final` winner that was picked on
+    sampled scores is scored again on fresh samples.
+    """
     row = runs.best(connection, scope, scope_id)
     if row is None:
         return None
     [best] = run_messages(connection, [row])
     if final and row.margin is not None:
-        from tabq_engine.scoring.exact import FRESH_SEED  # loads numba
-
-        problem, discount = backend.catalog.load(row.world_id).problem, best.settings.discount
-        q = read_table(find_snapshot(connection, row, None).q, problem.mdp.n_actions)
-        [score] = problem.score(greedy(q)[None], discount, FRESH_SEED)
-        fields = "total_reward", "success_rate", "mean_steps", "margin"
-        best.MergeFrom(Run(**{name: getattr(score, name) for name in fields}))
-        best.verdict = score_verdict(score, discount, best.estimated)
+        _score_again(backend, connection, row, best)
     return best
 
 
+def _score_again(backend: Backend, connection: Connection, row: Row, run: Run) -> None:
+    problem = backend.catalog.load(row.world_id).problem
+    discount = run.settings.discount
+    q = read_table(find_snapshot(connection, row, None).q, problem.mdp.n_actions)
+    [score] = problem.score(greedy(q)[None], discount, FRESH_SEED)
+    fresh = Run(
+        total_reward=score.total_reward,
+        success_rate=score.success_rate,
+        mean_steps=score.mean_steps,
+        margin=score.margin,
+        verdict=score_verdict(score, discount, run.estimated),
+    )
+    run.MergeFrom(fresh)
+
+
 def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRunsResponse:
+    """ListRuns: a page of the runs that match, and on the first page how many do."""
     order = request.order_by or "best"
-    for field, value, choices in (
-        ("order_by", order, runs.ORDERS),
-        ("status", request.status, STATUSES),
-    ):
-        if value and value not in choices:
-            raise InvalidInput(f"{field} must be one of {', '.join(choices)}, not {quoted(value)}")
+    _check_choice("order_by", order, runs.ORDERS)
+    _check_choice("status", request.status, STATUSES)
+    page = Page(request, key_format=f"{RANK_BYTES + 1}pq")  # a rank's bytes and an id
     with backend.database.read() as connection:
         wanted = runs.Filter(
             find_world(connection, request.world) if request.world else None,
@@ -76,12 +92,8 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRun
             request.status,
             to_dict(request.settings),
         )
-        rows, token = page_of(
-            request,
-            f"{RANK_BYTES + 1}pq",
-            lambda after, limit: runs.page(connection, wanted, order, after, limit),
-            lambda row: (row.rank, row.id),
-        )
+        fetched = runs.page(connection, wanted, order, page.after, page.limit)
+        rows, token = page.cut(fetched, lambda row: (row.rank, row.id))
         total = None
         if not request.page_token:
             total = runs.count(connection, wanted, order) if token else len(rows)
@@ -89,42 +101,32 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRun
     return calls.ListRunsResponse(runs=found, next_page_token=token, total_size=total)
 
 
+def _check_choice(field: str, value: str, choices: Collection[str]) -> None:
+    if value and value not in choices:
+        raise InvalidInput(f"{field} must be one of {', '.join(choices)}, not {quoted(value)}")
+
+
 def list_snapshots(
     backend: Backend, request: calls.ListSnapshotsRequest
 ) -> calls.ListSnapshotsResponse:
+    """ListSnapshots: a page of a run's snapshots, without their values."""
+    page = Page(request, key_format="q")
+    after_steps = page.after[0] if page.after else -1
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
-        rows, token = page_of(
-            request,
-            "q",
-            lambda after, limit: runs.snapshot_page(
-                connection, run.id, after[0] if after else -1, limit
-            ),
-            lambda row: (row.steps,),
-        )
+        fetched = runs.snapshot_page(connection, run.id, after_steps, page.limit)
+    rows, token = page.cut(fetched, lambda row: (row.steps,))
     found = [Snapshot(**row._asdict()) for row in rows]
     return calls.ListSnapshotsResponse(snapshots=found, next_page_token=token)
 
 
 def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTable]:
+    """GetQTable: a snapshot's values with its greedy policy, in chunks."""
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
-        snapshot: Row = find_snapshot(connection, run, optional(request, "episode"))
-        labels, acts = (
-            worlds.load_labels(connection, run.world_id),
-            worlds.load_acting(connection, run.world_id),
-        )
+        snapshot = find_snapshot(connection, run, optional(request, "episode"))
+        labels = worlds.load_labels(connection, run.world_id)
+        has_actions = worlds.load_acting(connection, run.world_id)
     q = read_table(snapshot.q, len(labels.actions))
-    return q_table_chunks(
-        run.world_id, labels, q, np.where(acts, greedy(q), -1), request.omit_cells
-    )
-
-
-def get_curve(backend: Backend, request: calls.GetCurveRequest) -> Curve:
-    with backend.database.read() as connection:
-        run = find_run(connection, request.run)
-        state = runs.state(connection, run.id)
-    if state is None:
-        raise NotPossible(f"run {run.id} has no curve: its status is {run.status}")
-    curve = read_curve(state.curve, state.episodes)
-    return Curve(**{name: column.tolist() for name, column in curve._asdict().items()})
+    policy = np.where(has_actions, greedy(q), -1)
+    return q_table_chunks(run.world_id, labels, q, policy, request.omit_cells)

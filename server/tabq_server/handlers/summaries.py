@@ -4,62 +4,83 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tabq_engine.mdp import Floats, Longs
-from tabq_engine.records import POINT, bin_size, ten_digits
+from tabq_engine.records import ten_digits
 from tabq_engine.scoring.intervals import differ, margin_of
-from tabq_proto.v1.runs_pb2 import Band, Summary, SummaryRow
+from tabq_proto.v1.runs_pb2 import Summary, SummaryRow
 from tabq_proto.v1.service_pb2 import GetSummaryRequest
 from tabq_server.experiments.verdicts import ESTIMATED
 from tabq_server.handlers.backend import Backend, find_experiment, optional, within
+from tabq_server.handlers.curves import max_points_of, reward_band, score_band
 from tabq_server.handlers.messages import settings_message
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection
-from tabq_server.store.schema import RUNNING, Row
+from tabq_server.store.schema import RUNNING
 
-_CURVE_RUNS = 1_000
+Columns = dict[str, NDArray[Any]]  # of runs that have ended, by the names of their fields
+_MOST_RUNS_IN_A_CURVE = 1_000
+_MOST_ROWS_NAMED = 8
 
 
 class _Group(NamedTuple):
+    """One setting's row of the summary, and its runs that succeeded."""
+
     row: SummaryRow
-    run_ids: Longs  # of those that succeeded
+    run_ids: Longs
     seeds: Longs
     rewards: Floats
 
 
 def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
-    curves = within("curves", optional(request, "curves", 8), 0, 32)
+    """GetSummary: a row for each setting, the best first."""
+    rows_with_curves = within("curves", optional(request, "curves", 8), 0, 32)
+    max_points = max_points_of(request)
     with backend.database.read() as connection:
         experiment = find_experiment(connection, request.experiment)
         columns = runs.results(connection, experiment.id)
-        groups = []
-        for setting_id, settings in experiments.settings_of(connection, experiment.id).items():
-            first, last = np.searchsorted(columns["setting_id"], [setting_id, setting_id + 1])
-            groups.append(_group(settings, {name: c[first:last] for name, c in columns.items()}))
-        groups.sort(key=lambda g: (not g.row.succeeded_count, g.row.failed_count, -g.row.mean))
-        for group in groups[:curves]:
-            _add_curves(connection, group)
+        groups = [
+            _group(settings, _of_setting(columns, setting_id))
+            for setting_id, settings in experiments.settings_of(connection, experiment.id).items()
+        ]
+        groups.sort(key=_rank)
+        for group in groups[:rows_with_curves]:
+            _add_curves(connection, group, max_points)
         estimated = worlds.describe(connection, experiment.world_id).description["estimated"]
 
     for group in groups:
-        group.row.tied_with_first = bool(group.row.succeeded_count) and not _beats(
-            groups[0], group, len(groups) - 1
-        )
-    words = [_verdict([group.row for group in groups])]
+        if group.row.succeeded_count:
+            group.row.tied_with_first = not _beats(groups[0], group, comparisons=len(groups) - 1)
+    sampled = not np.isnan(columns["margin"]).all()
+    sentences = [_verdict([group.row for group in groups])]
     if experiment.status == RUNNING:
-        words.append("Training goes on, so this may change.")
-    if sampled := not np.isnan(columns["margin"]).all():
-        words.append("Some scores are sampled.")
+        sentences.append("Training goes on, so this may change.")
+    if sampled:
+        sentences.append("Some scores are sampled.")
+    if estimated:
+        sentences.append(ESTIMATED)
     return Summary(
         rows=[group.row for group in groups],
         swept=experiment.swept,
-        verdict=" ".join([*words, ESTIMATED] if estimated else words),
+        verdict=" ".join(sentences),
         estimated=estimated,
         sampled=sampled,
     )
 
 
-def _group(settings: dict[str, Any], columns: dict[str, Any]) -> _Group:
+def _of_setting(columns: Columns, setting_id: int) -> Columns:
+    """The runs are in order of setting, so one setting's are a slice."""
+    first, end = np.searchsorted(columns["setting_id"], [setting_id, setting_id + 1])
+    return {name: column[first:end] for name, column in columns.items()}
+
+
+def _rank(group: _Group) -> tuple[bool, int, float]:
+    """Settings with results come first, then those with fewer failures, then higher means."""
+    return group.row.succeeded_count == 0, group.row.failed_count, -group.row.mean
+
+
+def _group(settings: dict[str, Any], columns: Columns) -> _Group:
     scored = ~np.isnan(columns["total_reward"])
     kept = {name: column[scored] for name, column in columns.items()}
     rewards = kept["total_reward"]
@@ -104,43 +125,16 @@ def _verdict(rows: Sequence[SummaryRow]) -> str:
         return "There is one setting, so nothing to compare."
     if len(tied) == 1:
         return "Row 1 earns more than every other row, at 95% confidence."
-    which = f"Rows {', '.join(tied[:-1])} and {tied[-1]}" if len(tied) < 9 else f"{len(tied)} rows"
-    return f"{which} can't be told apart from these runs."
+    if len(tied) > _MOST_ROWS_NAMED:
+        return f"{len(tied)} rows can't be told apart from these runs."
+    return f"Rows {', '.join(tied[:-1])} and {tied[-1]} can't be told apart from these runs."
 
 
-def _add_curves(connection: Connection, group: _Group) -> None:
-    run_ids = group.run_ids[:_CURVE_RUNS].tolist()
-    if run_ids:
-        group.row.reward_curve.CopyFrom(_reward_band(runs.curves(connection, run_ids)))
-        if group.row.settings.snapshot_every:
-            group.row.score_curve.CopyFrom(_score_band(runs.snapshot_scores(connection, run_ids)))
-
-
-def _reward_band(curves: Sequence[Row]) -> Band:
-    """Runs may differ in length, and so in the episodes to a point. This takes the coarsest."""
-    size = max(bin_size(episodes) for episodes, _ in curves)
-    points = min(episodes for episodes, _ in curves) // size
-    samples = np.empty((len(curves), points))
-    for sample, (episodes, curve) in zip(samples, curves, strict=True):
-        merged = size // bin_size(episodes)
-        sums = np.frombuffer(curve, POINT)["reward"][: points * merged]
-        sample[:] = sums.reshape(points, merged).sum(axis=1) / size
-    return _band(np.arange(1, points + 1) * size, samples)
-
-
-def _score_band(scores: Sequence[Row]) -> Band:
-    run_ids, episodes, rewards = (np.array(column) for column in zip(*scores, strict=True))
-    (_, rows), (episodes, columns) = (
-        np.unique(c, return_inverse=True) for c in (run_ids, episodes)
-    )
-    samples = np.full((rows.max() + 1, len(episodes)), np.nan)
-    samples[rows, columns] = rewards
-    common = np.flatnonzero(~np.isnan(samples).any(axis=0))
-    common = common[:: max(1, len(common) // 1024)]
-    return _band(episodes[common], samples[:, common])
-
-
-def _band(episodes: Longs, samples: Floats) -> Band:
-    mean, margin = samples.mean(axis=0), margin_of(samples)
-    lines = {"episodes": episodes, "mean": mean, "low": mean - margin, "high": mean + margin}
-    return Band(**{name: line.tolist() for name, line in lines.items()}, run_count=len(samples))
+def _add_curves(connection: Connection, group: _Group, max_points: int) -> None:
+    run_ids = group.run_ids[:_MOST_RUNS_IN_A_CURVE].tolist()
+    if not run_ids:
+        return
+    group.row.reward_curve.CopyFrom(reward_band(runs.curves(connection, run_ids), max_points))
+    if group.row.settings.snapshot_every:
+        scores = runs.snapshot_scores(connection, run_ids)
+        group.row.score_curve.CopyFrom(score_band(scores, max_points))

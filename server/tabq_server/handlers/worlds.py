@@ -11,7 +11,7 @@ from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Preset, World, WorldSpec
 from tabq_server.handlers.backend import Backend, checked_text, find_world, spec_of
 from tabq_server.handlers.messages import stored_world_message, world_message
-from tabq_server.handlers.paging import page_of
+from tabq_server.handlers.paging import Page
 from tabq_server.store import experiments, worlds
 from tabq_server.store.database import Connection
 from tabq_server.worlds import world as model
@@ -19,6 +19,7 @@ from tabq_server.worlds.presets import PRESETS
 
 
 def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
+    """CreateWorld: build a world, store it unless asked not to, and say what was understood."""
     world = backend.build(request.spec).world
     name = name_for(request.spec, world)
     if request.validate_only:
@@ -32,28 +33,30 @@ def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
 
 
 def name_for(spec: WorldSpec, world: model.World) -> str:
-    """A preset's name stands for the preset alone, and no name may look like an id."""
+    """The name given, or else the preset's or the file's, or else one made from the id."""
     given = {field.name for field, _ in spec.ListFields()} - {"name"}
     if given == {"preset"} and spec.name in ("", spec.preset):
         return spec.preset
 
-    def is_free(name: str) -> bool:
-        return name not in PRESETS and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
-
     if spec.name:
-        if not is_free(checked_text("name", spec.name)):
+        if not _is_free(checked_text("name", spec.name)):
             raise InvalidInput(
                 f"name {quoted(spec.name)} is kept for presets or ids; choose another"
             )
         return spec.name
     stem = PurePosixPath(spec.file_name).stem
-    if is_free(stem) and len(stem) <= 200 and stem.isprintable():
+    if _is_free(stem) and len(stem) <= 200 and stem.isprintable():
         return stem
     return f"{spec.preset or ('grid' if world.labels.grid else 'table')}-{world.id[:6]}"
 
 
+def _is_free(name: str) -> bool:
+    """A preset's name stands for the preset alone, an id for its world, and dots for URL paths."""
+    return name not in PRESETS and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
+
+
 def store_world(connection: Connection, world: model.World, name: str) -> list[str]:
-    """Returns the notes for its creator."""
+    """Store a world under a name, and return the notes for its creator."""
     earlier = worlds.add(connection, world, name)
     moved = (
         f"The name {quoted(name)} has moved to this world. Its earlier runs are under {earlier}."
@@ -62,6 +65,7 @@ def store_world(connection: Connection, world: model.World, name: str) -> list[s
 
 
 def get_world(backend: Backend, request: calls.GetWorldRequest) -> World:
+    """GetWorld: a stored world, or a preset, whether or not it is stored."""
     with backend.database.read() as connection:
         spec = spec_of(request)
         if spec is None or worlds.find(connection, request.world):
@@ -72,19 +76,17 @@ def get_world(backend: Backend, request: calls.GetWorldRequest) -> World:
 
 
 def list_worlds(backend: Backend, request: calls.ListWorldsRequest) -> calls.ListWorldsResponse:
+    """ListWorlds: a page of the stored worlds, the newest first."""
+    page = Page(request, key_format="d8s")  # when it was stored, and its id
+    after = page.after and [page.after[0], page.after[1].hex()]
     with backend.database.read() as connection:
-        rows, token = page_of(
-            request,
-            "dQ",
-            lambda after, limit: worlds.newest(
-                connection, after and [after[0], f"{after[1]:016x}"], limit
-            ),
-            lambda row: (row.created, int(row.id, 16)),
-        )
+        fetched = worlds.newest(connection, after, page.limit)
+    rows, token = page.cut(fetched, lambda row: (row.created, bytes.fromhex(row.id)))
     return calls.ListWorldsResponse(worlds=map(stored_world_message, rows), next_page_token=token)
 
 
 def delete_world(backend: Backend, request: calls.DeleteWorldRequest) -> Empty:
+    """DeleteWorld: remove a world, and with `force` its experiments."""
     with backend.database.write() as connection:
         world_id = find_world(connection, request.world)
         if not request.force and experiments.newest(connection, 1, world_id=world_id):
@@ -97,5 +99,6 @@ def delete_world(backend: Backend, request: calls.DeleteWorldRequest) -> Empty:
 
 
 def list_presets(_: Backend, request: calls.ListPresetsRequest) -> calls.ListPresetsResponse:
+    """ListPresets: the built-in worlds."""
     presets = [Preset(name=name, description=one.description) for name, one in PRESETS.items()]
     return calls.ListPresetsResponse(presets=presets)

@@ -11,15 +11,18 @@ from tabq_engine.errors import Forbidden, Unauthenticated
 
 @dataclass(frozen=True)
 class Access:
+    """The checks on a request. Each raises if the request may not go on."""
+
     token: str | None = field(default=None, repr=False)
     hosts: Collection[str] = ()  # names that browsers may know this server by, besides localhost
 
     def check_token(self, authorization: str) -> None:
+        """If the server has a token, the Authorization header must carry it."""
+        if not self.token:
+            return
         scheme, _, offered = authorization.partition(" ")
-        if self.token and not (
-            scheme.lower() == "bearer"
-            and hmac.compare_digest(offered.encode(), self.token.encode())
-        ):
+        matches = hmac.compare_digest(offered.encode(), self.token.encode())
+        if scheme.lower() != "bearer" or not matches:
             raise Unauthenticated(
                 "the token is missing or wrong; set TABQ_TOKEN, or send Authorization: Bearer TOKEN"
             )
@@ -33,14 +36,15 @@ class Access:
     def check_origin(self, headers: Mapping[str, str]) -> None:
         """A browser says which site a request comes from, and only our own page may ask."""
         origin, ours = headers.get("origin"), headers.get("host")
-        foreign = (
+        is_foreign = (
             origin and origin.partition("://")[2] != ours and _host_name(origin) not in self.hosts
         )
-        if foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        if is_foreign or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             raise Forbidden("pages of other sites may not use this server")
 
 
 def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach a server that listens on the host."""
     address = _address(host)
     return host == "localhost" or (address is not None and address.is_loopback)
 

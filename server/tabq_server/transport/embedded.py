@@ -17,22 +17,23 @@ _starting = threading.Lock()
 
 
 class EmbeddedServer:
+    """Serves gRPC at `address`, from a background thread, until it is stopped."""
+
     def __init__(self, database: str | None, threads: int | None) -> None:
         with _starting:
             self._loop = _shared_loop()
         self._stack = AsyncExitStack()
-        self.address = asyncio.run_coroutine_threadsafe(
-            self._start(database, threads), self._loop
-        ).result()
+        starting = asyncio.run_coroutine_threadsafe(self._start(database, threads), self._loop)
+        self.address = starting.result()
 
     async def _start(self, location: str | None, threads: int | None) -> str:
         async with AsyncExitStack() as stack:
-            database = stack.enter_context(
-                closing(await asyncio.to_thread(open_database, location))
-            )
+            database = await asyncio.to_thread(open_database, location)
+            stack.callback(database.close)
             service = stack.enter_context(closing(Service(database, Threads(threads))))
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tabq-"))  # mode 0700
-            server, address = await grpc_server(service, Access()), f"unix:{folder}/grpc"
+            address = f"unix:{folder}/grpc"
+            server = await grpc_server(service, Access())
             server.add_insecure_port(address)
             await server.start()
             stack.push_async_callback(server.stop, _GRACE_SECONDS)
@@ -40,6 +41,7 @@ class EmbeddedServer:
         return address
 
     def stop(self) -> None:
+        """Stop serving and training, and close the database."""
         asyncio.run_coroutine_threadsafe(self._stack.aclose(), self._loop).result()
 
 

@@ -1,19 +1,26 @@
 """The service over gRPC, with the standard health check and reflection."""
 
-from collections.abc import AsyncIterator
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import Any, NoReturn, TypeAlias
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from tabq_engine.errors import Unauthenticated
+from tabq_proto.v1.service_pb2 import WatchExperimentRequest
 from tabq_server import limits
 from tabq_server.transport.access import Access
-from tabq_server.transport.service import SERVICE, WATCH, Service, failure_of
+from tabq_server.transport.calls import SERVICE, WATCH
+from tabq_server.transport.failures import failure_of
+from tabq_server.transport.service import Service
 
+# In quotes, since these classes take type arguments only in a type checker.
+Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
+MethodHandler: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
     ("grpc.max_receive_message_length", limits.REQUEST_BYTES.most),
@@ -21,9 +28,9 @@ _OPTIONS = [
 
 
 async def grpc_server(service: Service, access: Access) -> grpc.aio.Server:
-    server = grpc.aio.server(
-        options=_OPTIONS, interceptors=[_Guard(access)] if access.token else []
-    )
+    """A server with no port yet, which the caller adds before starting it."""
+    interceptors = [_TokenCheck(access)] if access.token else []
+    server = grpc.aio.server(options=_OPTIONS, interceptors=interceptors)
     handlers = {method.name: _handler(service, method) for method in SERVICE.methods}
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)]
@@ -36,56 +43,69 @@ async def grpc_server(service: Service, access: Access) -> grpc.aio.Server:
     return server
 
 
-def _handler(service: Service, method: MethodDescriptor) -> Any:
-    async def answer(request: Any, context: Any) -> Any:
+def _handler(service: Service, method: MethodDescriptor) -> MethodHandler:
+    async def call(request: Message, context: Context) -> Sequence[Message]:
         try:
             return await service.call(method.name, request)
         except Exception as error:
             await _abort(context, error)
 
-    async def parts(request: Any, context: Any) -> AsyncIterator[Any]:
-        for part in await answer(request, context):
-            yield part
+    async def send_answer(request: Message, context: Context) -> Message:
+        [answer] = await call(request, context)
+        return answer
 
-    async def reports(request: Any, context: Any) -> AsyncIterator[Any]:
+    async def send_chunks(request: Message, context: Context) -> AsyncIterator[Message]:
+        for chunk in await call(request, context):
+            yield chunk
+
+    async def send_reports(
+        request: WatchExperimentRequest, context: Context
+    ) -> AsyncIterator[Message]:
         try:
             async for report in service.watch(request):
                 yield report
         except Exception as error:
             await _abort(context, error)
 
-    codecs = (
-        GetMessageClass(method.input_type).FromString,
-        GetMessageClass(method.output_type).SerializeToString,
-    )
+    parse = GetMessageClass(method.input_type).FromString
+    serialize = GetMessageClass(method.output_type).SerializeToString
+    if method.name == WATCH:
+        return grpc.unary_stream_rpc_method_handler(send_reports, parse, serialize)
     if method.server_streaming:
-        return grpc.unary_stream_rpc_method_handler(
-            reports if method.name == WATCH else parts, *codecs
-        )
-    return grpc.unary_unary_rpc_method_handler(answer, *codecs)
+        return grpc.unary_stream_rpc_method_handler(send_chunks, parse, serialize)
+    return grpc.unary_unary_rpc_method_handler(send_answer, parse, serialize)
 
 
-async def _abort(context: Any, error: Exception) -> None:
+async def _abort(context: Context, error: Exception) -> NoReturn:
     failure = failure_of(error)
-    # The mark tells a client that a database is unavailable, and not the server itself.
-    await context.abort(failure.code, failure.message, (("refused-by", "tabq"),))
+    # With this, a client can tell our "the database is unavailable" from gRPC's "no server".
+    metadata = (("refused-by", "tabq"),)
+    await context.abort(failure.code, failure.message, metadata)
 
 
-class _Guard(grpc.aio.ServerInterceptor):
+class _TokenCheck(grpc.aio.ServerInterceptor):
     """Refuses everything but the health check without the token, before reading the request."""
 
     def __init__(self, access: Access) -> None:
         self._access = access
 
-    async def intercept_service(self, continuation: Any, details: Any) -> Any:
-        try:
-            if not details.method.startswith(f"/{health.SERVICE_NAME}/"):
-                self._access.check_token(dict(details.invocation_metadata).get("authorization", ""))
-        except Unauthenticated as error:
-            refusal = error
-
-            async def refuse(_: Any, context: Any) -> None:
-                await _abort(context, refusal)
-
-            return grpc.stream_stream_rpc_method_handler(refuse)
+    async def intercept_service(
+        self,
+        continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]],
+        details: grpc.HandlerCallDetails,
+    ) -> Any:
+        """The call's own handler, or one that refuses it."""
+        if not details.method.startswith(f"/{health.SERVICE_NAME}/"):
+            metadata = dict(details.invocation_metadata)
+            try:
+                self._access.check_token(str(metadata.get("authorization", "")))
+            except Unauthenticated as error:
+                return _refusal(error)
         return await continuation(details)
+
+
+def _refusal(error: Exception) -> MethodHandler:
+    async def refuse(_: object, context: Context) -> None:
+        await _abort(context, error)
+
+    return grpc.stream_stream_rpc_method_handler(refuse)

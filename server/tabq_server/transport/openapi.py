@@ -1,6 +1,6 @@
 """The OpenAPI document, from the proto's routes, messages and comments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -9,8 +9,8 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from tabq_proto.comments import comments
 from tabq_proto.dicts import is_list, is_map
 from tabq_server import VERSION
+from tabq_server.transport.calls import CSV_HANDLERS, SERVICE, WATCH
 from tabq_server.transport.routes import Route, routes
-from tabq_server.transport.service import SERVICE, WATCH
 
 Schema = dict[str, Any]
 _NUMBER_OR_NULL: Schema = {"type": ["number", "null"]}  # JSON has no infinity
@@ -42,6 +42,7 @@ _ERROR = {
 
 @cache
 def openapi_document() -> Schema:
+    """What /openapi.json serves."""
     schemas: dict[str, Schema] = {"Error": _ERROR}
     paths: dict[str, Schema] = {}
     named: set[str] = set()
@@ -63,57 +64,63 @@ def openapi_document() -> Schema:
 
 
 def _operation(route: Route, schemas: dict[str, Schema]) -> Schema:
-    method, request = route.method, route.method.input_type
-    media = "application/x-ndjson" if method.name == WATCH else "application/json"
+    """This and the functions below add to `schemas` each message that they refer to."""
+    method = route.method
+    media_type = "application/x-ndjson" if method.name == WATCH else "application/json"
+    answer = {media_type: {"schema": _message(method.output_type, schemas)}}
+    if method.name in CSV_HANDLERS:
+        answer["text/csv"] = {"schema": {"type": "string"}}
     error = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
     operation: Schema = {
         "description": comments()[f"{SERVICE.name}.{method.name}"],
         "parameters": list(_parameters(route, schemas)),
         "responses": {
-            "200": {
-                "description": "Done.",
-                "content": {media: {"schema": _message(method.output_type, schemas)}},
-            },
+            "200": {"description": "Done.", "content": answer},
             "default": {
                 "description": "Refused, with the same message as over gRPC.",
                 "content": error,
             },
         },
     }
-    if route.upload_scope:
-        file = {"schema": {"type": "string", "format": "binary"}}
-        operation["requestBody"] = {"required": True, "content": {"application/octet-stream": file}}
-    elif route.body:
-        whole = route.body == "*"
-        body = (
-            _message(request, schemas)
-            if whole
-            else _field(request.fields_by_name[route.body], schemas)
-        )
-        operation["requestBody"] = {
-            "required": True,
-            "content": {"application/json": {"schema": body}},
-        }
+    if route.body:
+        operation["requestBody"] = {"required": True, "content": _body(route, schemas)}
     return operation
 
 
+def _body(route: Route, schemas: dict[str, Schema]) -> Schema:
+    request = route.method.input_type
+    if route.upload_scope:
+        return {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    if route.body == "*":
+        return {"application/json": {"schema": _message(request, schemas)}}
+    return {"application/json": {"schema": _field(request.fields_by_name[route.body], schemas)}}
+
+
 def _parameters(route: Route, schemas: dict[str, Schema]) -> Iterator[Schema]:
-    fields = [] if route.body == "*" else [(f.name, f) for f in route.method.input_type.fields]
+    fields = [] if route.body == "*" else list(route.method.input_type.fields)
     if scope := route.upload_scope:
         sources = scope.oneofs_by_name["source"].fields
-        fields += [(field.name, field) for field in scope.fields if field not in sources]
-    for name, field in fields:
+        fields += [field for field in scope.fields if field not in sources]
+    for name, field in _flattened(fields):
+        in_path = name in route.path_fields
+        yield {
+            "name": name,
+            "in": "path" if in_path else "query",
+            "required": in_path,
+            "schema": _field(field, schemas),
+        }
+
+
+def _flattened(
+    fields: Iterable[FieldDescriptor], prefix: str = ""
+) -> Iterator[tuple[str, FieldDescriptor]]:
+    """The fields that can be parameters, with names such as page_size and settings.epsilon."""
+    for field in fields:
         inner = field.message_type
-        if inner and inner.name == "Settings":
-            fields += [(f"{name}.{member.name}", member) for member in inner.fields]
-        elif inner is None or inner.name == "Value":
-            place = "path" if name in route.path_fields else "query"
-            yield {
-                "name": name,
-                "in": place,
-                "required": place == "path",
-                "schema": _field(field, schemas),
-            }
+        if inner is None or inner.name == "Value":
+            yield prefix + field.name, field
+        elif inner.name == "Settings":
+            yield from _flattened(inner.fields, f"{field.name}.")
 
 
 def _field(field: FieldDescriptor, schemas: dict[str, Schema]) -> Schema:

@@ -1,64 +1,72 @@
 """The service over HTTP and JSON, with its OpenAPI document and the dashboard."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+import io
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import orjson
-from starlette import routing
+from google.protobuf.message import Message
+from starlette import routing, types
 from starlette.applications import Starlette
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_engine.wording import quoted
 from tabq_proto.dicts import to_dict
+from tabq_proto.palette import PALETTE
+from tabq_proto.spreadsheets import CSV_ENCODING, Spreadsheet
+from tabq_proto.v1.service_pb2 import WatchExperimentRequest
 from tabq_server import limits
+from tabq_server.handlers.chunks import merged
 from tabq_server.transport.access import Access
+from tabq_server.transport.calls import CSV_HANDLERS
+from tabq_server.transport.failures import failure_of
 from tabq_server.transport.openapi import openapi_document
-from tabq_server.transport.routes import Route, routes, to_request
-from tabq_server.transport.service import WATCH, Service, failure_of
+from tabq_server.transport.requests import to_request
+from tabq_server.transport.routes import Route, routes
+from tabq_server.transport.service import Service
 
 _WEB = Path(__file__).parent.parent / "web"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
+    "Vary": "Accept",
 }
-Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 def rest_app(service: Service, access: Access) -> ASGIApp:
+    """The application that an HTTP server runs."""
+
     async def unknown(request: Request, _: Exception) -> Response:
         what = f"{request.method} {quoted(request.scope['path'])}"
         return _error_response(NotFound(f"there is no route {what}; /openapi.json lists them"))
 
     # A name may hold a slash, so a path with more after the name has to be tried first.
     declared = sorted(routes(), key=lambda route: route.path.endswith("}"))
-    table = [
-        *(
-            routing.Route(
-                route.path.replace("}", ":path}"), _endpoint(service, route), methods=[route.verb]
-            )
-            for route in declared
-        ),
+    served = [
+        *(_api_route(service, route) for route in declared),
         routing.Route("/openapi.json", lambda _: _json(openapi_document())),
         routing.Route("/health", lambda _: _json({"status": "serving"})),
         routing.Route("/", lambda _: FileResponse(_WEB / "index.html")),
+        routing.Route("/web/palette.json", lambda _: _json(PALETTE)),
         routing.Mount("/web", StaticFiles(directory=_WEB)),
     ]
-    app = Starlette(routes=table, exception_handlers={404: unknown})
+    app = Starlette(routes=served, exception_handlers={404: unknown})
     app.router.redirect_slashes = False
     return _guarded(app, access)
 
 
 def _guarded(app: ASGIApp, access: Access) -> ASGIApp:
+    """The application behind the checks of `access`, with our headers on every response."""
+
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
+        async def send_with_headers(message: types.Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
@@ -66,7 +74,8 @@ def _guarded(app: ASGIApp, access: Access) -> ASGIApp:
         headers, path, answer = Headers(scope=scope), scope["path"], app
         try:
             access.check_host(headers.get("host", ""))
-            if path not in ("/", "/health") and not path.startswith("/web/"):
+            is_public = path in ("/", "/health") or path.startswith("/web/")
+            if not is_public:
                 access.check_origin(headers)
                 access.check_token(headers.get("authorization", ""))
         except Error as error:
@@ -76,22 +85,28 @@ def _guarded(app: ASGIApp, access: Access) -> ASGIApp:
     return guard
 
 
-def _endpoint(service: Service, route: Route) -> Endpoint:
-    name = route.method.name
-
+def _api_route(service: Service, route: Route) -> routing.Route:
     async def endpoint(http: Request) -> Response:
         try:
-            given = http.path_params, http.query_params.multi_items(), await _body(http)
-            request = await asyncio.to_thread(to_request, route, *given)
-            if name == WATCH:
-                reports = service.watch(request)
-                lines = _lines(await anext(reports), reports)
-                return StreamingResponse(lines, media_type="application/x-ndjson")
-            return await asyncio.to_thread(_whole, await service.call(name, request))
+            return await _answer(service, route, http)
         except Exception as error:
             return _error_response(error)
 
-    return endpoint
+    path = route.path.replace("}", ":path}")  # so that a name in it may hold a slash
+    return routing.Route(path, endpoint, methods=[route.verb])
+
+
+async def _answer(service: Service, route: Route, http: Request) -> Response:
+    """Parsing and writing are done on threads, since a body may hold millions of numbers."""
+    method, query, body = route.method.name, http.query_params.multi_items(), await _body(http)
+    request = await asyncio.to_thread(to_request, route, http.path_params, query, body)
+    if isinstance(request, WatchExperimentRequest):
+        reports = service.watch(request)
+        first = await anext(reports)  # here, while a failure can still set the HTTP status
+        return StreamingResponse(_report_lines(first, reports), media_type="application/x-ndjson")
+    if method in CSV_HANDLERS and http.headers.get("accept", "").startswith("text/csv"):
+        return await asyncio.to_thread(_csv, await service.run(CSV_HANDLERS[method], request))
+    return await asyncio.to_thread(_json_of_chunks, await service.call(method, request))
 
 
 async def _body(http: Request) -> bytes:
@@ -106,14 +121,17 @@ async def _body(http: Request) -> bytes:
     return bytes(body)
 
 
-def _whole(answer: Any) -> Response:
-    whole, *rest = answer if isinstance(answer, list) else [answer]
-    for part in rest:
-        whole.MergeFrom(part)
-    return _json(to_dict(whole))
+def _json_of_chunks(chunks: Sequence[Message]) -> Response:
+    return _json(to_dict(merged(chunks)))
 
 
-async def _lines(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[bytes]:
+def _csv(spreadsheet: Spreadsheet) -> Response:
+    text = io.StringIO(newline="")
+    spreadsheet.write_csv(text)
+    return Response(text.getvalue().encode(CSV_ENCODING), media_type="text/csv")
+
+
+async def _report_lines(first: Message, rest: AsyncIterator[Message]) -> AsyncIterator[bytes]:
     yield _line(to_dict(first))
     try:
         async for report in rest:
@@ -124,17 +142,16 @@ async def _lines(first: Any, rest: AsyncIterator[Any]) -> AsyncIterator[bytes]:
 
 def _error_response(error: Exception) -> Response:
     code, status, message = failure_of(error)
-    response = _json(
-        {"error": {"code": status.value, "status": code.name, "message": message}}, status
-    )
+    details = {"code": status.value, "status": code.name, "message": message}
+    response = _json({"error": details}, status)
     if status == status.UNAUTHORIZED:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
-def _json(content: Any, status: int = 200) -> Response:
+def _json(content: object, status: int = 200) -> Response:
     return Response(_line(content), status, media_type="application/json")
 
 
-def _line(content: Any) -> bytes:
-    return orjson.dumps(content, option=orjson.OPT_APPEND_NEWLINE)
+def _line(content: object) -> bytes:
+    return orjson.dumps(content, option=orjson.OPT_APPEND_NEWLINE | orjson.OPT_UTC_Z)

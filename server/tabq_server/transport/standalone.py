@@ -6,7 +6,6 @@ import signal
 import socket
 import ssl
 import sys
-import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -16,12 +15,13 @@ import grpc
 import uvicorn
 
 from tabq_engine.errors import InvalidInput, NotPossible, Unavailable
+from tabq_proto.tokens import check_token_alphabet
 from tabq_server.scheduling.executors import Executor, Threads
 from tabq_server.store.opening import open_database
 from tabq_server.transport.access import Access, is_loopback
 from tabq_server.transport.grpc_server import grpc_server
 from tabq_server.transport.rest_server import rest_app
-from tabq_server.transport.service import SERVICE, WATCH, Service, handler_of
+from tabq_server.transport.service import Service
 
 log = logging.getLogger(__name__)
 _GRACE_SECONDS = 1
@@ -29,6 +29,8 @@ _GRACE_SECONDS = 1
 
 @dataclass(frozen=True)
 class Options:
+    """The options of `tabq serve`, whose help describes each."""
+
     host: str
     grpc_port: int
     http_port: int
@@ -57,8 +59,7 @@ def _check(options: Options) -> None:
             f"listening on {options.host or 'every address'} would let anyone in; "
             "set TABQ_TOKEN, or pass --no-auth if that is what you want"
         )
-    if options.token and not all("!" <= character <= "~" for character in options.token):
-        raise InvalidInput("the token must be printable ASCII with no spaces")
+    check_token_alphabet(options.token)
     if options.dask and options.threads:
         raise InvalidInput("with --dask, the workers have the threads; leave --threads out")
     if bool(options.tls_cert) != bool(options.tls_key):
@@ -82,22 +83,21 @@ async def _serve(options: Options) -> None:
         executor = stack.enter_context(closing(await asyncio.to_thread(_executor, options)))
         database = stack.enter_context(closing(open_database(options.database)))
         service = stack.enter_context(closing(Service(database, executor)))
-        threading.Thread(target=_load_handlers, daemon=True).start()
 
-        grpc_door = await grpc_server(service, access)
+        rpc_server = await grpc_server(service, access)
         host = f"[{options.host}]" if ":" in options.host else options.host
-        grpc_port = _add_port(grpc_door, f"{host}:{options.grpc_port}", options)
-        await grpc_door.start()
-        http_door = _HttpServer(service, access, options)
+        grpc_port = _add_port(rpc_server, f"{host}:{options.grpc_port}", options)
+        await rpc_server.start()
+        http_server = _HttpServer(service, access, options)
         for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda *_: setattr(http_door, "should_exit", True))
+            signal.signal(stop, lambda *_: setattr(http_server, "should_exit", True))
 
-        secure = "s" if options.tls_cert else ""
+        grpc_scheme, http_scheme = ("grpcs://", "https://") if options.tls_cert else ("", "http://")
         log.info("database: %s", database.name)
-        log.info("gRPC: %s%s:%d", secure and "grpcs://", host, grpc_port)
-        log.info("dashboard and REST: http%s://%s:%d", secure, host, http_socket.getsockname()[1])
-        await http_door.serve([http_socket])
-        await grpc_door.stop(_GRACE_SECONDS)
+        log.info("gRPC: %s%s:%d", grpc_scheme, host, grpc_port)
+        log.info("dashboard and REST: %s%s:%d", http_scheme, host, http_socket.getsockname()[1])
+        await http_server.serve([http_socket])
+        await rpc_server.stop(_GRACE_SECONDS)
     log.info("stopped")
 
 
@@ -148,12 +148,6 @@ class _HttpServer(uvicorn.Server):
         super().__init__(config)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """End the watches first, or uvicorn would wait for their responses to finish."""
         self._service.end_watches()
         await super().shutdown(sockets)
-
-
-def _load_handlers() -> None:
-    """Ahead of the first call, which would otherwise wait for numba to load."""
-    for method in SERVICE.methods:
-        if method.name != WATCH:
-            handler_of(method.name)

@@ -1,0 +1,56 @@
+"""The calls whose answers REST also sends as CSV, in the same columns as the client saves."""
+
+import numpy as np
+
+from tabq_proto import spreadsheets
+from tabq_proto.arrays import to_array
+from tabq_proto.dicts import to_dict
+from tabq_proto.spreadsheets import Spreadsheet
+from tabq_proto.v1 import service_pb2 as calls
+from tabq_proto.v1.policies_pb2 import QTable
+from tabq_server.handlers import curves, policies, runs, summaries
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.chunks import merged
+from tabq_server.handlers.paging import LARGEST_PAGE_SIZE
+
+
+def list_runs(backend: Backend, request: calls.ListRunsRequest) -> Spreadsheet:
+    """Every run that matches, since a CSV has no place for the next page's token."""
+    found = []
+    request.page_size = LARGEST_PAGE_SIZE
+    while True:
+        page = runs.list_runs(backend, request)
+        found += [to_dict(run) for run in page.runs]
+        if not page.next_page_token:
+            return spreadsheets.of_runs(found)
+        request.page_token = page.next_page_token
+
+
+def get_summary(backend: Backend, request: calls.GetSummaryRequest) -> Spreadsheet:
+    """An experiment's settings, ranked."""
+    request.curves = 0
+    summary = summaries.get_summary(backend, request)
+    return spreadsheets.of_summary(map(to_dict, summary.rows), summary.swept)
+
+
+def get_curve(backend: Backend, request: calls.GetCurveRequest) -> Spreadsheet:
+    """A run's learning curve."""
+    curve = curves.get_curve(backend, request)
+    return spreadsheets.of_curve(curve.episodes, curve.rewards, curve.steps)
+
+
+def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> Spreadsheet:
+    """A run's Q-table with its policy."""
+    request.omit_cells = False
+    return _of_q_table(merged(runs.get_q_table(backend, request)))
+
+
+def solve(backend: Backend, request: calls.SolveRequest) -> Spreadsheet:
+    """A world's optimal Q-table with its policy."""
+    request.omit_cells = False
+    return _of_q_table(merged(policies.solve(backend, request)).q_table)
+
+
+def _of_q_table(table: QTable) -> Spreadsheet:
+    values = to_array(table.values.values, np.float64).reshape(-1, table.values.columns)
+    return spreadsheets.of_q_table(table.states, table.actions, values, table.policy)

@@ -1,0 +1,137 @@
+"""An HTTP request's path, query and body as the message of its call."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import orjson
+from google.protobuf import json_format
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from tabq_engine.errors import InvalidInput
+from tabq_engine.wording import did_you_mean, quoted
+from tabq_proto.dicts import is_list, is_map
+from tabq_proto.v1.settings_pb2 import Settings
+from tabq_server.transport.routes import Route
+
+JsonObject = dict[str, Any]
+_NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
+
+
+def to_request(
+    route: Route, path: Mapping[str, str], query: Iterable[tuple[str, str]], body: bytes
+) -> Message:
+    """Gather all three into one JSON object, and let protobuf parse that."""
+    descriptor = route.method.input_type
+    is_upload = route.upload_scope is not None
+    upload_parent, _, upload_field = route.body.partition(".")
+
+    fields: JsonObject = {}
+    if route.body == "*":
+        fields = _json_object(body)
+    elif route.body and not is_upload:
+        fields = {route.body: _json_object(body)}
+    for name, text in (*query, *path.items()):
+        if is_upload and name.partition(".")[0] not in descriptor.fields_by_name:
+            name = f"{upload_parent}.{name}"  # ?slip=0.1 is short for ?spec.slip=0.1
+        _put_parameter(fields, descriptor, name, text)
+
+    request = GetMessageClass(descriptor)()
+    try:
+        json_format.ParseDict(_for_protobuf(fields, descriptor), request)
+    except (json_format.ParseError, TypeError, ValueError, OverflowError, SystemError) as error:
+        one_line = " ".join(str(error).split())
+        raise InvalidInput(one_line.removeprefix("Failed to parse ")) from None
+    if is_upload:
+        setattr(getattr(request, upload_parent), upload_field, body)
+    return request
+
+
+def _json_object(body: bytes) -> JsonObject:
+    try:
+        value = orjson.loads(body or b"{}")
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput(f"the body isn't JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise InvalidInput("the body must be a JSON object")
+    return value
+
+
+def _field(descriptor: Descriptor, name: str) -> FieldDescriptor:
+    field = descriptor.fields_by_name.get(name) or descriptor.fields_by_camelcase_name.get(name)
+    if field:
+        return field
+    hint = did_you_mean(name, descriptor.fields_by_name)
+    if "settings" in descriptor.fields_by_name and name in Settings.DESCRIPTOR.fields_by_name:
+        hint = "; it goes in settings"
+    raise InvalidInput(f"{descriptor.name} has no field {quoted(name)}{hint}")
+
+
+def _put_parameter(fields: JsonObject, descriptor: Descriptor, dotted: str, text: str) -> None:
+    """Put a parameter such as settings.epsilon=0.1 or labels.course=rl where JSON would have it."""
+    name, dot, rest = dotted.partition(".")
+    field = _field(descriptor, name)
+    present = fields.setdefault(field.name, [] if is_list(field) else {})
+    if not dot:
+        if isinstance(present, list):
+            present.append(text)
+        else:
+            fields[field.name] = _parameter_value(field, text)
+    elif field.message_type is None or not isinstance(present, dict):
+        raise InvalidInput(f"{field.name} has no field {quoted(rest)}")
+    elif is_map(field):
+        _put_map_entry(present, field.message_type, rest, text)
+    else:
+        _put_parameter(present, field.message_type, rest, text)
+
+
+def _put_map_entry(entries: JsonObject, entry: Descriptor, dotted: str, text: str) -> None:
+    """`dotted` is the key or, in a map of messages, the key and a field, as in T.reward."""
+    value_type = entry.fields_by_name["value"].message_type
+    if value_type is None:
+        entries[dotted] = text
+    else:
+        key, _, member = dotted.rpartition(".")
+        _put_parameter(entries.setdefault(key, {}), value_type, member, text)
+
+
+def _parameter_value(field: FieldDescriptor, text: str) -> object:
+    """Protobuf reads a numeric field from text, but not a bool, nor a number in a Value."""
+    if field.type == field.TYPE_BOOL:
+        return {"true": True, "false": False}.get(text, text)
+    if field.message_type and _NUMBER.fullmatch(text):
+        return float(text)
+    return text
+
+
+def _for_protobuf(value: object, descriptor: Descriptor) -> Any:
+    """Name any unknown field, and put matrices in the form that protobuf's parser takes."""
+    if descriptor.full_name.startswith("google.") or value is None:
+        return value
+    if descriptor.name == "Matrix":
+        return _matrix(value)
+    if not isinstance(value, dict):
+        raise InvalidInput(f"a {descriptor.name} must be a JSON object")
+    prepared = {}
+    for name, member in value.items():
+        field = _field(descriptor, name)
+        if (inner := field.message_type) and not is_map(field):
+            member = _for_protobuf(member, inner)
+        elif isinstance(member, bool) and field.type != field.TYPE_BOOL:
+            raise InvalidInput(f"{field.name} can't be true or false")
+        elif isinstance(member, list) and descriptor.name == "Settings":
+            raise InvalidInput(f"{field.name} takes one value here; a list goes in sweep")
+        prepared[name] = member
+    return prepared
+
+
+def _matrix(rows: object) -> JsonObject:
+    malformed = InvalidInput("a table must be a list of rows, each a list of as many numbers")
+    if not isinstance(rows, list):
+        raise malformed
+    if not all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
+        raise malformed
+    values = ["-Infinity" if value is None else value for row in rows for value in row]
+    return {"columns": len(rows[0]) if rows else 0, "values": values}
