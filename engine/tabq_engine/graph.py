@@ -1,29 +1,73 @@
 """Which states lead where, whatever the probabilities."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tabq_engine.mdp import CONTINUES, GOAL, Flags, Ints, Mdp
 from tabq_engine.native.compiler import compiled
 
-NEVER = np.iinfo(np.int32).max
+NEVER = np.iinfo(np.int32).max  # the number of steps to what can't be reached
+
+
+class Graph(NamedTuple):
+    """A directed graph. A state's edges are those from `first[state]` up to `first[state + 1]`."""
+
+    first: Ints
+    successor: Ints  # by edge
+    is_open: Flags  # by edge: whether a search may go on along it
+
+
+def graph_of(mdp: Mdp) -> Graph:
+    """An edge for each outcome of any action. Those that end the episode are closed."""
+    first = np.ascontiguousarray(mdp.first[:: mdp.n_actions])
+    return Graph(first, mdp.next_state, mdp.ending == CONTINUES)
+
+
+def reachable(mdp: Mdp) -> Ints:
+    """The states that an episode can be in, nearest to a start first."""
+    return breadth_first(graph_of(mdp), mdp.start > 0)
+
+
+def steps_to_ending(mdp: Mdp, ending: int) -> Ints:
+    """Each state's fewest steps to any ending (ENDS) or to a goal (GOAL); or NEVER."""
+    targets = mdp.ending >= ending
+    if not targets.any():
+        return np.full(mdp.n_states, NEVER, np.int32)
+    return steps_to(graph_of(mdp), targets)
+
+
+def route_length(mdp: Mdp) -> int:
+    """The shortest route to a goal from the farthest start that has one; 0 if none has."""
+    steps = steps_to_ending(mdp, GOAL)[mdp.start > 0]
+    return int(steps[steps != NEVER].max(initial=0))
+
+
+def leads_to(graph: Graph, targets: Flags) -> Flags:
+    """The target states, and those from which one can be reached."""
+    if not targets.any():
+        return targets
+    enters_target = graph.is_open & targets[graph.successor]
+    return np.asarray(targets | (steps_to(graph, enters_target) != NEVER))
 
 
 @compiled
-def reachable(mdp: Mdp) -> Ints:
-    """The states that an episode can be in, nearest to a start first."""
-    seen = np.empty(mdp.n_states, np.bool_)
-    queue = np.empty(mdp.n_states, np.int32)
+def breadth_first(graph: Graph, sources: Flags) -> Ints:
+    """The sources, and then the states that can be reached from them, nearest first."""
+    n_states = len(sources)
+    seen, queue = np.empty(n_states, np.bool_), np.empty(n_states, np.int32)
     head = tail = 0
-    for state in range(mdp.n_states):
-        seen[state] = mdp.start[state] > 0
-        queue[tail] = state
-        tail += seen[state]
-    while head < tail:
-        pair = queue[head] * mdp.n_actions
+    for state in range(n_states):
+        seen[state] = sources[state]
+        if sources[state]:
+            queue[tail] = state
+            tail += 1
+    while head < tail < n_states:
+        state = queue[head]
         head += 1
-        for outcome in range(mdp.first[pair], mdp.first[pair + mdp.n_actions]):
-            successor = mdp.next_state[outcome]
-            if mdp.ending[outcome] == CONTINUES and not seen[successor]:
+        for edge in range(graph.first[state], graph.first[state + 1]):
+            successor = graph.successor[edge]
+            if graph.is_open[edge] and not seen[successor]:
                 seen[successor] = True
                 queue[tail] = successor
                 tail += 1
@@ -31,58 +75,35 @@ def reachable(mdp: Mdp) -> Ints:
 
 
 @compiled
-def steps_to(mdp: Mdp, targets: Flags, allowed: Flags) -> Ints:
-    """Each state's fewest steps, by allowed pairs, to take a target outcome; or NEVER."""
-    # Each state's incoming outcomes form a linked list, which takes one pass to build.
-    latest = np.empty(mdp.n_states, np.int32)
-    earlier = np.empty(len(targets), np.int32)
-    source = np.empty(len(targets), np.int32)
-    steps = np.empty(mdp.n_states, np.int32)
-    queue = np.empty(mdp.n_states, np.int32)
-    for state in range(mdp.n_states):
-        latest[state], steps[state] = -1, NEVER
+def steps_to(graph: Graph, targets: Flags) -> Ints:
+    """Each state's fewest steps to take one of the target edges, open or not; or NEVER."""
+    n_states, n_edges = len(graph.first) - 1, len(targets)
+    steps, queue = np.empty(n_states, np.int32), np.empty(n_states, np.int32)
+    # The search goes backward. The edges into each state form a linked list, which takes one pass
+    # to build: it starts at `last_into[state]` and goes on through `previous[edge]`.
+    last_into, previous = np.empty(n_states, np.int32), np.empty(n_edges, np.int32)
+    source = np.empty(n_edges, np.int32)
+    for state in range(n_states):
+        last_into[state], steps[state] = -1, NEVER
+
     head = tail = 0
-    for state in range(mdp.n_states):
-        for pair in range(state * mdp.n_actions, (state + 1) * mdp.n_actions):
-            for outcome in range(mdp.first[pair], mdp.first[pair + allowed[pair]]):
-                if targets[outcome] and steps[state] == NEVER:
-                    steps[state], queue[tail] = 1, state
-                    tail += 1
-                elif mdp.ending[outcome] == CONTINUES:
-                    earlier[outcome], source[outcome] = latest[mdp.next_state[outcome]], state
-                    latest[mdp.next_state[outcome]] = outcome
-    while head < tail:
+    for state in range(n_states):
+        for edge in range(graph.first[state], graph.first[state + 1]):
+            if targets[edge] and steps[state] == NEVER:
+                steps[state], queue[tail] = 1, state
+                tail += 1
+            elif graph.is_open[edge]:
+                successor = graph.successor[edge]
+                source[edge], previous[edge] = state, last_into[successor]
+                last_into[successor] = edge
+
+    while head < tail < n_states:
         state = queue[head]
         head += 1
-        outcome = latest[state]
-        while outcome >= 0:
-            if steps[source[outcome]] == NEVER:
-                steps[source[outcome]], queue[tail] = steps[state] + 1, source[outcome]
+        edge = last_into[state]
+        while edge >= 0:
+            if steps[source[edge]] == NEVER:
+                steps[source[edge]], queue[tail] = steps[state] + 1, source[edge]
                 tail += 1
-            outcome = earlier[outcome]
+            edge = previous[edge]
     return steps
-
-
-@compiled
-def action_toward(mdp: Mdp, targets: Flags, allowed: Flags, steps: Ints, policy: Ints) -> None:
-    """Where a target is in reach, set the allowed action likeliest to come closer to one."""
-    for state in range(mdp.n_states):
-        best = 0.0
-        for action in range(mdp.n_actions if steps[state] != NEVER else 0):
-            pair, chance = state * mdp.n_actions + action, 0.0
-            for outcome in range(mdp.first[pair], mdp.first[pair + allowed[pair]]):
-                closer = not mdp.ending[outcome] and steps[mdp.next_state[outcome]] < steps[state]
-                chance += mdp.probability[outcome] * (targets[outcome] or closer)
-            if chance > best:
-                policy[state], best = action, chance
-
-
-def steps_to_ending(mdp: Mdp, ending: int) -> Ints:
-    """Each state's fewest steps to any ending (ENDS) or to a goal (GOAL); or NEVER."""
-    return steps_to(mdp, mdp.ending >= ending, np.ones(len(mdp.first) - 1, np.bool_))
-
-
-def route_length(mdp: Mdp) -> int:
-    """The shortest route to a goal from the farthest start that has one; 0 if none has."""
-    steps = steps_to_ending(mdp, GOAL)[mdp.start > 0]
-    return int(steps[steps != NEVER].max(initial=0))

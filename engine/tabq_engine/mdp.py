@@ -86,6 +86,6 @@ def masked(mdp: Mdp, values: Floats | float) -> Floats:
     return np.where(legal_actions(mdp), values, np.where(acting_states(mdp), -np.inf, 0.0)[:, None])
 
 
-def greedy(q: Floats) -> Ints:
+def greedy(q: Floats | Flags) -> Ints:
     """The first of each state's best actions, in one table or several."""
     return np.asarray(q.argmax(axis=-1), np.int32)

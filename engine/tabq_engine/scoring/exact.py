@@ -6,96 +6,128 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabq_engine.graph import NEVER, steps_to
+from tabq_engine.graph import NEVER, Graph, steps_to
 from tabq_engine.mdp import CONTINUES, Flags, Floats, Ints, Mdp
 from tabq_engine.native.compiler import compiled
 from tabq_engine.records import Score, ten_digits
-from tabq_engine.scoring.chains import Totals, follow, propagate, roll_out
+from tabq_engine.scoring.chains import follow
 from tabq_engine.scoring.intervals import margin_of
-from tabq_engine.solving.linear import chain_value
+from tabq_engine.scoring.rollouts import play
+from tabq_engine.scoring.totals import Totals, propagate
+from tabq_engine.solving.equations import equations_of
+from tabq_engine.solving.linear import LinearSolver, finite_values
 
 EXACT_WORK = 600_000_000  # outcomes visited for one exact score
-ROLLOUTS, ROLLOUT_STEPS = 1_000, 30_000_000
-RAREST_LOOP = 1e-6  # the least chance of being caught that counts as looping
-COMMON_SEED, FRESH_SEED = 0, 1
+COMMON_SEED, FRESH_SEED = 0, 1  # for scores that are compared, and for one that is reported
+_RAREST_LOOP = 1e-6  # the least chance of being caught that counts as looping
+_MOST_LINEAR_STATES = 300_000
+# About what solving a chain's equations costs, in outcomes visited.
+_LINEAR_OVERHEAD, _LINEAR_SWEEPS = 300_000, 200
 
 
 class Optimum(NamedTuple):
+    """What policies are measured against, at one discount."""
+
     value: float
     negligible_gap: float
     reaches_goal: bool
-    hides_goal: bool
+    hides_goal: bool  # a goal is in reach, but at this discount it isn't worth the way there
     states: Ints  # those that an episode can be in
-    sound: Flags  # by those states and the actions: whether no other action is really better
+    is_best: Flags  # by those states and the actions: whether no other action is really better
 
     def mistakes(self, policies: Ints) -> Flags:
         """For one policy or several, which of `states` have a better action."""
-        return ~self.sound[np.arange(len(self.states)), policies[..., self.states]]
+        return ~self.is_best[np.arange(len(self.states)), policies[..., self.states]]
 
 
 def score_policies(
     mdp: Mdp, policies: Ints, discount: float, optimum: Optimum | None, seed: int = COMMON_SEED
 ) -> list[Score]:
     """Score each row of `policies`. Without an optimum there is no gap."""
-    results = np.empty((len(policies), len(Totals._fields)))
-    _score_all(mdp, policies, discount, EXACT_WORK, results)
+    table = np.empty((len(policies), len(Totals._fields)))
+    _propagate_all(mdp, policies, float(discount), EXACT_WORK, table)
     has_endings = mdp.has_goals or bool(mdp.ending.any())
+    mistakes = optimum.mistakes(policies).sum(axis=1).tolist() if optimum else [None] * len(table)
 
     @cache  # many runs come to the same totals
-    def score(totals: tuple[float, ...], margin: float | None, mistakes: int | None) -> Score:
-        reward, success, steps, value, stuck = totals
-        finite = value if math.isfinite(value) else None
-        loops = has_endings and stuck > (0 if finite is None else RAREST_LOOP)
-        gap, optimal, hides_goal = _judged(finite, loops, optimum)
-        rate = ten_digits(success) if mdp.has_goals else None
-        ranked = ten_digits(reward), rate, ten_digits(steps)
-        return Score(*ranked, finite, gap, optimal, loops, margin, mistakes, hides_goal)
+    def score(totals: Totals, margin: float | None, mistake_count: int | None) -> Score:
+        value = None if math.isnan(totals.value) else totals.value
+        loops = has_endings and totals.stuck > (0 if value is None else _RAREST_LOOP)
+        gap, optimal, hides_goal = _against(optimum, value, loops)
+        return Score(
+            total_reward=ten_digits(totals.reward),
+            success_rate=ten_digits(totals.success) if mdp.has_goals else None,
+            mean_steps=ten_digits(totals.steps),
+            value=value,
+            gap=gap,
+            optimal=optimal,
+            loops=loops,
+            margin=margin,
+            mistake_count=mistake_count,
+            hides_goal=hides_goal,
+        )
 
-    margins: dict[int, float] = {}
-    for index in np.flatnonzero(np.isnan(results).any(axis=1)).tolist():
-        chain, totals = follow(mdp, policies[index])[0], Totals(*results[index])
-        if math.isnan(totals.reward):
-            results[index, :3], margins[index] = _sampled(chain, seed)
-        if math.isnan(totals.value):
-            results[index, 3] = chain_value(chain, discount)
-    rows = zip(*results.T.tolist(), strict=True)
-    mistakes = optimum.mistakes(policies).sum(axis=1).tolist() if optimum else [None] * len(results)
-    return list(map(score, rows, map(margins.get, range(len(results))), mistakes))
+    scores = []
+    for index, totals in enumerate(map(Totals._make, table.tolist())):
+        margin = None
+        if math.isnan(totals.reward + totals.value):
+            totals, margin = _completed(totals, follow(mdp, policies[index])[0], discount, seed)
+        scores.append(score(totals._replace(average=0), margin, mistakes[index]))
+    return scores
 
 
-def _judged(
-    value: float | None, loops: bool, optimum: Optimum | None
+def _completed(
+    totals: Totals, chain: Mdp, discount: float, seed: int
+) -> tuple[Totals, float | None]:
+    """Fill in what pushing the distribution left unknown. Sampled totals come with a margin."""
+    margin = None
+    if math.isnan(totals.reward):
+        episodes = play(chain, seed)
+        reward, success, steps = episodes.mean(axis=0).tolist()
+        totals = totals._replace(reward=reward, success=success, steps=steps)
+        margin = float(margin_of(episodes[:, 0]))
+    if math.isnan(totals.value) and chain.n_states <= _MOST_LINEAR_STATES:
+        values = finite_values(equations_of(chain, discount), LinearSolver())
+        if values is not None:
+            totals = totals._replace(value=float((values * chain.start).sum()))
+    return totals, margin
+
+
+def _against(
+    optimum: Optimum | None, value: float | None, loops: bool
 ) -> tuple[float | None, bool | None, bool]:
+    """A policy's gap, whether it is optimal, and whether the discount hides the goal."""
     if optimum is None:
         return None, None, False
     if value is None:
         return None, False if loops else None, optimum.hides_goal
-    gap = max(optimum.value - value, 0.0)
-    if gap < 1e-12 * abs(value):
+    gap = optimum.value - value
+    if gap <= 1e-12 * abs(value):
         gap = 0.0
-    close, falls_short = gap <= optimum.negligible_gap, loops and optimum.reaches_goal
+    close = gap <= optimum.negligible_gap
+    falls_short = loops and optimum.reaches_goal
     return gap, close and not falls_short, optimum.hides_goal or (close and falls_short)
 
 
-def _sampled(chain: Mdp, seed: int) -> tuple[Floats, float]:
-    episodes = np.empty((ROLLOUTS, 3))
-    episodes = episodes[: roll_out(chain, seed, episodes, ROLLOUT_STEPS)]
-    return episodes.mean(axis=0), float(margin_of(episodes[:, 0]))
-
-
 @compiled
-def _score_all(mdp: Mdp, policies: Ints, discount: float, work: int, results: Floats) -> None:
+def _propagate_all(mdp: Mdp, policies: Ints, discount: float, work: int, table: Floats) -> None:
+    """Each policy's Totals as a row of the table. Compiled, since there may be thousands."""
     for index in range(len(policies)):
         chain = follow(mdp, policies[index])[0]
-        ends, allowed = np.empty(len(chain.ending), np.bool_), np.empty(chain.n_states, np.bool_)
-        for outcome in range(len(ends)):
-            ends[outcome] = chain.ending[outcome] != CONTINUES
-        for state in range(chain.n_states):
-            allowed[state] = True
-        to_ending, farthest = steps_to(chain, ends, allowed), 0
+        n_outcomes = len(chain.ending)
+        goes_on, ends = np.empty(n_outcomes, np.bool_), np.empty(n_outcomes, np.bool_)
+        for outcome in range(n_outcomes):
+            goes_on[outcome] = chain.ending[outcome] == CONTINUES
+            ends[outcome] = not goes_on[outcome]
+        to_ending = steps_to(Graph(chain.first, chain.next_state, goes_on), ends)
+
+        # Past the step limit, push for no longer than a linear solve would take. At discount 1 a
+        # chain that can be caught in a loop needs one in any case.
+        value_work = _LINEAR_OVERHEAD + _LINEAR_SWEEPS * n_outcomes
+        if chain.n_states > _MOST_LINEAR_STATES:
+            value_work = max(value_work, 2 * work)
         for steps in to_ending:
-            farthest = max(farthest, steps)
-        # About what a linear solve would cost; a loop at discount 1 needs one in any case.
-        overtime = 0 if farthest == NEVER and discount == 1 else 300_000 + 1_500 * len(ends)
-        for column, total in enumerate(propagate(chain, to_ending, discount, work, overtime)):
-            results[index, column] = total
+            if steps == NEVER and discount == 1:
+                value_work = 0
+        for column, total in enumerate(propagate(chain, to_ending, discount, work, value_work)):
+            table[index, column] = total

@@ -1,13 +1,11 @@
 """95% intervals for means."""
 
-from typing import Any
-
 import numpy as np
 
 from tabq_engine.mdp import Floats
 
 
-def margin_of(samples: Floats, confidence: float = 0.95) -> Any:
+def margin_of(samples: Floats, confidence: float = 0.95) -> Floats:
     """Half the width of Student's interval for the mean down each column; 0 for one sample."""
     from scipy.special import stdtrit  # slow to import
 
@@ -15,7 +13,8 @@ def margin_of(samples: Floats, confidence: float = 0.95) -> Any:
     if count < 2:
         return np.zeros(samples.shape[1:])
     spread = (samples - samples[0]).std(axis=0, ddof=1)  # exactly 0 where all are equal
-    return stdtrit(count - 1, (1 + confidence) / 2) * spread / np.sqrt(count)
+    quantile = stdtrit(count - 1, (1 + confidence) / 2)
+    return np.asarray(quantile * spread / np.sqrt(count))
 
 
 def differ(ours: Floats, theirs: Floats, comparisons: int) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tabq_engine.graph import NEVER, steps_to, steps_to_ending
+from tabq_engine.graph import NEVER, graph_of, steps_to, steps_to_ending
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Ints, Mdp
 from tabq_engine.scoring.chains import follow
 
@@ -18,11 +18,13 @@ def trace_path(mdp: Mdp, policy: Ints, loops: bool) -> tuple[list[int], list[int
     chain, states = follow(mdp, policy)
     goes_on = chain.ending == CONTINUES
     stuck = steps_to_ending(chain, ENDS) == NEVER
-    if loops or stuck.all():
+    if stuck.all():
+        targets = goes_on
+    elif loops:
         targets = goes_on & stuck[np.where(goes_on, chain.next_state, 0)]
     else:
         targets = chain.ending == (GOAL if (chain.ending == GOAL).any() else ENDS)
-    steps = steps_to(chain, targets, np.ones(chain.n_states, np.bool_))
+    steps = steps_to(graph_of(chain), targets)
 
     def comes_closer(outcome: int) -> bool:
         nearer = goes_on[outcome] and steps[chain.next_state[outcome]] < steps[state]
@@ -34,8 +36,10 @@ def trace_path(mdp: Mdp, policy: Ints, loops: bool) -> tuple[list[int], list[int
         visited[state] = len(visited)
         choices = filter(comes_closer, range(chain.first[state], chain.first[state + 1]))
         outcome = max(choices, key=lambda choice: chain.probability[choice])
-        state = int(chain.next_state[outcome])
         if not goes_on[outcome]:
-            return [*states[list(visited)].tolist(), state], []
+            pair = states[state] * mdp.n_actions + policy[states[state]]
+            entered = mdp.next_state[mdp.first[pair] + outcome - chain.first[state]]
+            return [*states[list(visited)].tolist(), int(entered)], []
+        state = int(chain.next_state[outcome])
     path = states[list(visited)].tolist()
     return path, path[visited.get(state, len(path)) :]

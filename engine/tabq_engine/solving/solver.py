@@ -1,186 +1,157 @@
-"""The optimum of a world: modified policy iteration, from below, sweeping outward from the goals.
-
-Below discount 1, a full sweep that raises no value by more than δ leaves each within
-δ·γ / (1 − γ) of the optimum. At discount 1 the sweeps go on until only rounding is left.
-"""
+"""The optimum of a model at one discount, by the method that suits it."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from tabq_engine.errors import Limit, NotPossible
-from tabq_engine.graph import NEVER, action_toward, reachable, steps_to, steps_to_ending
-from tabq_engine.mdp import (
-    CONTINUES,
-    ENDS,
-    GOAL,
-    Flags,
-    Floats,
-    Ints,
-    Mdp,
-    acting_states,
-    legal_actions,
-    masked,
-    typical_reward,
-)
-from tabq_engine.solving import backups
-from tabq_engine.solving.backups import ROUNDING, STOP, Model
-from tabq_engine.solving.linear import solve_values
+from tabq_engine.errors import InvalidInput, Limit, NotPossible
+from tabq_engine.mdp import ENDS, GOAL, Floats, Ints, Mdp, acting_states, typical_reward
+from tabq_engine.solving import discounted, outward, textbook
+from tabq_engine.solving.equations import ROUNDING, Equations, equations_of
+from tabq_engine.solving.finite_horizon import reward_bound
+from tabq_engine.solving.textbook import Iteration
+from tabq_engine.solving.ties import best_policy
+from tabq_engine.solving.work import Work
+from tabq_engine.wording import did_you_mean, quoted
+
+__all__ = ["DEFAULT_TOLERANCE", "Solution", "reward_bound", "solve"]
 
 DEFAULT_TOLERANCE = 1e-9  # of a typical reward
-_RUIN = -1e9  # of the largest reward: what stands for never ending, at discount 1
-_CHEAP_SWEEPS = 4
 _LONGEST_EPISODE = 10_000_000  # the steps over which an error may add up, at discount 1
-_TIE = 1e-13
+_MOST_OUTCOMES_TO_SORT = 64  # of an average state: with more, goals are never far away
+_TEXTBOOK_AGREEMENT = 1e-6  # relative, at discount 1
 
 
 class Solution(NamedTuple):
-    q: Floats
-    policy: Ints
+    """The optimum of a model at one discount."""
+
+    q: Floats  # -inf for an illegal action, and zeros for a state with none
+    policy: Ints  # -1 for a state with no action
     value: float  # at the start
-    tolerance: float
+    tolerance: float  # the most by which a value may be off
+    history: tuple[Iteration, ...] = ()  # of a textbook method
 
 
 def solve(
-    mdp: Mdp, discount: float, tolerance: float | None = None, work_limit: Limit | None = None
+    mdp: Mdp,
+    discount: float,
+    tolerance: float | None = None,
+    work_limit: Limit | None = None,
+    method: str | None = None,
 ) -> Solution:
-    scale, acts = typical_reward(mdp), acting_states(mdp)
-    to_goal = steps_to_ending(mdp, GOAL if mdp.has_goals else ENDS)
-    order = np.argsort(to_goal, kind="stable").astype(np.int32)
-    order = order[acts[order]]
-    model = backups.build_model(mdp, order, discount, True)
-    horizon = discount / (1 - discount) if discount < 1 else _LONGEST_EPISODE
+    """Solve Bellman's equations, Q(s, a) = r(s, a) + γ · Σ p(s′ | s, a) · max Q(s′, ·).
+
+    A backup that changes no value by more than δ leaves each within δ·γ / (1 − γ) of the optimum,
+    so every method stops at δ = tolerance·(1 − γ) / γ. Rounding adds up in the same way, and where
+    it comes to more than was asked for, the solution's own `tolerance` says so. At discount 1 there
+    is no such bound, and the methods go on until only rounding is left.
+
+    Args:
+        tolerance: By default 10⁻⁹ of a typical reward.
+        work_limit: The most transitions to visit.
+        method: "value_iteration" or "policy_iteration", for the textbook's form and its history.
+
+    Raises:
+        NotPossible: If the start's value isn't finite, which can happen only at discount 1.
+        LimitExceeded: Past the work limit.
+    """
+    scale = typical_reward(mdp)
+    if tolerance and tolerance < ROUNDING * scale:
+        raise NotPossible(
+            f"float64 can't reach that tolerance here; ask for {DEFAULT_TOLERANCE * scale:.0e}"
+        )
     wanted = tolerance or DEFAULT_TOLERANCE * scale
+    steps_ahead = max(discount / (1 - discount), 1) if discount < 1 else _LONGEST_EPISODE
+    residual = wanted / steps_ahead
+    equations = equations_of(mdp, discount)
+    advice = "leave out the method" if method else "use a lower discount or a looser tolerance"
+    work = Work(work_limit, advice)
 
-    values = _floors(mdp, model, discount)
-    policy = _iterate(model, values, scale, wanted / max(horizon, 1), discount == 1, work_limit)
-    if discount == 1:
-        values[_leads_to(model, policy, (policy == STOP) & (values < 0))] = -np.inf
+    history: tuple[Iteration, ...] = ()
+    if method:
+        q, history = _by_textbook(method, mdp, equations, scale, residual, work)
+    elif discount == 1 or _has_distant_goals(mdp):
+        q = _by_outward_sweeps(mdp, equations, scale, residual, work)
+    else:
+        can_end = bool(mdp.ending.any()) or not acting_states(mdp).all()
+        q, reached = discounted.optimal_q(equations, can_end, scale, residual, work)
+        wanted = wanted if reached == residual else reached * steps_ahead
 
-    q, best = np.empty((len(order), mdp.n_actions)), np.empty(len(order))
-    backups.look_ahead(backups.build_model(mdp, order, discount, False), values, q, best)
-    starts = mdp.start[order] > 0
-    value = float(best[starts] @ mdp.start[order][starts])
-    if not math.isfinite(value):
+    q[~acting_states(mdp)] = 0
+    policy = best_policy(mdp, q, scale)
+    values = q[np.arange(mdp.n_states), policy]
+    rounding = 2 * ROUNDING * float(abs(values[np.isfinite(values)]).max(initial=0) + scale)
+    rounding_in_all = rounding / (1 - discount) if discount < 1 else rounding
+    return Solution(q, policy, _start_value(mdp, values), max(wanted, rounding_in_all), history)
+
+
+def _has_distant_goals(mdp: Mdp) -> bool:
+    """Whether episodes end in few places, as in a maze, so that the order of a sweep matters."""
+    if len(mdp.ending) > _MOST_OUTCOMES_TO_SORT * mdp.n_states:
+        return False
+    ways_in = int(np.count_nonzero(mdp.ending >= (GOAL if mdp.has_goals else ENDS)))
+    return 0 < ways_in < mdp.n_states
+
+
+def _by_outward_sweeps(
+    mdp: Mdp, equations: Equations, scale: float, residual: float, work: Work
+) -> Floats:
+    values = outward.optimal_values(mdp, equations, scale, residual, work)
+    q = equations.look_ahead(np.where(np.isfinite(values), values, 0))[0]
+    if not np.isfinite(values).all():
+        for infinity in (math.inf, -math.inf):
+            chance = equations._replace(reward=np.zeros(q.size)).look_ahead(
+                1.0 * (values == infinity)
+            )
+            q[chance[0] > 0] = infinity
+    return q
+
+
+def _by_textbook(
+    method: str, mdp: Mdp, equations: Equations, scale: float, residual: float, work: Work
+) -> tuple[Floats, tuple[Iteration, ...]]:
+    if method not in textbook.METHODS:
+        hint = did_you_mean(method, textbook.METHODS) or f"; choose {' or '.join(textbook.METHODS)}"
+        raise InvalidInput(f"there is no method {quoted(method)}{hint}")
+    # At discount 1 the equations can have no solution or many, and the textbook's methods can't
+    # tell, so they are checked against the solver that can.
+    optimum = None
+    if equations.discount == 1:
+        optimum = outward.optimal_values(mdp, equations, scale, residual, work)
+        _start_value(mdp, optimum)
+        if not np.isfinite(optimum).all():
+            raise _beyond_the_textbook(method, "some states' values aren't finite")
+
+    history = []
+    for q, iteration in textbook.METHODS[method](mdp, equations, scale, residual, work):  # noqa: B007
+        history.append(iteration)
+    if optimum is not None:
+        errors = abs(q.max(axis=1) - optimum)
+        if (
+            errors > _TEXTBOOK_AGREEMENT * (abs(optimum) + scale) + residual * _LONGEST_EPISODE
+        ).any():
+            raise _beyond_the_textbook(method, "a loop that costs nothing misleads it")
+    return q, tuple(history)
+
+
+def _beyond_the_textbook(method: str, reason: str) -> NotPossible:
+    return NotPossible(
+        f"at discount 1 {method} can't solve this world: {reason}; "
+        "use a discount below 1, or leave out the method"
+    )
+
+
+def _start_value(mdp: Mdp, values: Floats) -> float:
+    starts = mdp.start > 0
+    if (values[starts] == math.inf).any():
+        raise NotPossible(
+            "at discount 1 the optimal value is unbounded: a loop pays a positive reward; "
+            "use a discount below 1"
+        )
+    if (values[starts] == -math.inf).any():
         raise NotPossible(
             "at discount 1 the optimal value isn't finite: no policy is sure to end; "
             "use a discount below 1"
         )
-    rounding = 2 * ROUNDING * (abs(best[np.isfinite(best)]).max() + scale)
-    reached = max(wanted, float(rounding) * (1 + horizon * (discount < 1)))
-    if tolerance and reached > tolerance:
-        raise NotPossible(f"float64 can't reach that tolerance here; ask for {2 * reached:.0e}")
-
-    table, ties = np.zeros((mdp.n_states, mdp.n_actions)), legal_actions(mdp)
-    table[order] = q
-    ties[order] &= q >= (best - _TIE * (abs(best) + scale))[:, None]
-    return Solution(masked(mdp, table), _break_ties(mdp, ties), value, reached)
-
-
-def _floors(mdp: Mdp, model: Model, discount: float) -> Floats:
-    """A lower bound on each state's value."""
-    count = len(model.reward) // model.n_actions
-    if discount < 1:
-        return np.full(count, min(0, mdp.reward.min()) / (1 - discount))
-    if (model.reward == np.inf).any():
-        raise _unbounded()
-    free = np.ones(count, np.bool_)
-    backups.keep_free(model, free)
-    return np.where(free, 0, _RUIN * (abs(mdp.reward).max() or 1))
-
-
-def _iterate(
-    model: Model,
-    values: Floats,
-    scale: float,
-    enough: float,
-    undiscounted: bool,
-    work_limit: Limit | None,
-) -> Ints:
-    policy = np.full(len(values), STOP, np.int32)
-    sweep_work = len(model.weight) + len(model.reward)
-    rounds, work = 0, 0.0
-    while backups.improve(model, values, policy, scale) > enough:
-        rounds += 1
-        if rounds < 50 + math.isqrt(len(values)):
-            backups.evaluate(model, values, policy, _CHEAP_SWEEPS)
-            work += sweep_work * (1 + _CHEAP_SWEEPS / model.n_actions)
-        else:
-            # Sweeps are slow to settle here, so solve for the policy's values outright.
-            np.maximum(values, _exact_values(model, policy, values, undiscounted), out=values)
-            work += 300 * sweep_work + 1e6
-        if work_limit and work > work_limit.most:
-            raise work_limit.exceeded("use a lower discount or a looser tolerance")
-    return policy
-
-
-def _exact_values(model: Model, policy: Ints, values: Floats, undiscounted: bool) -> Floats:
-    rows, outcomes = _entries(model, policy)
-    weights = model.weight[outcomes]
-    if undiscounted:
-        leaks = np.bincount(rows, weights, len(policy)) < 1 - 1e-14
-        if not _leads_to(model, policy, leaks).all():
-            raise _unbounded()
-    rewards = model.reward.reshape(len(policy), -1)[np.arange(len(policy)), policy]
-    rewards = np.where(policy == STOP, values, rewards)
-    return solve_values(rows, model.successor[outcomes].astype(np.int32), weights, rewards)
-
-
-def _entries(model: Model, policy: Ints) -> tuple[Ints, Flags]:
-    """The outcomes of the policy's actions: the state of each, and a mask over all outcomes."""
-    counts = (model.first[1:] - model.first[:-1]).astype(np.int32)
-    taken = _taken(model, policy)
-    rows = np.repeat(np.flatnonzero(taken) // model.n_actions, counts[taken])
-    return rows.astype(np.int32), np.repeat(taken, counts)
-
-
-def _taken(model: Model, policy: Ints) -> Flags:
-    return np.equal(np.arange(model.n_actions), policy[:, None]).ravel()
-
-
-def _leads_to(model: Model, policy: Ints, targets: Flags) -> Flags:
-    """The states from which the policy may come to a target state."""
-    if not targets.any():
-        return targets
-    links = model.first.astype(np.int32), model.successor.astype(np.int32)
-    going_on = np.full(len(model.weight), CONTINUES, np.uint8)
-    unused = model.weight  # only the links matter to a search
-    graph = Mdp(len(policy), model.n_actions, *links, unused, unused, going_on, unused, False, 0)
-    steps = steps_to(graph, targets[model.successor], _taken(model, policy))
-    return targets | (steps < NEVER)
-
-
-def _break_ties(mdp: Mdp, ties: Flags) -> Ints:
-    """Among the best actions, one that heads for a goal, or else for any ending, or the first."""
-    policy = np.where(ties.any(axis=1), ties.argmax(axis=1), -1).astype(np.int32)
-    for ending in (ENDS, GOAL)[: 1 + mdp.has_goals]:
-        targets = mdp.ending >= ending
-        action_toward(mdp, targets, ties.ravel(), steps_to(mdp, targets, ties.ravel()), policy)
-    return policy
-
-
-def _unbounded() -> NotPossible:
-    return NotPossible(
-        "at discount 1 the optimal value is unbounded: a loop pays a positive reward; "
-        "use a discount below 1"
-    )
-
-
-def reward_bound(mdp: Mdp, work_limit: Limit | None = None) -> float:
-    """The most that can be earned within the step limit, by backward induction."""
-    order = reachable(mdp)
-    model = backups.build_model(mdp, order, 1.0, False)
-    values, earlier = np.zeros(len(order)), np.empty(len(order))
-    q = np.empty((len(order), mdp.n_actions))
-    for steps in range(mdp.max_steps):
-        if (
-            work_limit
-            and steps * (len(model.weight) + len(model.reward) + 10_000) > work_limit.most
-        ):
-            raise work_limit.exceeded("lower the world's max_steps")
-        backups.look_ahead(model, values, q, earlier)
-        values, earlier = earlier, values
-        if np.array_equal(values, earlier):
-            break
-    return float(values @ mdp.start[order])
+    return float((values[starts] * mdp.start[starts]).sum())

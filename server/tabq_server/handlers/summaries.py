@@ -98,7 +98,7 @@ def _group(settings: dict[str, Any], columns: Columns) -> _Group:
         row.median, row.best = np.median(rewards), rewards.max()
         row.best_run = kept["id"][kept["rank"].argmin()]
     if len(rewards) > 1:
-        margin = margin_of(rewards)
+        margin = float(margin_of(rewards))
         row.low, row.high = row.mean - margin, row.mean + margin
     return _Group(row, kept["id"], kept["seed"], rewards)
 
