@@ -10,9 +10,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tabq.client import Client, connect
     from tabq.display.plots import plot_curves, plot_policy, plot_sweep
-    from tabq.results.policies import Evaluation, Explanation, Policy, QTable, Solution, Update
-    from tabq.results.runs import Curve, Experiment, Run, Runs, Snapshot, World
+    from tabq.results.evaluations import Evaluation, Solution
+    from tabq.results.experiments import Experiment
+    from tabq.results.explanations import Explanation, Update
+    from tabq.results.q_tables import Policy, QTable
+    from tabq.results.runs import Curve, Run, Runs, Snapshot
     from tabq.results.summaries import Band, Summary, SummaryRow
+    from tabq.results.worlds import World
     from tabq.settings import Settings
     from tabq.sources import Arrays, Grid, Transitions
     from tabq_engine.errors import (
@@ -59,13 +63,18 @@ __all__ = [
     "plot_sweep",
 ]
 
+# Where the names above are looked for, the quickest to import first.
 _MODULES = (
     "tabq_engine.errors",
     "tabq.sources",
     "tabq.settings",
+    "tabq.results.worlds",
     "tabq.results.runs",
+    "tabq.results.experiments",
     "tabq.results.summaries",
-    "tabq.results.policies",
+    "tabq.results.q_tables",
+    "tabq.results.evaluations",
+    "tabq.results.explanations",
     "tabq.client",
     "tabq.display.plots",
 )
@@ -74,9 +83,11 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
         """Names load on first use, so that `tabq --help` waits for neither NumPy nor gRPC."""
-        for module in _MODULES if name in __all__ else ():
-            if found := getattr(import_module(module), name, None):
-                return globals().setdefault(name, found)
+        if name in __all__:
+            for module in _MODULES:
+                if found := getattr(import_module(module), name, None):
+                    globals()[name] = found
+                    return found
         raise AttributeError(f"module 'tabq' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

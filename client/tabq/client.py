@@ -17,17 +17,22 @@ from tabq.references import (
     RunLike,
     experiment_key,
     policy_fields,
+    q_table_fields,
     run_id,
-    table_fields,
     world_fields,
 )
-from tabq.results.policies import Evaluation, Explanation, QTable, Solution, Update
-from tabq.results.runs import Curve, Experiment, Run, Runs, Snapshot, World
+from tabq.results.evaluations import Evaluation, Solution
+from tabq.results.experiments import Experiment
+from tabq.results.explanations import Explanation
+from tabq.results.q_tables import QTable
+from tabq.results.runs import Curve, Run, Runs, Snapshot
 from tabq.results.summaries import Summary
+from tabq.results.worlds import World
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
 from tabq.sources import WorldOptions, is_gymnasium_id, to_spec
 from tabq_engine.errors import Error, InvalidInput, NotFound, NotPossible
 from tabq_proto.dicts import to_dict
+from tabq_proto.v1 import runs_pb2
 
 
 def connect(
@@ -40,26 +45,35 @@ def connect(
     timeout: float = 600,
     patience: float = 60,
 ) -> "Client":
-    """Connect to a server, or start one in this process on a database.
+    """Connect to a server, or start one inside this process on a database.
 
-    TABQ_SERVER, TABQ_DATABASE, TABQ_TOKEN and TABQ_TLS_CA fill in what isn't given. A call may
-    take `timeout` seconds, and a server that goes away gets `patience` seconds to come back.
+        with tabq.connect() as client:
+            print(client.train("tutorial", runs=20).best)
+
+    Args:
+        server: A server's gRPC address, such as "localhost:50051". By default TABQ_SERVER; with
+            neither, a server starts inside this process.
+        database: For that server: a SQLite file or a postgresql:// URL. By default TABQ_DATABASE,
+            or else tabq.db in your data folder.
+        token: The token that `server` asks for. By default TABQ_TOKEN.
+        tls_ca: A PEM file of the authority that signed its certificate. By default TABQ_TLS_CA.
+        threads: How many threads train inside this process: by default, one for each core.
+        timeout: How many seconds a call may take.
+        patience: How many seconds a server that goes away gets to come back.
     """
     if server and (database or threads):
         raise InvalidInput("a server has its own database and threads; give one or the other")
     if threads is not None and threads < 1:
         raise InvalidInput(f"threads must be at least 1, not {threads}")
-    server = server or (None if database else os.environ.get("TABQ_SERVER"))
+    if not (server or database):
+        server = os.environ.get("TABQ_SERVER")
     with ExitStack() as stack:
         if server:
-            token, tls_ca = (
-                token or os.environ.get("TABQ_TOKEN"),
-                tls_ca or os.environ.get("TABQ_TLS_CA"),
-            )
+            token = token or os.environ.get("TABQ_TOKEN")
+            tls_ca = tls_ca or os.environ.get("TABQ_TLS_CA")
         else:
-            embedded = local.start_embedded(
-                os.fspath(database or os.environ.get("TABQ_DATABASE", "")), threads
-            )
+            location = os.fspath(database or os.environ.get("TABQ_DATABASE", ""))
+            embedded = local.start_embedded(location, threads)
             stack.callback(embedded.stop)
             server, token, tls_ca = embedded.address, None, None
         connection = Connection(server, token, tls_ca, timeout, patience)
@@ -68,14 +82,24 @@ def connect(
 
 
 class Client:
-    """Wherever a world is taken, its name, its id or anything that `create_world` takes will do."""
+    """Trains, scores and finds Q-tables on one server. `tabq.connect` makes one.
+
+    Wherever a method takes a world, give a World, its name or id, or any source that
+    `create_world` takes. Give a run as a Run or its id, and an experiment as an Experiment, its
+    id, or a name for the latest of that name. Every error is a subclass of `tabq.Error`.
+    """
 
     def __init__(self, connection: Connection, resources: ExitStack) -> None:
-        self._connection, self._call = connection, connection.call
+        self._connection = connection
+        self._call = connection.call
+        self._list_all = connection.list_all
         self._close = weakref.finalize(self, resources.close)
 
     def close(self) -> None:
-        """Runs left unfinished by an embedded server go on when the database is next in use."""
+        """Disconnect, and stop the server if it is inside this process.
+
+        The runs that such a server leaves unfinished go on when the database is next in use.
+        """
         self._close()
 
     def __enter__(self) -> Self:
@@ -87,23 +111,37 @@ class Client:
     # Worlds
 
     def create_world(self, source: object, **options: Unpack[WorldOptions]) -> World:
-        """From a preset, a path, Grid, Transitions, Arrays, a DataFrame, a Gymnasium env or id."""
-        return World.of(self._call("CreateWorld", spec=to_spec(source, **options)))
+        """Store a world, and return what was understood. The same content gives the same world.
+
+            client.create_world(tabq.Grid("S..\\n.#G"), name="room", slip=0.2)
+
+        Args:
+            source: A preset's name, the path of a map or of a table of transitions, a Grid,
+                Transitions, Arrays, a DataFrame, or a Gymnasium environment or its id.
+            **options: Such as name, start, goal, endings and max_steps; for a grid, also slip,
+                wind, legend and the rewards. docs/worlds.md describes them all.
+        """
+        return World.from_message(self._call("CreateWorld", spec=to_spec(source, **options)))
 
     def get_world(self, world: object, **options: Unpack[WorldOptions]) -> World:
-        """Describe a world, without storing it if it is new."""
+        """Describe a stored world, or a source with its options, without storing anything."""
         fields = self._world_to_use(world, options)
         if "spec" in fields:
-            return World.of(self._call("CreateWorld", **fields, validate_only=True))
-        return World.of(self._call("GetWorld", **fields))
+            return World.from_message(self._call("CreateWorld", **fields, validate_only=True))
+        return World.from_message(self._call("GetWorld", **fields))
 
     def list_worlds(self, limit: int | None = None) -> list[World]:
-        return list(map(World.of, self._connection.pages("ListWorlds", "worlds", limit)))
+        """The stored worlds, the newest first: all of them, or the first `limit`."""
+        return [
+            World.from_message(world) for world in self._list_all("ListWorlds", "worlds", limit)
+        ]
 
     def list_presets(self) -> dict[str, str]:
+        """The built-in worlds, as descriptions by name. Any method takes such a name as a world."""
         return {preset.name: preset.description for preset in self._call("ListPresets").presets}
 
     def delete_world(self, world: object, *, force: bool = False) -> None:
+        """Delete a stored world. One with experiments needs `force`, which deletes them too."""
         self._call("DeleteWorld", world=self._stored_world(world), force=force)
 
     # Experiments
@@ -124,17 +162,40 @@ class Client:
         fetch_runs: bool = True,
         **settings: Unpack[SettingOptions],
     ) -> Experiment:
-        """Train `runs` seeds of each setting. A list in place of a value makes a sweep.
+        """Train Q-tables on a world, and return the experiment. Its `best` is the best run.
 
-        Ctrl-C cancels the runs that haven't ended. `fetch_runs=False` leaves `.runs` empty.
+            client.train("cliff", runs=20, algorithm=["q_learning", "sarsa"], epsilon=0.1)
+
+        Ctrl-C cancels the runs that haven't ended.
+
+        Args:
+            world: Where to train. It may be left out with `from_run`.
+            runs: How many seeds each setting gets.
+            seed: The first seed; run i has seed + i. By default 0, or that of `from_run`.
+            name: A name to find the experiment by.
+            labels: Labels to find the experiment by.
+            from_run: A succeeded run to train further. Its world and settings carry over.
+            from_table: A Q-table to start from: a QTable, an array, a DataFrame or a file's path.
+            world_options: For a source, the options that `create_world` takes.
+            wait: If False, return as soon as the runs are queued; `wait` gets the result later.
+            progress: Whether to show a progress bar on work that takes a while.
+            fetch_runs: If False, leave the experiment's `runs` empty, which is quicker if huge.
+            **settings: Such as algorithm, learning_rate, discount, epsilon and episodes; see
+                `list_settings`. tabq chooses those that are left out. A list in place of a value
+                makes a sweep, in which every combination is trained on the same seeds.
         """
         single, sweep = settings_and_sweep(settings)
         request = {
             **self._world_to_use(world, world_options),
-            **{"settings": single, "sweep": sweep, "name": name, "labels": labels},
-            **{"runs": whole_if_possible(runs), "seed": seed, "request_id": uuid.uuid4().hex},
+            "settings": single,
+            "sweep": sweep,
+            "name": name,
+            "labels": labels,
+            "runs": whole_if_possible(runs),
+            "seed": seed,
+            "request_id": uuid.uuid4().hex,
             "from_run": None if from_run is None else run_id(from_run),
-            **table_fields(from_table, "from_table", "from_file"),
+            **q_table_fields(from_table, "from_table", "from_file"),
         }
         queued = None
         try:
@@ -143,11 +204,11 @@ class Client:
                 return self._experiment(queued, fetch_runs)
             ended = last_report(self._connection.watch(str(queued.id)), progress)
         except KeyboardInterrupt:
-            with suppress(Error):  # asking again finds out whether the request had arrived
-                self._call(
-                    "CancelExperiment",
-                    experiment=str((queued or self._call("Train", **request)).id),
-                )
+            with suppress(Error):
+                # With no answer yet, the request may still have arrived. Sending it again under
+                # the same request_id gives its experiment, and starts no second one.
+                queued = queued or self._call("Train", **request)
+                self._call("CancelExperiment", experiment=str(queued.id))
             raise
         ended.notes.extend(queued.notes)
         return self._experiment(ended, fetch_runs)
@@ -155,18 +216,21 @@ class Client:
     def wait(
         self, experiment: ExperimentLike, *, progress: bool = True, fetch_runs: bool = True
     ) -> Experiment:
-        """Ctrl-C stops the waiting, not the training."""
+        """Wait for an experiment to end, and return it. Ctrl-C stops the waiting, not the training.
+
+        `progress` and `fetch_runs` are as in `train`.
+        """
         reports = self._connection.watch(experiment_key(experiment))
         return self._experiment(last_report(reports, progress), fetch_runs)
 
     def watch(self, experiment: ExperimentLike) -> Iterator[Experiment]:
-        """Its progress, without its runs, until it ends."""
-        yield from map(Experiment.of, self._connection.watch(experiment_key(experiment)))
+        """Yield the experiment, without its runs, each time that it changes, until it ends."""
+        yield from map(Experiment.from_message, self._connection.watch(experiment_key(experiment)))
 
     def get_experiment(self, experiment: ExperimentLike, *, fetch_runs: bool = True) -> Experiment:
-        return self._experiment(
-            self._call("GetExperiment", experiment=experiment_key(experiment)), fetch_runs
-        )
+        """An experiment as it is now. `fetch_runs=False` leaves its `runs` empty."""
+        message = self._call("GetExperiment", experiment=experiment_key(experiment))
+        return self._experiment(message, fetch_runs)
 
     def list_experiments(
         self,
@@ -176,33 +240,48 @@ class Client:
         labels: Mapping[str, str] | None = None,
         limit: int | None = None,
     ) -> list[Experiment]:
+        """Experiments, the newest first, without their runs.
+
+        Args:
+            world: Only those on this world.
+            name: Only those of this name.
+            labels: Only those with all these labels.
+            limit: The most to return; by default, all.
+        """
         wanted = {"world": self._stored_world(world), "name": name, "labels": labels}
-        return list(
-            map(
-                Experiment.of,
-                self._connection.pages("ListExperiments", "experiments", limit, **wanted),
-            )
-        )
+        found = self._list_all("ListExperiments", "experiments", limit, **wanted)
+        return [Experiment.from_message(experiment) for experiment in found]
 
     def get_summary(self, experiment: ExperimentLike, *, curves: int | None = None) -> Summary:
-        return Summary.of(
-            self._call("GetSummary", experiment=experiment_key(experiment), curves=curves)
-        )
+        """Rank an experiment's settings by mean total reward, with 95% intervals and a verdict.
+
+        The best `curves` rows come with learning curves: 8 by default, and 32 at most.
+        """
+        message = self._call("GetSummary", experiment=experiment_key(experiment), curves=curves)
+        return Summary.from_message(message)
 
     def cancel_experiment(self, experiment: ExperimentLike) -> Experiment:
-        return Experiment.of(self._call("CancelExperiment", experiment=experiment_key(experiment)))
+        """Cancel the runs that haven't ended, keep those that have, and return the experiment."""
+        message = self._call("CancelExperiment", experiment=experiment_key(experiment))
+        return Experiment.from_message(message)
 
     def delete_experiment(self, experiment: ExperimentLike) -> None:
+        """Delete an experiment with its runs and their snapshots."""
         self._call("DeleteExperiment", experiment=experiment_key(experiment))
 
     # Runs
 
     def get_run(self, run: RunLike) -> Run:
-        return Run.of(self._call("GetRun", run=run_id(run)))
+        """A run as it is now, with its settings and its scores."""
+        return Run.from_message(self._call("GetRun", run=run_id(run)))
 
     def best_run(self, world: object, **options: Unpack[WorldOptions]) -> Run:
-        """The run with the highest total reward, over all experiments on the world."""
-        return Run.of(self._call("GetBestRun", world=self._stored_world(world, options)))
+        """The run with the highest total reward, over all experiments on a world.
+
+        Ties go to the higher success rate, then the fewer steps, then the older run. A source
+        stands for its content as it is now, so give the `options` that it was trained with.
+        """
+        return Run.from_message(self._call("GetBestRun", world=self._stored_world(world, options)))
 
     def list_runs(
         self,
@@ -214,38 +293,61 @@ class Client:
         limit: int | None = None,
         **settings: Unpack[SettingOptions],
     ) -> Runs:
-        """Ordered by "best", "worst", "newest" or "oldest"."""
+        """The runs that match, as a list that also has `to_csv` and `to_dataframe`.
+
+        Args:
+            world: Only those on this world.
+            experiment: Only those of this experiment.
+            status: Only those "queued", "running", "succeeded", "failed" or "cancelled".
+            order_by: "best" or "worst" by total reward; "newest" or "oldest" by time.
+            limit: The most to return; by default, all.
+            **settings: Only those trained with these values, as in `epsilon=0.1`.
+        """
         single, sweep = settings_and_sweep(settings)
         if sweep:
             raise InvalidInput(f"filter by one value of {min(sweep)}, not a list")
-        wanted = {"world": self._stored_world(world), "status": status, "settings": single}
-        wanted["experiment"] = "" if experiment is None else experiment_key(experiment)
-        return Runs(
-            map(
-                Run.of,
-                self._connection.pages("ListRuns", "runs", limit, order_by=order_by, **wanted),
-            )
+        found = self._list_all(
+            "ListRuns",
+            "runs",
+            limit,
+            world=self._stored_world(world),
+            experiment="" if experiment is None else experiment_key(experiment),
+            status=status,
+            settings=single,
+            order_by=order_by,
         )
+        return Runs(map(Run.from_message, found))
 
     def list_snapshots(self, run: RunLike) -> list[Snapshot]:
-        found = self._connection.pages("ListSnapshots", "snapshots", None, run=run_id(run))
+        """The moments at which a run's Q-table was kept, the earliest first.
+
+        Those are its start, its end, and every `snapshot_every` episodes if that was set.
+        """
+        found = self._list_all("ListSnapshots", "snapshots", None, run=run_id(run))
         return [Snapshot(**to_dict(snapshot)) for snapshot in found]
 
     def get_q_table(self, run: RunLike, episode: int | None = None) -> QTable:
-        return QTable.of(self._call("GetQTable", run=run_id(run), episode=episode, omit_cells=True))
+        """A run's last Q-table with its policy, or that of its snapshot at `episode`."""
+        chunks = self._call("GetQTable", run=run_id(run), episode=episode, omit_cells=True)
+        return QTable.from_chunks(chunks)
 
     def get_curve(self, run: RunLike) -> Curve:
-        return Curve.of(self._call("GetCurve", run=run_id(run)))
+        """The reward and the length of a run's episodes while it trained."""
+        return Curve.from_message(self._call("GetCurve", run=run_id(run)))
 
     def explain(
         self, run: RunLike, episode: int | None = None, *, limit: int | None = None, skip: int = 0
     ) -> Explanation:
-        plain = to_dict(
-            self._call("Explain", run=run_id(run), episode=episode, limit=limit, skip=skip)
-        )
-        return Explanation(
-            updates=[Update(**u) for u in plain["updates"]], update_count=plain["update_count"]
-        )
+        """Replay a run, and return each update of one episode with its arithmetic.
+
+        Args:
+            run: The run to replay.
+            episode: Counted from 1; by default, the run's first.
+            limit: How many updates to return: 1,000 by default, and 10,000 at most.
+            skip: How many updates to pass over first.
+        """
+        message = self._call("Explain", run=run_id(run), episode=episode, limit=limit, skip=skip)
+        return Explanation.from_message(message)
 
     # Policies
 
@@ -261,17 +363,31 @@ class Client:
         find_mistakes: bool = False,
         **options: Unpack[WorldOptions],
     ) -> Evaluation:
-        """Score a run's snapshot; or, on a world, a Q-table or a policy, or the path of one."""
+        """Score a run's policy; or, on a world, a Q-table or a policy from elsewhere.
+
+            client.evaluate(run)
+            client.evaluate(world="cliff", q_table="mine.npy")
+
+        Args:
+            run: A run, which is scored on its own world.
+            episode: The episode of one of its snapshots; by default, the last.
+            world: In place of a run: the world for `q_table` or `policy`.
+            q_table: A QTable, an array, a DataFrame, or the path of a .npy or CSV file.
+            policy: A mapping from states to actions, each state's action index, or a CSV's path.
+            discount: The discount for value and gap; by default the run's, or the world's.
+            find_mistakes: Whether to list the states where another action is better.
+            **options: For a source, the options that `create_world` takes.
+        """
         request = {
             **self._world_to_use(world, options),
             **({} if policy is None else policy_fields(policy)),
-            **table_fields(q_table, "q_table", "file"),
+            **q_table_fields(q_table, "q_table", "file"),
             "run": None if run is None else run_id(run),
         }
         answer = self._call(
             "Evaluate", **request, episode=episode, discount=discount, find_mistakes=find_mistakes
         )
-        return Evaluation.of(answer)
+        return Evaluation.from_message(answer)
 
     def solve(
         self,
@@ -281,17 +397,26 @@ class Client:
         tolerance: float | None = None,
         **options: Unpack[WorldOptions],
     ) -> Solution:
+        """Compute a world's optimal values and an optimal policy from its model, with no training.
+
+        Args:
+            world: The world to solve. It isn't stored.
+            discount: By default, the one that training would use.
+            tolerance: The most by which a value may be off: by default, 1e-9 of a typical reward.
+            **options: For a source, the options that `create_world` takes.
+        """
         fields = self._world_to_use(world, options)
-        return Solution.of(
-            self._call("Solve", **fields, discount=discount, tolerance=tolerance, omit_cells=True)
+        chunks = self._call(
+            "Solve", **fields, discount=discount, tolerance=tolerance, omit_cells=True
         )
+        return Solution.from_chunks(chunks)
 
     def get_reward_bound(self, world: object) -> float:
         """The highest total reward that any policy could earn within the step limit."""
         return float(self._call("GetRewardBound", **self._world_to_use(world)).total_reward)
 
-    def _experiment(self, message: Any, fetch_runs: bool) -> Experiment:
-        experiment = Experiment.of(message)
+    def _experiment(self, message: runs_pb2.Experiment, fetch_runs: bool) -> Experiment:
+        experiment = Experiment.from_message(message)
         if not fetch_runs:
             return experiment
         return replace(experiment, runs=self.list_runs(experiment=experiment, order_by="oldest"))
@@ -299,7 +424,11 @@ class Client:
     def _world_to_use(
         self, world: object, options: Mapping[str, Any] | None = None, as_name: bool = False
     ) -> dict[str, Any]:
-        """What only looks like a path or a Gymnasium id may be a stored world's name."""
+        """A request's `world` or `spec`.
+
+        Text that looks like a path or a Gymnasium id, but leads to neither, may be a stored world's
+        name. With `as_name`, a Gymnasium id is taken as a name from the start.
+        """
         try:
             fields = world_fields(world, options)
             if not as_name and is_gymnasium_id(fields.get("world", "")):
@@ -312,7 +441,7 @@ class Client:
         return fields
 
     def _stored_world(self, world: object, options: Mapping[str, Any] | None = None) -> str:
-        """A source stands for its content as it is now."""
+        """The name or id of a stored world. A source stands for its content as it is now."""
         fields = self._world_to_use(world, options, as_name=True)
         if "world" in fields:
             return str(fields["world"])

@@ -7,15 +7,17 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from tabq_engine import errors
-from tabq_proto.v1 import service_pb2, service_pb2_grpc
+from tabq_proto.tokens import check_token_alphabet
+from tabq_proto.v1 import runs_pb2, service_pb2, service_pb2_grpc
 
+AnyMessage = TypeVar("AnyMessage", bound=Message)
 _METHODS = service_pb2.DESCRIPTOR.services_by_name["TrainingService"].methods_by_name
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InvalidInput,
@@ -34,10 +36,18 @@ _OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),
 ]
-_RETRY_SECONDS, _WATCH_SECONDS = 0.1, 20.0
+_RETRY_SECONDS = 0.1
+_WATCH_SECONDS = 20.0
+_PAGE_SIZE = 2_000  # the most that a server gives
 
 
 class Connection:
+    """A channel to one server.
+
+    A call may take `timeout` seconds. A server that has answered before and then goes away gets
+    `patience` seconds to come back.
+    """
+
     def __init__(
         self,
         address: str,
@@ -46,8 +56,7 @@ class Connection:
         timeout: float,
         patience: float,
     ) -> None:
-        if token and not all("!" <= character <= "~" for character in token):
-            raise errors.InvalidInput("the token must be printable ASCII with no spaces")
+        check_token_alphabet(token)
         if address.startswith(("http://", "https://")):
             raise errors.InvalidInput(
                 "the server's address is its gRPC port, such as localhost:50051"
@@ -56,49 +65,65 @@ class Connection:
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._channel = _open_channel(address, tls_ca)
         self._stub = service_pb2_grpc.TrainingServiceStub(self._channel)
-        self._was_reached = self._closed = False
+        self._was_reached = False
+        self._closed = False
 
     def close(self) -> None:
+        """Close the channel. Later calls are refused."""
         self._closed = True
         self._channel.close()
 
     def call(self, method: str, **fields: Any) -> Any:
-        """The answer; for a call that streams a large one, the list of its parts."""
-        request, give_up_at = _request(method, fields), None
+        """Call a method with a request's fields. A streamed answer comes as a list of chunks."""
+        request = _request(method, fields)
+        give_up_at = None
         while True:
             try:
                 answer = self._start(method, request, self._timeout)
-                answer = list(answer) if _METHODS[method].server_streaming else answer
+                if _METHODS[method].server_streaming:
+                    answer = list(answer)
             except grpc.RpcError as error:
                 give_up_at = self._wait_or_raise(error, give_up_at)
             else:
                 self._was_reached = True
                 return answer
 
-    def pages(self, method: str, items: str, limit: int | None, **fields: Any) -> Iterator[Any]:
-        token, left = "", limit
-        while left is None or left > 0:
-            page = self.call(method, page_size=min(left or 2000, 2000), page_token=token, **fields)
-            yield from getattr(page, items)
-            if not (token := page.next_page_token):
-                return
-            left = None if left is None else left - len(getattr(page, items))
+    def list_all(self, method: str, field: str, limit: int | None, **fields: Any) -> list[Any]:
+        """The messages in `field` of a List call's pages: the first `limit`, or all of them."""
+        found: list[Message] = []
+        token = ""
+        while limit is None or len(found) < limit:
+            size = _PAGE_SIZE if limit is None else min(limit - len(found), _PAGE_SIZE)
+            page = self.call(method, page_size=size, page_token=token, **fields)
+            found += getattr(page, field)
+            token = page.next_page_token
+            if not token:
+                break
+        return found
 
-    def watch(self, experiment: str) -> Iterator[Any]:
-        """Reports until the experiment ends. Each stream is short, so a silent server shows."""
+    def watch(self, experiment: str) -> Iterator[runs_pb2.Experiment]:
+        """An experiment's reports, until it ends.
+
+        The stream is renewed every few seconds, so that a server that has fallen silent is noticed.
+        """
         give_up_at = None
         while True:
-            request, reports = _request("WatchExperiment", {"experiment": experiment}), 0
+            request = _request("WatchExperiment", {"experiment": experiment})
             stream = self._start("WatchExperiment", request, min(_WATCH_SECONDS, self._timeout))
+            report_count = 0
             try:
                 for report in stream:
-                    self._was_reached, experiment, reports = True, str(report.id), reports + 1
+                    self._was_reached = True
+                    experiment = str(report.id)  # a name could move to a newer experiment
+                    report_count += 1
                     yield report
                 return
             except grpc.RpcError as error:
-                # One report and then a refusal is an experiment that is stalled, not progress.
-                give_up_at = None if reports > 1 else give_up_at
-                if not (reports and error.code() == grpc.StatusCode.DEADLINE_EXCEEDED):
+                # A stalled experiment sends one report and then fails, which isn't a recovery.
+                if report_count > 1:
+                    give_up_at = None
+                has_expired = error.code() == grpc.StatusCode.DEADLINE_EXCEEDED
+                if not (has_expired and report_count > 0):
                     give_up_at = self._wait_or_raise(error, give_up_at)
             finally:
                 stream.cancel()
@@ -109,35 +134,37 @@ class Connection:
         return getattr(self._stub, method)(request, timeout=timeout, metadata=self._metadata)
 
     def _wait_or_raise(self, error: grpc.RpcError, give_up_at: float | None) -> float:
-        """Ride out a restart of a server that has answered before."""
-        code, details = error.code(), error.details() or ""
+        """Pause before a retry and return when to give up, or raise if a retry wouldn't help."""
         give_up_at = give_up_at or time.monotonic() + self._patience
-        if code in _INTERRUPTED and self._was_reached and time.monotonic() < give_up_at:
-            time.sleep(_RETRY_SECONDS)
-            return give_up_at
+        may_be_restarting = error.code() in _INTERRUPTED and self._was_reached
+        if not may_be_restarting or time.monotonic() >= give_up_at:
+            raise self._explained(error) from None
+        time.sleep(_RETRY_SECONDS)
+        return give_up_at
+
+    def _explained(self, error: grpc.RpcError) -> errors.Error:
+        """gRPC's error as one of ours, which names the cause and the fix."""
+        code, details = error.code(), error.details() or ""
         if code == grpc.StatusCode.DEADLINE_EXCEEDED:
-            raise errors.Unavailable(
+            return errors.Unavailable(
                 f"the server at {self._address} didn't answer in time; check it, or raise timeout"
-            ) from None
+            )
         if sizes := _TOO_LARGE.search(details):
             size, most = map(int, sizes.groups())
             details = f"{size:,} is past the limit of {most:,} bytes in a request"
         if code not in _INTERRUPTED:
-            raise _ERRORS.get(code, errors.Error)(details) from None
+            return _ERRORS.get(code, errors.Error)(details)
         if any(entry.key == "refused-by" for entry in error.trailing_metadata() or ()):
-            raise errors.Unavailable(details) from None
+            return errors.Unavailable(details)  # the server answered, in words of its own
         if self._was_reached:
-            raise errors.Unavailable(
+            return errors.Unavailable(
                 f"the server at {self._address} has been away for {self._patience:g} s; "
                 "what it accepted is stored, so ask again when it is back"
-            ) from None
-        secure = any(word in details.lower() for word in ("ssl", "tls", "handshake", "verif"))
-        fix = (
-            "check its certificate and tls_ca"
-            if secure
-            else "start one with tabq serve, or check the address and TLS"
-        )
-        raise errors.Unavailable(f"no tabq server answers at {self._address}; {fix}") from None
+            )
+        fix = "start one with tabq serve, or check the address and TLS"
+        if any(word in details.lower() for word in ("ssl", "tls", "handshake", "verif")):
+            fix = "check its certificate and tls_ca"
+        return errors.Unavailable(f"no tabq server answers at {self._address}; {fix}")
 
 
 def _open_channel(address: str, tls_ca: str | Path | None) -> grpc.Channel:
@@ -151,16 +178,16 @@ def _open_channel(address: str, tls_ca: str | Path | None) -> grpc.Channel:
     return grpc.secure_channel(target, grpc.ssl_channel_credentials(roots), _OPTIONS)
 
 
-def _request(method: str, fields: Mapping[str, Any]) -> Any:
+def _request(method: str, fields: Mapping[str, object]) -> Message:
     return message_of(GetMessageClass(_METHODS[method].input_type), fields)
 
 
-def message_of(kind: type[Message], fields: Mapping[str, Any]) -> Any:
+def message_of(kind: type[AnyMessage], fields: Mapping[str, object]) -> AnyMessage:
     """A message, or an error that names the field whose value doesn't fit it."""
     try:
         return kind(**fields)
     except (TypeError, ValueError, OverflowError, AttributeError):
-        if len(fields) > 1:
+        if len(fields) > 1:  # protobuf doesn't say which field it was, so try each alone
             for name, value in fields.items():
                 message_of(kind, {name: value})
         name, value = next(iter(fields.items()))

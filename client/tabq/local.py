@@ -9,18 +9,21 @@ if TYPE_CHECKING:
 
 
 def start_embedded(database: str | None, threads: int | None) -> "EmbeddedServer":
+    """Start a server inside this process."""
     from tabq_server.transport.embedded import EmbeddedServer
 
     return EmbeddedServer(database, threads)
 
 
 def serve(**options: Any) -> None:
+    """Serve until interrupted, with the options of `tabq serve`."""
     from tabq_server.transport import standalone
 
     standalone.serve(standalone.Options(**options))
 
 
 def backup(database: str | None, target: Path) -> None:
+    """Copy a SQLite database, even while it is in use."""
     from tabq_server.store.opening import open_existing
 
     with closing(open_existing(database)) as source:

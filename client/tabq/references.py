@@ -1,4 +1,4 @@
-"""The ways to name a world, a run or an experiment, as request fields."""
+"""The ways to give a world, a run, an experiment, a Q-table or a policy, as request fields."""
 
 from collections.abc import Mapping
 from numbers import Integral
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from tabq.labels import label
-from tabq.results.policies import Policy, QTable
-from tabq.results.runs import Experiment, Run, World
+from tabq.results.experiments import Experiment
+from tabq.results.q_tables import Policy, QTable
+from tabq.results.runs import Run
+from tabq.results.worlds import World
 from tabq.sources import is_file, to_spec
 from tabq_engine.errors import InvalidInput
 from tabq_proto.arrays import to_matrix
@@ -39,6 +41,7 @@ def world_fields(world: object, options: Mapping[str, Any] | None = None) -> dic
 
 
 def run_id(run: RunLike) -> int:
+    """The id of a Run, or of a number that may be written as text."""
     if isinstance(run, Run):
         return run.id
     if isinstance(run, Integral) or (isinstance(run, str) and run.isdecimal()):
@@ -47,15 +50,17 @@ def run_id(run: RunLike) -> int:
 
 
 def experiment_key(experiment: ExperimentLike) -> str:
+    """An Experiment's id, or an id or a name as it was given."""
     return str(experiment.id if isinstance(experiment, Experiment) else experiment)
 
 
-def table_fields(table: Any, field: str, file_field: str) -> dict[str, Any]:
-    """An array, a QTable, or the path of a file that the server reads."""
+def q_table_fields(table: Any, field: str, file_field: str) -> dict[str, Any]:
+    """An array, a DataFrame or a QTable in `field`; or a file's bytes in `file_field`."""
     if table is None:
         return {}
     if isinstance(table, str | Path):
-        return {file_field: to_spec(Path(table)).file or b"\n"}  # an empty field would be no field
+        # Protobuf sends no empty bytes, so an empty file goes as a blank line, to be refused.
+        return {file_field: to_spec(Path(table)).file or b"\n"}
     labels: dict[str, Any] = {}
     if isinstance(table, QTable):
         table, labels = table.values, {"states": table.states, "actions": table.actions}
@@ -76,14 +81,13 @@ def table_fields(table: Any, field: str, file_field: str) -> dict[str, Any]:
     return {field: matrix}
 
 
-def policy_fields(policy: Any) -> dict[str, Any]:
+def policy_fields(policy: object) -> dict[str, Any]:
     """A mapping from states to actions, each state's action index, or a path."""
     if isinstance(policy, str | Path):
-        return table_fields(policy, "policy", "file")
-    if isinstance(policy, Policy) and (table := policy.table):
-        policy = {
-            state: table.actions[a] for state, a in zip(table.states, policy, strict=True) if a >= 0
-        }
+        return q_table_fields(policy, "policy", "file")
+    if isinstance(policy, Policy) and (table := policy.q_table):
+        choices = zip(table.states, policy, strict=True)
+        policy = {state: table.actions[action] for state, action in choices if action >= 0}
     if isinstance(policy, Mapping):
         return {"policy": {label(state): label(action) for state, action in policy.items()}}
     indices = np.asarray(policy)

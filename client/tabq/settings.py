@@ -1,7 +1,6 @@
 """Settings as Python gives them, and as a request carries them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from difflib import get_close_matches
 from numbers import Real
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
@@ -10,6 +9,7 @@ from google.protobuf.struct_pb2 import ListValue, Value
 
 from tabq.connection import message_of
 from tabq_engine.errors import InvalidInput
+from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1 import settings_pb2
 
 One = TypeVar("One")
@@ -46,7 +46,11 @@ class SettingOptions(TypedDict, total=False):
 
 
 class Settings(dict[str, Any]):
-    """A run's settings, as `settings.epsilon` or `settings["epsilon"]`."""
+    """Settings by name, read as `settings["epsilon"]` or as `settings.epsilon`.
+
+    A setting that doesn't apply is missing from the dictionary, and None as an attribute.
+    `Client.list_settings` says what each means.
+    """
 
     def __getattr__(self, name: str) -> Any:
         if name in NAMES:
@@ -55,14 +59,16 @@ class Settings(dict[str, Any]):
 
 
 def settings_and_sweep(
-    given: Mapping[str, Any],
+    given: Mapping[str, object],
 ) -> tuple[settings_pb2.Settings, dict[str, ListValue]]:
-    single, sweep = {}, {}
+    """The settings that were given one value, and those that were given several."""
+    single: dict[str, object] = {}
+    sweep = {}
     for name, value in given.items():
         if name not in NAMES:
-            nearest = "".join(f'; did you mean "{n}"?' for n in get_close_matches(name, NAMES, n=1))
-            raise InvalidInput(f'there is no setting "{name}"{nearest}')
-        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+            raise InvalidInput(f"there is no setting {quoted(name)}{did_you_mean(name, NAMES)}")
+        if isinstance(value, np.ndarray | np.generic):
+            value = value.tolist()
         if isinstance(value, Iterable) and not isinstance(value, str):
             sweep[name] = ListValue(values=[_value(name, one) for one in value])
         elif value is not None:
@@ -70,16 +76,14 @@ def settings_and_sweep(
     return message_of(settings_pb2.Settings, single), sweep
 
 
-def whole_if_possible(value: Any) -> Any:
-    """So that steps=1e6 works."""
-    return (
-        int(value)
-        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-        else value
-    )
+def whole_if_possible(value: object) -> object:
+    """A float that is a whole number as an int, so that steps=1e6 fits an integer field."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    return value
 
 
-def _value(name: str, value: Any) -> Value:
+def _value(name: str, value: object) -> Value:
     if isinstance(value, bool | np.bool_):
         return Value(bool_value=bool(value))
     if isinstance(value, str):

@@ -34,7 +34,9 @@ def tabq() -> None:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # the usual 700 spends a fifth of a short command on collecting
+    """The `tabq` program."""
+    # At its usual threshold, the garbage collector takes a fifth of a short command's time.
+    gc.set_threshold(100_000)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # our own line says what went wrong
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
@@ -45,6 +47,7 @@ def main() -> None:
 
 
 def run(arguments: list[str]) -> int:
+    """Run a command and return its exit status. A failure is one line on stderr."""
     try:
         return int(tabq.main(arguments, "tabq", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import tabq
-from tabq.cli.options import client_command, label_option, setting_options, world_options
-from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.cli.options import Given, client_command, label_option, setting_options, world_options
+from tabq.cli.output import Output, paragraphs, preview
 from tabq.display import text
+
+if TYPE_CHECKING:
+    from tabq.sources import WorldOptions
 
 _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
 
@@ -25,7 +28,7 @@ _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
 @click.option("--wait/--no-wait", default=True, help="Wait for the result.")
 @setting_options
 @world_options
-def train(client: tabq.Client, settings: Any, options: Any, **request: Any) -> Output:
+def train(client: tabq.Client, settings: Given, options: WorldOptions, **request: Any) -> Output:
     """Train Q-tables on WORLD, and show the best.
 
     Several values of a setting, as in --learning-rate 0.1,0.5, make a sweep.
@@ -43,17 +46,17 @@ def wait(client: tabq.Client, experiment: str) -> Output:
 
 
 def _outcome(client: tabq.Client, experiment: tabq.Experiment) -> str:
+    """The world, a sweep's summary, the best policy, and last the result, where the eye ends up."""
     world = repr(client.get_world(experiment.world)).partition("\n")[0]  # its notes follow below
     if experiment.status == "running":
         return paragraphs(world, experiment, f"To see the result: tabq wait {experiment.id}")
-    summary = bool(experiment.swept) and client.get_summary(experiment, curves=0)
     if experiment.best is None:
-        return paragraphs(world, experiment, client.list_runs(experiment=experiment, limit=1)[0])
-    policy = (
-        glimpse(client.get_q_table(experiment.best)),
-        client.evaluate(experiment.best).describe_path(),
-    )
-    return paragraphs(world, summary, *policy, experiment)
+        [example] = client.list_runs(experiment=experiment, limit=1)  # it says what went wrong
+        return paragraphs(world, experiment, example)
+    ranking = client.get_summary(experiment, curves=0) if experiment.swept else None
+    policy = preview(client.get_q_table(experiment.best))
+    path = client.evaluate(experiment.best).describe_path()
+    return paragraphs(world, ranking, policy, path, experiment)
 
 
 @client_command()
@@ -78,7 +81,7 @@ def experiments(client: tabq.Client, **wanted: Any) -> Output:
     rows = (
         [*(getattr(one, name) for name in _LISTED), text.assignments(one.labels)] for one in found
     )
-    return found, lambda: text.table([*_LISTED, "labels"], rows) if found else "No experiments."
+    return found, lambda: text.columns([*_LISTED, "labels"], rows) if found else "No experiments."
 
 
 @client_command()

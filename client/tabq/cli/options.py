@@ -1,25 +1,37 @@
 """Options that several commands share. Those of settings and worlds are made from the proto."""
 
 from collections.abc import Callable, Iterable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
 from google.protobuf.descriptor import FieldDescriptor
 
 import tabq
-from tabq.cli.output import to_json
+from tabq.cli.output import Output, to_json
 from tabq_proto.comments import comments
+from tabq_proto.dicts import Scalar, is_list
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 
-Command = Callable[..., Any]
+Command = Callable[..., Output]
+Decorator = Callable[[Command], Command]
+Given = dict[str, Any]  # the options of a group that the user gave, by their names in Python
+
+# For the options whose field in WorldSpec is missing, or is written another way there.
 _HELP = {
     "wind": "In a grid, how many cells each column pushes up, as 0,0,1.",
     "legend": "In a grid, what a symbol means, as SYMBOL=KIND[:REWARD[:ending]].",
     "samples": "For Gymnasium, sample this many steps in place of using P.",
     "sample_seed": "The seed for that sampling.",
 }
+_NUMBER_TYPES = {FieldDescriptor.TYPE_INT32: int, FieldDescriptor.TYPE_DOUBLE: float}
+
+
+def _labels(_: object, __: object, pairs: Iterable[str]) -> dict[str, str]:
+    split = (pair.partition("=") for pair in pairs)
+    return {key: value for key, _, value in split}
+
 
 database_option = click.option(
     "--database", metavar="PATH", help="A SQLite file or a postgresql:// URL. [env: TABQ_DATABASE]"
@@ -30,7 +42,13 @@ label_option = click.option(
     multiple=True,
     metavar="KEY=VALUE",
     help="A label of the experiment; may be repeated.",
-    callback=lambda _, __, pairs: dict(pair.partition("=")[::2] for pair in pairs),
+    callback=_labels,
+)
+_CLIENT_OPTIONS = (
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    click.option("--server", metavar="HOST:PORT", help="A server to use. [env: TABQ_SERVER]"),
+    click.option("--token", help="The server's token. [env: TABQ_TOKEN]"),
+    database_option,
 )
 
 
@@ -39,22 +57,23 @@ def client_command(name: str | None = None) -> Callable[[Command], click.Command
 
     def decorate(function: Command) -> click.Command:
         @wraps(function)
-        def run(as_json: bool, **arguments: Any) -> None:
-            with tabq.connect(
-                **{key: arguments.pop(key) for key in ("server", "database", "token")}
-            ) as client:
+        def run(
+            as_json: bool,
+            server: str | None,
+            database: str | None,
+            token: str | None,
+            **arguments: object,
+        ) -> None:
+            with tabq.connect(server, database=database, token=token) as client:
                 result, describe = function(client, **arguments)
                 click.echo(to_json(result) if as_json else describe())
-            if getattr(result, "status", None) == "failed" and hasattr(result, "run_count"):
+            if isinstance(result, tabq.Experiment) and result.status == "failed":
                 raise click.exceptions.Exit(1)
 
         command = click.command(name)(run)
-        click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
-        click.option("--server", metavar="HOST:PORT", help="A server to use. [env: TABQ_SERVER]")(
-            command
-        )
-        click.option("--token", help="The server's token. [env: TABQ_TOKEN]")(command)
-        return database_option(command)
+        for add_option in _CLIENT_OPTIONS:
+            add_option(command)
+        return command
 
     return decorate
 
@@ -63,72 +82,87 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def _gathered(group: str, options: Iterable[click.Option]) -> Callable[[Command], Command]:
-    """Add options, and pass the function those that were given as one dictionary."""
-    listed = list(options)
+def _group_of(group: str, options: dict[str, Decorator]) -> Decorator:
+    """Add options, and pass the function those that were given as one dictionary, named `group`.
+
+    click knows each as GROUP_NAME, since a world and an experiment both have a name.
+    """
 
     def decorate(function: Command) -> Command:
         @wraps(function)
-        def gather(*positional: Any, **arguments: Any) -> Any:
-            values = {option.name: arguments.pop(str(option.name)) for option in listed}
-            given = {
-                str(name).removeprefix(f"{group}_"): list(value)
-                if isinstance(value, tuple)
-                else value
-                for name, value in values.items()
-                if value not in (None, ())
-            }
+        def gather(*positional: object, **arguments: object) -> Output:
+            given: Given = {}
+            for name in options:
+                value = arguments.pop(f"{group}_{name}")
+                if value not in (None, ()):
+                    given[name] = list(value) if isinstance(value, tuple) else value
             return function(*positional, **arguments, **{group: given})
 
-        gather.__click_params__ = [*getattr(function, "__click_params__", []), *reversed(listed)]  # type: ignore[attr-defined]
-        return gather
+        command: Command = gather
+        for add_option in reversed(options.values()):  # as decorators apply, from the bottom up
+            command = add_option(command)
+        return command
 
     return decorate
 
 
-def _setting_option(field: FieldDescriptor) -> click.Option:
-    def one(word: str) -> Any:
-        if field.type == field.TYPE_STRING or (field.message_type and word == "random"):
-            return word
-        if field.type == field.TYPE_BOOL:
-            return click.BOOL(word)
-        try:
-            return float(word)
-        except ValueError:
-            raise click.BadParameter(f"{word!r} isn't a number") from None
-
-    def parse(_: object, __: object, given: str | None) -> Any:
-        values = [] if given is None else [one(word.strip()) for word in given.split(",")]
-        return values if len(values) > 1 else next(iter(values), None)
-
-    bare = {"is_flag": False, "flag_value": "true"} if field.type == field.TYPE_BOOL else {}
-    return click.Option(
-        [_flag(field.name), f"settings_{field.name}"],
-        metavar="[yes|no]" if bare else "A[,B...]",
-        help=comments()[f"Settings.{field.name}"],
-        callback=parse,
-        **bare,  # type: ignore[arg-type]
-    )
+def _setting_value(field: FieldDescriptor, word: str) -> Scalar:
+    if field.type == field.TYPE_STRING or (field.name == "initial_q" and word == "random"):
+        return word
+    if field.type == field.TYPE_BOOL:
+        return bool(click.BOOL(word))
+    try:
+        return float(word)
+    except ValueError:
+        raise click.BadParameter(f"{word!r} isn't a number") from None
 
 
-def _world_option(name: str) -> click.Option:
-    field = WorldSpec.DESCRIPTOR.fields_by_name.get(name)
-    is_whole = field is None or name == "max_steps"
-    return click.Option(
-        [_flag("world_name" if name == "name" else name), f"options_{name}"],
-        type=int if is_whole else float if field and field.type == field.TYPE_DOUBLE else str,
-        multiple=name in ("start", "goal", "endings", "legend"),
+def _setting_option(field: FieldDescriptor) -> Decorator:
+    """An option that takes one value, or several between commas for a sweep."""
+
+    def parse(_: object, __: object, given: str | None) -> Scalar | list[Scalar] | None:
+        if given is None:
+            return None
+        values = [_setting_value(field, word.strip()) for word in given.split(",")]
+        return values if len(values) > 1 else values[0]
+
+    names = _flag(field.name), f"settings_{field.name}"
+    description = comments()[f"Settings.{field.name}"]
+    option = partial(click.option, *names, help=description, callback=parse)
+    if field.type == field.TYPE_BOOL:  # given alone, it means yes
+        return option(metavar="[yes|no]", is_flag=False, flag_value="true")
+    return option(metavar="A[,B...]")
+
+
+def _world_option(name: str, kind: type, multiple: bool = False) -> Decorator:
+    return click.option(
+        _flag("world_name" if name == "name" else name),
+        f"options_{name}",
+        type=kind,
+        multiple=multiple,
         help=_HELP.get(name) or comments()[f"WorldSpec.{name}"],
     )
 
 
-setting_options = _gathered("settings", map(_setting_option, Settings.DESCRIPTOR.fields))
-_WORLD_OPTIONS = [
-    field.name
-    for field in WorldSpec.DESCRIPTOR.fields
-    if field not in WorldSpec.DESCRIPTOR.oneofs_by_name["source"].fields
-    and field.name not in ("file_name", "legend_text")
-]
-world_options = _gathered(
-    "options", map(_world_option, [*_WORLD_OPTIONS, "samples", "sample_seed"])
+def _world_options() -> dict[str, Decorator]:
+    """One for each option in WorldSpec, and the two for sampling, which the client does itself."""
+    sources = WorldSpec.DESCRIPTOR.oneofs_by_name["source"].fields
+    options = {}
+    for field in WorldSpec.DESCRIPTOR.fields:
+        if field in sources or field.name in ("file_name", "legend_text"):
+            continue
+        if field.has_presence and field.type in _NUMBER_TYPES:
+            options[field.name] = _world_option(field.name, _NUMBER_TYPES[field.type])
+        else:
+            is_list_of_text = is_list(field) and field.type == field.TYPE_STRING
+            may_repeat = is_list_of_text or field.name == "legend"
+            options[field.name] = _world_option(field.name, str, may_repeat)
+    for name in ("samples", "sample_seed"):
+        options[name] = _world_option(name, int)
+    return options
+
+
+setting_options = _group_of(
+    "settings", {field.name: _setting_option(field) for field in Settings.DESCRIPTOR.fields}
 )
+world_options = _group_of("options", _world_options())

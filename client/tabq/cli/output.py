@@ -4,26 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from typing import Any
 
 import orjson
 
 import tabq
 
-Output = tuple[Any, Callable[[], str]]  # a result, and how to describe it if not as JSON
-_WIDEST_MAP, _MOST_STATES = 60, 30
+# What a command returns: its result, for --json, and a function that describes it in text.
+Output = tuple[object, Callable[[], str]]
+_LONGEST_MAP_SIDE = 60
+_MOST_STATES = 30
 
 
 def to_json(result: object) -> bytes:
+    """Any of the client's results as JSON."""
     options = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z
-    return orjson.dumps(result, _plain, options)
+    return orjson.dumps(result, _json_fields, options)
 
 
-def _plain(value: Any) -> Any:
+def _json_fields(value: object) -> dict[str, object]:
     if isinstance(value, tabq.QTable):
-        names = "world", "states", "actions", "values", "grid"
         return {
-            **{name: getattr(value, name) for name in names},
+            "world": value.world,
+            "states": value.states,
+            "actions": value.actions,
+            "values": value.values,
+            "grid": value.grid,
             "policy": value.policy.tolist(),
         }
     if is_dataclass(value):
@@ -32,10 +37,15 @@ def _plain(value: Any) -> Any:
 
 
 def paragraphs(*texts: object) -> str:
+    """The texts that aren't empty, with a blank line between them."""
     return "\n\n".join(str(text) for text in texts if text)
 
 
-def glimpse(table: tabq.QTable) -> str:
-    """The table and the policy's map, each only if it is small enough to take in."""
-    fits = table.grid and max(len(table.grid), len(table.grid[0])) <= _WIDEST_MAP
-    return paragraphs(len(table.values) <= _MOST_STATES and repr(table), fits and table.arrows())
+def preview(table: tabq.QTable) -> str:
+    """The Q-values and the policy's map, each only if it is small enough to take in."""
+    shown = []
+    if len(table.values) <= _MOST_STATES:
+        shown.append(repr(table))
+    if table.grid and max(len(table.grid), len(table.grid[0])) <= _LONGEST_MAP_SIDE:
+        shown.append(table.arrows())
+    return paragraphs(*shown)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +11,9 @@ import tabq
 from tabq.cli.options import client_command
 from tabq.cli.output import Output
 from tabq.cli.runs import episode_option
-from tabq.results.exports import writing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def _figure_file(_: object, __: object, name: str) -> str:
@@ -64,13 +66,17 @@ def sweep(client: tabq.Client, experiment: str, output: str, **axes: Any) -> Out
     return _saved(tabq.plot_sweep(client.get_summary(experiment, curves=0), **axes), output)
 
 
-def _saved(ax: Any, output: str) -> Output:
+def _saved(ax: Axes, output: str) -> Output:
+    # Here and not above, so that `tabq --help` waits for neither matplotlib nor NumPy.
     from matplotlib import pyplot
+
+    from tabq.results.exports import writing
 
     # Publishers refuse the Type 3 fonts that matplotlib embeds by default.
     with writing(output), pyplot.rc_context({"pdf.fonttype": 42}):
-        ax.figure.savefig(output, dpi=300, bbox_inches="tight")
-    pyplot.close(ax.figure)
+        pyplot.sca(ax)
+        pyplot.savefig(output, dpi=300, bbox_inches="tight")
+    pyplot.close()
     return {"output": output}, lambda: f"Saved {output}."
 
 

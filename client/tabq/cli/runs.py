@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 import tabq
-from tabq.cli.options import client_command, setting_options, world_options
-from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.cli.options import Given, client_command, setting_options, world_options
+from tabq.cli.output import Output, paragraphs, preview
 from tabq.display import text
+from tabq_engine.wording import counted
 
 episode_option = click.option(
     "--episode", type=int, help="A snapshot's episode, in place of the last."
@@ -19,10 +20,10 @@ episode_option = click.option(
 @client_command()
 @click.argument("world")
 @world_options
-def best(client: tabq.Client, world: str, options: Any) -> Output:
+def best(client: tabq.Client, world: str, options: Given) -> Output:
     """Show the run with the highest total reward on WORLD."""
     run = client.best_run(world, **options)
-    return run, lambda: paragraphs(glimpse(client.get_q_table(run)), run)
+    return run, lambda: paragraphs(preview(client.get_q_table(run)), run)
 
 
 @client_command()
@@ -38,14 +39,16 @@ def best(client: tabq.Client, world: str, options: Any) -> Output:
 @click.option("--output", "-o", metavar="FILE.csv", help="Save them, with all their settings.")
 @setting_options
 def runs(
-    client: tabq.Client, limit: int | None, output: str | None, settings: Any, **wanted: Any
+    client: tabq.Client, limit: int | None, output: str | None, settings: Given, **wanted: Any
 ) -> Output:
     """List runs, the best first. Settings filter them."""
-    found = client.list_runs(**wanted, **settings, limit=limit or (None if output else 20))
+    if limit is None and not output:
+        limit = 20
+    found = client.list_runs(**wanted, **settings, limit=limit)
     if output:
         found.to_csv(output)
-        return found, lambda: f"Saved {text.counted(len(found), 'run')} in {output}."
-    return found, found.table if found else found.__repr__
+        return found, lambda: f"Saved {counted(len(found), 'run')} in {output}."
+    return found, found.to_text
 
 
 @client_command()
@@ -71,9 +74,8 @@ def qtable(client: tabq.Client, run: str, episode: int | None, output: str | Non
 def snapshots(client: tabq.Client, run: str) -> Output:
     """List a run's snapshots."""
     found = client.list_snapshots(run)
-    return found, lambda: text.table(
-        ["episode", "steps", "total_reward"], (list(vars(s).values()) for s in found)
-    )
+    rows = [(snapshot.episode, snapshot.steps, snapshot.total_reward) for snapshot in found]
+    return found, lambda: text.columns(["episode", "steps", "total_reward"], rows)
 
 
 @client_command()
@@ -84,7 +86,7 @@ def snapshots(client: tabq.Client, run: str) -> Output:
 @click.option("--policy", metavar="FILE", help="A CSV with the columns state and policy.")
 @click.option("--discount", type=float, help="The discount for value and gap.")
 @world_options
-def evaluate(client: tabq.Client, options: Any, **request: Any) -> Output:
+def evaluate(client: tabq.Client, options: Given, **request: Any) -> Output:
     """Score a run's policy exactly, or one trained elsewhere."""
     evaluation = client.evaluate(**request, **options)
     return evaluation, evaluation.__repr__

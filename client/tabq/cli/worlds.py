@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 import tabq
-from tabq.cli.options import client_command, world_options
-from tabq.cli.output import Output, glimpse, paragraphs
+from tabq.cli.options import Given, client_command, world_options
+from tabq.cli.output import Output, paragraphs, preview
 from tabq.display import text
 
 _LISTED = "name", "id", "state_count", "max_steps", "estimated"
@@ -17,7 +17,7 @@ _LISTED = "name", "id", "state_count", "max_steps", "estimated"
 @client_command("create-world")
 @click.argument("source")
 @world_options
-def create_world(client: tabq.Client, source: str, options: Any) -> Output:
+def create_world(client: tabq.Client, source: str, options: Given) -> Output:
     """Store a world, and say what was understood."""
     world = client.create_world(source, **options)
     return world, world.__repr__
@@ -28,14 +28,16 @@ def worlds(client: tabq.Client) -> Output:
     """List the stored worlds."""
     found = client.list_worlds()
     rows = ([getattr(world, name) for name in _LISTED] for world in found)
-    return found, lambda: text.table(_LISTED, rows) if found else "No worlds yet; see tabq presets."
+    if not found:
+        return found, lambda: "No worlds yet; see tabq presets."
+    return found, lambda: text.columns(_LISTED, rows)
 
 
 @client_command()
 def presets(client: tabq.Client) -> Output:
     """List the built-in worlds."""
     found = client.list_presets()
-    return found, lambda: text.table(["name", "description"], found.items())
+    return found, lambda: text.columns(["name", "description"], found.items())
 
 
 @client_command()
@@ -46,12 +48,12 @@ def presets(client: tabq.Client) -> Output:
     "--output", "-o", metavar="FILE", help="Also save the optimal Q-table, as .csv or .npy."
 )
 @world_options
-def solve(client: tabq.Client, output: str | None, options: Any, **request: Any) -> Output:
+def solve(client: tabq.Client, output: str | None, options: Given, **request: Any) -> Output:
     """Compute WORLD's optimal values and policy."""
     solution = client.solve(**request, **options)
     if output:
         solution.q_table.save(output)
-    return solution, lambda: paragraphs(glimpse(solution.q_table), solution)
+    return solution, lambda: paragraphs(preview(solution.q_table), solution)
 
 
 @client_command("delete-world")

@@ -1,39 +1,53 @@
 """A progress bar, shown only on work that takes a while."""
 
+from __future__ import annotations
+
 import sys
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, NoReturn
+
+from tabq_proto.v1.runs_pb2 import Experiment
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 _QUIET_SECONDS = 0.7
 
 
-def last_report(reports: Iterable[Any], shown: bool) -> Any:
+def last_report(reports: Iterable[Experiment], show_progress: bool) -> Experiment:
     """Follow an experiment's reports to their end."""
-    began, bar, told = time.monotonic(), None, False
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    began = time.monotonic()
+    bar = None
+    has_mentioned_compiling = False
+    is_interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
     try:
         for report in reports:
-            if not shown or time.monotonic() - began < _QUIET_SECONDS:
+            if not show_progress or time.monotonic() - began < _QUIET_SECONDS:
                 continue
-            if report.compiling and not told:
-                told = True
-                print("Compiling the kernels; they are kept for next time.", file=sys.stderr)
-            elif watched and not report.compiling and report.status == "running":
-                bar = _new_bar() if bar is None else bar
-                ended = report.succeeded_count + report.failed_count
-                bar.set_postfix_str(
-                    f"{ended:,}/{report.run_count:,} runs, {report.steps:,} steps", False
-                )
-                bar.update(report.progress - bar.n)
+            if report.compiling:
+                if not has_mentioned_compiling:
+                    print("Compiling the kernels; they are kept for next time.", file=sys.stderr)
+                has_mentioned_compiling = True
+            elif is_interactive and report.status == "running":
+                if bar is None:
+                    bar = _new_bar()
+                _advance(bar, report)
     finally:
         if bar is not None:
             bar.close()
     return report
 
 
-def _new_bar() -> Any:
-    from tqdm import tqdm
+def _new_bar() -> tqdm[NoReturn]:
+    from tqdm import tqdm  # slow to import, and most commands end before a bar is due
 
     layout = "Training {percentage:3.0f}% |{bar}| {elapsed}<{remaining}{postfix}"
     return tqdm(total=1.0, bar_format=layout, leave=False, miniters=0)
+
+
+def _advance(bar: tqdm[NoReturn], report: Experiment) -> None:
+    ended = report.succeeded_count + report.failed_count
+    counts = f"{ended:,}/{report.run_count:,} runs, {report.steps:,} steps"
+    bar.set_postfix_str(counts, refresh=False)
+    bar.update(report.progress - bar.n)

@@ -1,10 +1,19 @@
-"""Numbers, tables and maps as text, for a terminal or a notebook."""
+"""Numbers, columns and paths as text, for a terminal or a notebook."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
+
+from tabq_engine.wording import escaped
+
+if TYPE_CHECKING:
+    from tabq.results.evaluations import Evaluation
+    from tabq.results.runs import Run
 
 ARROWS = {"UP": "↑", "DOWN": "↓", "RIGHT": "→", "LEFT": "←"}
-_MOST_ROWS, _MOST_STEPS = 40, 40
+MOST_ROWS = 40  # that the repr of a result shows
+_MOST_STEPS = 40
 
 
 def shown(value: object) -> str:
@@ -14,60 +23,60 @@ def shown(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, float):
-        return f"{value + 0.0:.6g}"
+        return f"{value + 0.0:.6g}"  # adding zero turns -0 into 0
     if isinstance(value, tuple):
         return f"({','.join(map(shown, value))})"
-    text = str(value)
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    )
+    return escaped(str(value))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def assignments(values: Mapping[str, Any]) -> str:
+def assignments(values: Mapping[str, object]) -> str:
+    """Such as "epsilon=0.1, algorithm=sarsa"."""
     return ", ".join(f"{shown(name)}={shown(value)}" for name, value in values.items())
 
 
-def table(
+def notes(sentences: Iterable[str]) -> list[str]:
+    """A line for each of a result's notes."""
+    return [f"Note: {shown(sentence)}" for sentence in sentences]
+
+
+def columns(
     header: Sequence[object], rows: Iterable[Sequence[object]], total: int | None = None
 ) -> str:
-    """Columns of numbers are set to the right. Give `total` where only the first rows are shown."""
+    """Rows in aligned columns, numbers to the right. Give `total` if they are only the first."""
     body = list(rows)
-    cells = [list(map(shown, row)) for row in (header, *body)]
-    columns = []
-    for place, texts in enumerate(zip(*cells, strict=True)):
-        numeric = any(type(row[place]) in (int, float) for row in body)
-        width = max(map(len, texts))
-        columns.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
-    lines = ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+    aligned = [_aligned(column) for column in zip(header, *body, strict=True)]
+    lines = ["  ".join(row).rstrip() for row in zip(*aligned, strict=True)]
     if total is not None and total > len(body):
         lines.append(f"... and {total - len(body):,} more")
     return "\n".join(lines)
 
 
-def first_rows(rows: Sequence[Any]) -> Sequence[Any]:
-    return rows[:_MOST_ROWS]
+def _aligned(column: Sequence[object]) -> list[str]:
+    """A column's title and values, all as wide as the widest."""
+    texts = [shown(value) for value in column]
+    width = max(map(len, texts))
+    is_numeric = any(type(value) in (int, float) for value in column[1:])
+    return [text.rjust(width) if is_numeric else text.ljust(width) for text in texts]
 
 
-def route(states: Sequence[object]) -> str:
+def path(states: Sequence[object]) -> str:
+    """States joined by arrows. The middle of a long path is left out."""
     if len(states) > _MOST_STEPS:
         half = _MOST_STEPS // 2
         states = [*states[:half], f"... {len(states) - _MOST_STEPS:,} more ...", *states[-half:]]
     return " → ".join(map(shown, states))
 
 
-def scores(result: Any) -> str:
+def scores(result: Run | Evaluation) -> str:
     """A run's or an evaluation's scores in one line."""
-    margin = "" if result.margin is None else f" ± {result.margin:.3g} (sampled)"
-    parts = [
-        f"total reward {shown(result.total_reward)}{margin}{' (estimated)' * result.estimated}"
-    ]
+    reward = f"total reward {shown(result.total_reward)}"
+    if result.margin is not None:
+        reward += f" ± {result.margin:.3g} (sampled)"
+    if result.estimated:
+        reward += " (estimated)"
+    phrases = [reward]
     if result.success_rate is not None:
-        parts.append(f"success rate {result.success_rate:.2%}".replace(".00%", "%"))
-    named = ("mean steps", result.mean_steps), ("value", result.value), ("gap", result.gap)
-    return ", ".join([*parts, *(f"{name} {shown(v)}" for name, v in named if v is not None)])
+        phrases.append(f"success rate {result.success_rate:.2%}".replace(".00%", "%"))
+    others = {"mean steps": result.mean_steps, "value": result.value, "gap": result.gap}
+    phrases += [f"{name} {shown(value)}" for name, value in others.items() if value is not None]
+    return ", ".join(phrases)

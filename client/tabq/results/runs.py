@@ -1,82 +1,74 @@
-"""Worlds, experiments and runs as the client returns them. The .proto files describe each field."""
+"""Runs, and the snapshots and curves that they leave."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tabq.display import text
-from tabq.labels import from_labels
-from tabq.results.exports import data_frame, setting_titles, write_csv
+from tabq.results.exports import data_frame, save_csv
 from tabq.settings import NAMES, Settings
+from tabq_engine.wording import counted
+from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
 from tabq_proto.dicts import to_dict
+from tabq_proto.v1 import runs_pb2
 
-_QUIET_SETTINGS = ("constant", "epsilon_greedy", False)
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-
-def _time(message: Any, name: str) -> datetime | None:
-    return getattr(message, name).ToDatetime(UTC) if message.HasField(name) else None
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class World:
-    id: str
-    name: str
-    state_count: int
-    actions: list[Any]
-    transition_count: int
-    starts: list[Any]
-    start_count: int
-    ending_count: int
-    goal_count: int
-    max_steps: int
-    deterministic: bool
-    estimated: bool
-    grid: list[str]
-    suggested: Settings
-    notes: list[str]
-    create_time: datetime | None
-
-    @classmethod
-    def of(cls, message: Any) -> "World":
-        plain = to_dict(message)
-        plain |= {name: from_labels(plain[name]) for name in ("actions", "starts")}
-        plain |= {
-            "suggested": Settings(plain["suggested"]),
-            "create_time": _time(message, "create_time"),
-        }
-        return cls(**plain)
-
-    def __repr__(self) -> str:
-        size = (
-            f"{len(self.grid)}x{len(self.grid[0])} grid"
-            if self.grid
-            else text.counted(self.state_count, "state")
-        )
-        facts = [
-            size,
-            text.counted(len(self.actions), "action"),
-            f"start {text.shown(self.starts[0])}"
-            if self.start_count == 1
-            else f"{self.start_count:,} starts",
-            text.counted(self.ending_count, "ending")
-            + f" ({text.counted(self.goal_count, 'goal')})",
-            f"step limit {self.max_steps:,}",
-            *["estimated from samples"] * self.estimated,
-        ]
-        title = f"World {text.shown(self.name)} ({self.id})" if self.name else f"World {self.id}"
-        return "\n".join(
-            [f"{title}: {', '.join(facts)}", *(f"Note: {text.shown(n)}" for n in self.notes)]
-        )
+_LISTED_FIELDS = (
+    "id",
+    "status",
+    "total_reward",
+    "success_rate",
+    "gap",
+    "optimal",
+    "loops",
+    "seed",
+    "steps",
+)
+_LISTED_IF_SET = "margin", "estimated"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Run:
+    """One setting trained from one seed.
+
+    The scores are those of its last Q-table's greedy policy, and are None until it has succeeded.
+
+    Attributes:
+        id: Counts up from 1, and is never reused.
+        experiment: Its experiment's id.
+        world: Its world's id.
+        seed: With the world, the settings and the version, it fixes the run bit for bit.
+        status: "queued", "running", "succeeded", "failed" or "cancelled".
+        settings: Every setting that applies to it, whether given or chosen by tabq.
+        episodes: The episodes trained, counting one that was cut short.
+        steps: The steps trained.
+        stop_reason: Why training stopped: "budget", "optimal", "diverged" or "error".
+        total_reward: The expected undiscounted reward within the step limit. It ranks runs.
+        success_rate: The chance of reaching a goal within the step limit. None without goals.
+        mean_steps: The expected length of an episode.
+        value: The expected discounted reward with no step limit. None where not finite.
+        gap: How far the value is below the optimum. None where either is not finite.
+        optimal: Whether the gap is negligible and the policy doesn't loop short of a goal.
+        loops: Whether the policy can get caught where it never reaches an ending.
+        margin: Half the 95% interval of total_reward if it was sampled, and otherwise None.
+        mistake_count: In how many reachable states another action is better.
+        estimated: Whether the world is estimated, and so the scores.
+        verdict: The result in words, with what to try where it is poor.
+        training_reward: The mean reward of an episode while training.
+        version: The version of tabq that trained it.
+        from_run: The id of the run that this one continues, if any.
+        create_time: When it was queued.
+    """
+
     id: int
     experiment: int
     world: str
@@ -100,117 +92,77 @@ class Run:
     training_reward: float | None = None
     version: str
     from_run: int | None = None
-    create_time: datetime | None
+    create_time: datetime | None = None
 
     @classmethod
-    def of(cls, message: Any) -> "Run":
-        plain = to_dict(message)
-        plain |= {
-            "settings": Settings(plain["settings"]),
-            "create_time": _time(message, "create_time"),
-        }
-        return cls(**plain)
+    def from_message(cls, message: runs_pb2.Run) -> Self:
+        """Convert the service's message."""
+        fields = to_dict(message)
+        fields["settings"] = Settings(fields["settings"])
+        return cls(**fields)
 
     def __repr__(self) -> str:
         result = self.status if self.total_reward is None else text.scores(self)
-        trained = f"{text.counted(self.episodes, 'episode')}, {text.counted(self.steps, 'step')}"
-        notable = {
-            name: value
-            for name, value in self.settings.items()
-            if not any(
-                value is quiet or (isinstance(value, str) and value == quiet)
-                for quiet in _QUIET_SETTINGS
-            )
-            and (name, value) != ("snapshot_every", 0)
-        }
+        trained = f"{counted(self.episodes, 'episode')}, {counted(self.steps, 'step')}"
+        notable = {name: value for name, value in self.settings.items() if _is_notable(name, value)}
         return (
             f"Run {self.id}: {result}\n{self.verdict}\n"
             f"Seed {self.seed}, {trained}; {text.assignments(notable)}"
         )
 
 
+def _is_notable(setting: str, value: object) -> bool:
+    """A setting that only says that a feature is off isn't worth a reader's time."""
+    if setting == "snapshot_every":
+        return value != 0
+    return value is not False and value not in ("constant", "epsilon_greedy")
+
+
 class Runs(list[Run]):
+    """A list of runs that prints in columns, and can be saved or turned into a DataFrame."""
+
     def to_csv(self, path: str | Path) -> None:
-        write_csv(path, *self._columns())
+        """Save a row for each run: its fields, then its settings.
 
-    def to_dataframe(self) -> Any:
-        return data_frame(*self._columns())
+        The settings `episodes` and `steps` are titled budget_episodes and budget_steps.
+        """
+        save_csv(self._spreadsheet(), path)
 
-    def _columns(self) -> tuple[list[str], Iterator[list[Any]]]:
-        """A run's own fields, then its settings."""
-        own = [member.name for member in fields(Run) if member.name != "settings"]
-        used = [name for name in NAMES if any(name in run.settings for run in self)]
-        header = [*own, *setting_titles(used)]
-        return header, (
-            [*(getattr(run, n) for n in own), *map(run.settings.get, used)] for run in self
+    def to_dataframe(self) -> DataFrame:
+        """The rows and columns of `to_csv`, in pandas."""
+        return data_frame(self._spreadsheet())
+
+    def to_text(self, limit: int | None = None) -> str:
+        """The first `limit` runs, or all, with their scores and the settings that differ."""
+        if not self:
+            return "No runs."
+        runs = self[:limit]
+        flags = [name for name in _LISTED_IF_SET if any(getattr(run, name) for run in runs)]
+        fields = [*_LISTED_FIELDS, *flags]
+        varied = [name for name in NAMES if len({run.settings.get(name) for run in runs}) > 1]
+        rows = (
+            [*(getattr(run, name) for name in fields), *map(run.settings.get, varied)]
+            for run in runs
         )
-
-    def table(self, limit: int | None = None) -> str:
-        rows = self[:limit]
-        varied = [n for n in NAMES if len({run.settings.get(n) for run in rows}) > 1]
-        columns = [
-            "id",
-            "status",
-            "total_reward",
-            "success_rate",
-            "gap",
-            "optimal",
-            "loops",
-            "seed",
-            "steps",
-        ]
-        columns += [n for n in ("margin", "estimated") if any(getattr(run, n) for run in rows)]
-        body = (
-            [*(getattr(run, n) for n in columns), *map(run.settings.get, varied)] for run in rows
-        )
-        return text.table([*columns, *setting_titles(varied)], body, len(self))
+        return text.columns([*fields, *spreadsheets.setting_titles(varied)], rows, len(self))
 
     def __repr__(self) -> str:
-        return self.table(len(text.first_rows(self))) if self else "No runs."
+        return self.to_text(text.MOST_ROWS)
 
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Experiment:
-    id: int
-    name: str
-    labels: dict[str, str]
-    world: str
-    status: str
-    seed: int
-    run_count: int
-    succeeded_count: int
-    failed_count: int
-    progress: float
-    steps: int
-    swept: list[str]
-    best: Run | None
-    compiling: bool
-    notes: list[str]
-    create_time: datetime | None
-    end_time: datetime | None
-    runs: Runs = field(default_factory=Runs)  # in order of setting and seed; empty in lists
-
-    @classmethod
-    def of(cls, message: Any) -> "Experiment":
-        times = {name: _time(message, name) for name in ("create_time", "end_time")}
-        best = Run.of(message.best) if message.HasField("best") else None
-        plain: dict[str, Any] = {**to_dict(message), **times, "best": best}
-        return cls(**plain)
-
-    def __repr__(self) -> str:
-        title = f"Experiment {self.id}" + f" ({text.shown(self.name)})" * bool(self.name)
-        counts = f"{self.succeeded_count:,} of {text.counted(self.run_count, 'run')} succeeded"
-        failed = f", {self.failed_count:,} failed" * bool(self.failed_count)
-        status = f"{self.status}, " * (self.status != "succeeded")
-        lines = [
-            f"{title}: {status}{counts}{failed}",
-            *(f"Note: {text.shown(n)}" for n in self.notes),
-        ]
-        return "\n".join([*lines, f"Best: {self.best!r}"] if self.best else lines)
+    def _spreadsheet(self) -> spreadsheets.Spreadsheet:
+        return spreadsheets.of_runs([vars(run) for run in self])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Snapshot:
+    """A moment at which a run's Q-table was kept. `Client.get_q_table` fetches its values.
+
+    Attributes:
+        episode: The episodes trained by then.
+        steps: The steps trained by then.
+        total_reward: The greedy policy's. None for the first table unless snapshot_every is set.
+    """
+
     episode: int
     steps: int
     total_reward: float | None = None
@@ -218,13 +170,27 @@ class Snapshot:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Curve:
+    """A run's learning curve. Past 2,048 episodes, each point is the mean of several.
+
+    Attributes:
+        episodes: The last episode of each point.
+        rewards: The reward earned in an episode while training.
+        steps: The length of an episode.
+    """
+
     episodes: NDArray[np.int64]
     rewards: NDArray[np.float64]
     steps: NDArray[np.float64]
 
     @classmethod
-    def of(cls, message: Any) -> "Curve":
-        rewards, steps = (
-            to_array(column, np.float64) for column in (message.rewards, message.steps)
+    def from_message(cls, message: runs_pb2.Curve) -> Self:
+        """Convert the service's message."""
+        return cls(
+            episodes=to_array(message.episodes, np.int64),
+            rewards=to_array(message.rewards, np.float64),
+            steps=to_array(message.steps, np.float64),
         )
-        return cls(episodes=to_array(message.episodes, np.int64), rewards=rewards, steps=steps)
+
+    def to_csv(self, path: str | Path) -> None:
+        """Save a row for each point, with the columns episode, reward and steps."""
+        save_csv(spreadsheets.of_curve(self.episodes, self.rewards, self.steps), path)

@@ -1,0 +1,120 @@
+"""A policy's scores, and a world's optimum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabq.display import text
+from tabq.labels import from_labels
+from tabq.results.q_tables import Policy, QTable
+from tabq_proto.dicts import to_dict
+from tabq_proto.v1 import policies_pb2
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Evaluation:
+    """A policy's scores, computed from the world's model.
+
+    Attributes:
+        total_reward: The expected undiscounted reward from the start, within the step limit.
+        success_rate: The chance of reaching a goal within the step limit. None without goals.
+        mean_steps: The expected length of an episode.
+        value: The expected discounted reward with no step limit. None where not finite.
+        gap: How far the value is below the optimum. None where either is not finite.
+        optimal: Whether the gap is negligible and the policy doesn't loop short of a goal.
+        loops: Whether the policy can get caught where it never reaches an ending.
+        margin: Half the 95% interval of total_reward if it was sampled, and otherwise None.
+        estimated: Whether the world is estimated, and so the scores.
+        verdict: The result in words.
+        discount: The discount behind value and gap.
+        path: The states from the likeliest start to an ending, or into the loop. Where moves are
+            random, it is one short path that the policy can take.
+        loop: The states that the path then repeats for ever.
+        path_indices: The states of path, as rows of a Q-table.
+        loop_indices: The states of loop, likewise.
+        mistakes: With `find_mistakes`, the rows in which another action beats the policy's.
+        mistake_count: In how many reachable states another action is better.
+    """
+
+    total_reward: float
+    success_rate: float | None = None
+    mean_steps: float
+    value: float | None = None
+    gap: float | None = None
+    optimal: bool | None = None
+    loops: bool
+    margin: float | None = None
+    estimated: bool
+    verdict: str
+    discount: float
+    path: list[Any]
+    loop: list[Any]
+    path_indices: list[int]
+    loop_indices: list[int]
+    mistakes: list[int]
+    mistake_count: int | None = None
+
+    @classmethod
+    def from_message(cls, message: policies_pb2.Evaluation) -> Self:
+        """Convert the service's message."""
+        fields = to_dict(message)
+        path = fields["path"] = from_labels(fields["path"])
+        # The loop is the path's end. Taking it from there gives both the same type of label.
+        fields["loop"] = path[len(path) - len(message.loop) :]
+        return cls(**fields)
+
+    def describe_path(self) -> str:
+        """The path as text, and the loop if there is one."""
+        description = f"Path: {text.path(self.path)}"
+        if self.loop:
+            description += f"\nIt loops for ever at: {text.path([*self.loop, self.loop[0]])}"
+        return description
+
+    def __repr__(self) -> str:
+        return f"Policy: {text.scores(self)}\n{self.verdict}\n{self.describe_path()}"
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Solution(Evaluation):
+    """An optimal policy, with all the scores of an Evaluation. `value` is the optimum at the start.
+
+    Attributes:
+        q_table: The optimal action values. Its policy breaks ties toward an ending.
+        tolerance: The most by which a value may be off.
+        notes: What you should know about the world.
+    """
+
+    q_table: QTable
+    tolerance: float
+    notes: list[str]
+
+    @classmethod
+    def from_chunks(cls, chunks: Sequence[policies_pb2.Solution]) -> Self:
+        """Join the messages in which the service streams a solution: its scores, then its table."""
+        first, *rest = chunks
+        scores = vars(Evaluation.from_message(first.evaluation))
+        scores["value"] = first.value
+        return cls(
+            **scores,
+            q_table=QTable.from_chunks([chunk.q_table for chunk in rest]),
+            tolerance=first.tolerance,
+            notes=list(first.notes),
+        )
+
+    @property
+    def policy(self) -> Policy:
+        """Each state's optimal action index. Call it with a state for the action's label."""
+        return self.q_table.policy
+
+    @property
+    def state_values(self) -> NDArray[np.float64]:
+        """V*: each state's optimal value, in the order of `q_table.states`."""
+        return np.asarray(self.q_table.values.max(axis=1))
+
+    def __repr__(self) -> str:
+        title = f"Optimal value {text.shown(self.value)} at discount {self.discount:g}"
+        title += f", within {self.tolerance:.0e}"
+        return "\n".join([title, super().__repr__(), *text.notes(self.notes)])

@@ -1,0 +1,75 @@
+"""The updates of one episode, as one would work them by hand."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from tabq.display import text
+from tabq_proto.dicts import to_dict
+from tabq_proto.v1 import policies_pb2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Update:
+    """One change to one Q-value.
+
+    Attributes:
+        step: The episode's step, from 1.
+        kind: "greedy" or "explored" for the step taken, "planned" for one that Dyna-Q replays,
+            and "traced" for an earlier step that an eligibility trace reaches.
+        state: The label of the state whose value changed.
+        action: The label of the action whose value changed.
+        reward: The reward of the step learned from.
+        next_state: Where that step led.
+        done: Whether that step was an ending.
+        old_q: The value before. For double_q, in the table that was updated.
+        next_q: What the rule takes the next state to be worth.
+        learning_rate: The learning rate used.
+        new_q: The value after.
+        formula: The arithmetic, such as "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72".
+        state_index: The state, as a row of a Q-table.
+        next_state_index: The next state, likewise.
+    """
+
+    step: int
+    kind: str
+    state: str
+    action: str
+    reward: float
+    next_state: str
+    done: bool
+    old_q: float
+    next_q: float
+    learning_rate: float
+    new_q: float
+    formula: str
+    state_index: int
+    next_state_index: int
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Explanation:
+    """The updates of one episode, replayed from the run's seed.
+
+    Attributes:
+        updates: Those that were asked for, in order.
+        update_count: How many updates the episode made in all.
+    """
+
+    updates: list[Update]
+    update_count: int
+
+    @classmethod
+    def from_message(cls, message: policies_pb2.Explanation) -> Self:
+        """Convert the service's message."""
+        updates = [Update(**to_dict(update)) for update in message.updates]
+        return cls(updates=updates, update_count=message.update_count)
+
+    def __repr__(self) -> str:
+        header = "step", "state", "action", "kind", "reward", "next state", "update"
+        return text.columns(header, map(_row, self.updates), self.update_count)
+
+
+def _row(update: Update) -> list[object]:
+    outcome = f"{update.next_state} (end)" if update.done else update.next_state
+    step_taken = [update.step, update.state, update.action, update.kind, update.reward]
+    return [*step_taken, outcome, update.formula]

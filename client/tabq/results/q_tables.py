@@ -1,0 +1,164 @@
+"""Q-tables and their greedy policies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabq.display import text
+from tabq.labels import from_labels, label
+from tabq.results.exports import data_frame, save_csv, writing
+from tabq_engine.errors import InvalidInput, NotFound
+from tabq_proto import spreadsheets
+from tabq_proto.arrays import to_array
+from tabq_proto.v1 import policies_pb2
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_ACTIONS_SHOWN = 12
+
+
+class Policy(np.ndarray[Any, np.dtype[np.int32]]):
+    """An array of each state's action index, with -1 where a state has no action.
+
+    Call it with a state to get the action's label, as in `env.step(policy(observation))`.
+
+    Attributes:
+        q_table: The table that it is the policy of. None in a slice or a copy.
+    """
+
+    q_table: QTable | None = None
+
+    def __call__(self, state: object) -> Any:
+        """The label of the action to take in a state, or None if it has no action."""
+        if self.q_table is None:
+            raise InvalidInput("only a whole policy can be called, not a slice or a copy of one")
+        action = self[self.q_table.row_of(state)]
+        return self.q_table.actions[action] if action >= 0 else None
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        # What NumPy computes from a policy, such as `policy >= 0`, is an ordinary array.
+        return array[()] if return_scalar else np.asarray(array)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # A whole policy is pickled as its table's attribute, so that it can still be called.
+        if self.q_table:
+            return getattr, (self.q_table, "policy")
+        return np.asarray(self).__reduce__()
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class QTable:
+    """Action values with their labels and their policy.
+
+    Attributes:
+        world: Its world's id.
+        values: Q as [states, actions]. An illegal action has minus infinity, and a state with no
+            actions has zeros.
+        actions: The columns' labels.
+        grid: A grid's rows, as in World. Empty for other worlds.
+    """
+
+    world: str
+    values: NDArray[np.float64]
+    actions: list[Any]
+    grid: list[str]
+    _state_labels: list[str]  # empty for a grid, whose states follow from its shape
+    _action_indices: NDArray[np.int32]
+
+    @classmethod
+    def from_chunks(cls, chunks: Sequence[policies_pb2.QTable]) -> Self:
+        """Join the messages in which the service streams a table."""
+        values = np.concatenate([to_array(chunk.values.values, np.float64) for chunk in chunks])
+        return cls(
+            world=chunks[0].world,
+            values=values.reshape(-1, chunks[0].values.columns),
+            actions=from_labels([action for chunk in chunks for action in chunk.actions[:]]),
+            grid=[row for chunk in chunks for row in chunk.grid[:]],
+            _state_labels=[state for chunk in chunks for state in chunk.states[:]],
+            _action_indices=np.concatenate([to_array(chunk.policy, np.int32) for chunk in chunks]),
+        )
+
+    @cached_property
+    def states(self) -> list[Any]:
+        """The rows' labels. A grid's are (row, column)."""
+        if self.grid:
+            return list(product(range(len(self.grid)), range(len(self.grid[0]))))
+        return from_labels(self._state_labels)
+
+    @property
+    def policy(self) -> Policy:
+        """Each state's action index. Call it with a state for the action's label."""
+        policy = self._action_indices.view(Policy)
+        policy.q_table = self
+        return policy
+
+    def row_of(self, state: object) -> int:
+        """The row of `values` that belongs to a state. A grid's may be given by its number too."""
+        width = len(self.grid[0]) if self.grid else 0
+        match state:  # a cell is found by arithmetic, since naming a million takes seconds
+            case (int(row), int(column)) if 0 <= row < len(self.grid) and 0 <= column < width:
+                return row * width + column
+            case int() | np.integer() if width and 0 <= state < len(self.values):
+                return int(state)
+        if label(state) not in self._row_by_label:
+            raise NotFound(f"the world has no state {text.shown(label(state))}")
+        return self._row_by_label[label(state)]
+
+    def arrows(self) -> str:
+        """A grid's policy as text, drawn on its map. Empty for other worlds."""
+        if not self.grid:
+            return ""
+        arrows = [text.ARROWS.get(action, "?") for action in self.actions]
+        policy = self._action_indices.reshape(len(self.grid), -1).tolist()
+        lines = []
+        for symbols, actions in zip(self.grid, policy, strict=True):
+            cells = zip(symbols, actions, strict=True)
+            marks = [arrows[action] if action >= 0 else symbol for symbol, action in cells]
+            lines.append(" ".join(marks))
+        return "\n".join(lines)
+
+    def save(self, path: str | Path) -> None:
+        """Save as .npy, the values alone; or as .csv, with their labels and the policy."""
+        suffix = Path(path).suffix.lower()
+        if suffix == ".csv":
+            states = self._state_labels or map(label, self.states)
+            actions = [label(action) for action in self.actions]
+            save_csv(spreadsheets.of_q_table(states, actions, self.values, self.policy), path)
+        elif suffix == ".npy":
+            with writing(path), Path(path).open("wb") as file:
+                np.save(file, self.values)
+        else:
+            raise InvalidInput(f"a Q-table is saved as .csv or .npy, and {path} is neither")
+
+    def to_dataframe(self) -> DataFrame:
+        """A pandas DataFrame indexed by state, with a column for each action and for the policy."""
+        spreadsheet = spreadsheets.of_q_table(self.states, self.actions, self.values, self.policy)
+        return data_frame(spreadsheet).set_index("state")
+
+    @cached_property
+    def _row_by_label(self) -> dict[str, int]:
+        labels = self._state_labels or map(label, self.states)
+        return {name: row for row, name in enumerate(labels)}
+
+    def __repr__(self) -> str:
+        with_actions = np.flatnonzero(self._action_indices >= 0)
+        first = with_actions[: text.MOST_ROWS]
+        states = [self.states[row] for row in first]
+        header, rows = spreadsheets.of_q_table(
+            states, self.actions, self.values[first], self._action_indices[first]
+        )
+        return text.columns(_narrowed(header), map(_narrowed, rows), len(with_actions))
+
+
+def _narrowed(row: Sequence[object]) -> list[object]:
+    state, *values, policy = row
+    return [state, *values[:_MOST_ACTIONS_SHOWN], policy]

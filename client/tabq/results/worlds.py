@@ -1,0 +1,85 @@
+"""A world, as the server understood it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Self
+
+from tabq.display import text
+from tabq.labels import from_labels
+from tabq.settings import Settings
+from tabq_engine.wording import counted
+from tabq_proto.dicts import to_dict
+from tabq_proto.v1 import worlds_pb2
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class World:
+    """A finite MDP with named states and actions. It never changes once it is made.
+
+    Attributes:
+        id: A digest of the content, so the same content is always the same world.
+        name: The name that last pointed here. Empty once all its names have moved on.
+        state_count: How many states it has. In a grid, every cell is one.
+        actions: The actions' labels, in the order of a Q-table's columns.
+        transition_count: How many outcomes all the actions have together.
+        starts: The first hundred start states.
+        start_count: How many states an episode can start in.
+        ending_count: How many states an episode can end in, goals included.
+        goal_count: How many of the endings are goals.
+        max_steps: The step limit of an episode.
+        deterministic: Whether every action has one outcome.
+        estimated: Whether the probabilities were counted from samples, so scores are estimates.
+        grid: A grid's rows: S start, G goal, # wall, H pit, C cliff, . open. Empty for other
+            worlds, and in lists.
+        suggested: The settings that training uses where none are given.
+        notes: What you should know, such as a goal that can't be reached.
+        create_time: When it was first stored, or None if it isn't stored.
+    """
+
+    id: str
+    name: str
+    state_count: int
+    actions: list[Any]
+    transition_count: int
+    starts: list[Any]
+    start_count: int
+    ending_count: int
+    goal_count: int
+    max_steps: int
+    deterministic: bool
+    estimated: bool
+    grid: list[str]
+    suggested: Settings
+    notes: list[str]
+    create_time: datetime | None = None
+
+    @classmethod
+    def from_message(cls, message: worlds_pb2.World) -> Self:
+        """Convert the service's message."""
+        fields = to_dict(message)
+        fields["actions"] = from_labels(fields["actions"])
+        fields["starts"] = from_labels(fields["starts"])
+        fields["suggested"] = Settings(fields["suggested"])
+        return cls(**fields)
+
+    def __repr__(self) -> str:
+        title = f"World {text.shown(self.name)} ({self.id})" if self.name else f"World {self.id}"
+        return "\n".join([f"{title}: {', '.join(self._facts())}", *text.notes(self.notes)])
+
+    def _facts(self) -> list[str]:
+        size = counted(self.state_count, "state")
+        if self.grid:
+            size = f"{len(self.grid)}x{len(self.grid[0])} grid"
+        starts = counted(self.start_count, "start")
+        if self.start_count == 1:
+            starts = f"start {text.shown(self.starts[0])}"
+        facts = [
+            size,
+            counted(len(self.actions), "action"),
+            starts,
+            f"{counted(self.ending_count, 'ending')} ({counted(self.goal_count, 'goal')})",
+            f"step limit {self.max_steps:,}",
+        ]
+        if self.estimated:
+            facts.append("estimated from samples")
+        return facts
