@@ -5,7 +5,7 @@ from itertools import product
 
 import tabq
 from tabq_engine.learning.exploration import EXPLORATIONS
-from tabq_engine.learning.rules import RULES
+from tabq_engine.learning.learners import LEARNERS
 
 LONG = 60_000_000  # steps: enough to get a build for the world's shape
 
@@ -21,7 +21,7 @@ def chain(actions: int, outcomes: int, first_outcomes: int) -> tabq.Transitions:
 
 
 with tempfile.TemporaryDirectory() as folder, tabq.connect(database=f"{folder}/tabq.db") as client:
-    every_learner = {"algorithm": list(RULES), "exploration": list(EXPLORATIONS)}
+    every_learner = {"algorithm": list(LEARNERS), "exploration": list(EXPLORATIONS)}
     client.train("tutorial", episodes=1, **every_learner)
     for world in client.list_presets():
         best = client.train(world, episodes=10).best

@@ -4,12 +4,11 @@ import numpy as np
 
 import tabq
 from tabq.sources import to_spec
-from tabq_engine.environments.finite_model import Problem
 from tabq_server.worlds.build import build_world
 
 
-def problem_of(source, **options):
-    return Problem(build_world(to_spec(source, **options)).mdp)
+def model_of(source, **options):
+    return build_world(to_spec(source, **options)).environment
 
 
 def open_grid(rows, columns):

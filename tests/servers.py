@@ -12,14 +12,14 @@ TABQ = [sys.executable, "-m", "tabq"]
 
 
 def tabq_with(constants):
-    """The command, with some of the server's constants changed, as {"module.NAME": value}."""
+    """The command, with some constants changed, as {"module.NAME": value}."""
     script = f"""
 from importlib import import_module
 from tabq.cli import main
 
 for path, value in {constants!r}.items():
     module, name = path.rsplit(".", 1)
-    module = import_module("tabq_server." + module)
+    module = import_module(module)
     old = getattr(module, name)
     setattr(module, name, old._replace(most=value) if hasattr(old, "most") else value)
 main()

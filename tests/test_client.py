@@ -12,7 +12,7 @@ import pytest
 import tabq
 from tabq.display import progress
 from tabq.settings import NAMES, SettingOptions
-from tabq_server.experiments.settings import SETTINGS
+from tabq_engine.settings import SETTINGS
 
 MACHINE = [
     ("new", "run", "new", 0.75, 10),

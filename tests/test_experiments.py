@@ -8,7 +8,7 @@ from scipy import stats
 
 import tabq
 from mdps import random_transitions
-from tabq_engine.learning.rules import RULES
+from tabq_engine.learning.learners import LEARNERS
 from tabq_engine.scoring import exact as scoring
 from tabq_server.scheduling.executors import Threads
 
@@ -38,7 +38,7 @@ def test_a_seed_gives_the_same_bits_however_it_is_trained(client, tmp_path, monk
             assert bits(other, runs[5]) != alone
 
 
-@pytest.mark.parametrize("algorithm", RULES)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 @pytest.mark.parametrize("budget", [{"episodes": 100}, {"steps": 333}, {"episodes": 2100}], ids=str)
 def test_continuing_gives_the_same_bits_as_not_stopping(client, algorithm, budget):
     whole = client.train(
@@ -80,7 +80,7 @@ def test_explain_works_the_tutorials_first_update(client):
     assert first.formula == "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72"
 
 
-@pytest.mark.parametrize("algorithm", [name for name in RULES if name != "double_q"])
+@pytest.mark.parametrize("algorithm", [name for name in LEARNERS if name != "double_q"])
 def test_the_updates_explained_lead_from_one_snapshot_to_the_next(client, algorithm):
     run = client.train("tutorial", algorithm=algorithm, episodes=6, snapshot_every=1).best
     table = client.get_q_table(run, episode=3)

@@ -5,13 +5,13 @@ import pytest
 
 import tabq
 from mdps import open_grid
-from tabq_engine.learning.rules import RULES
+from tabq_engine.learning.learners import LEARNERS
 
 ONLY_THE_GOAL_PAYS = {"step_reward": 0, "goal_reward": 1}
 LAKE = tabq.Grid("SFFF\nFHFH\nFFFH\nHFFG")
 
 
-@pytest.mark.parametrize("algorithm", RULES)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_a_step_limit_is_not_learned_as_an_ending(client, algorithm):
     world = client.create_world(tabq.Transitions([(0, 0, 0, 1, 1)]), max_steps=5)
     run = client.train(
@@ -21,7 +21,7 @@ def test_a_step_limit_is_not_learned_as_an_ending(client, algorithm):
     assert (run.total_reward, run.value) == pytest.approx((5, 10))
 
 
-@pytest.mark.parametrize("algorithm", RULES)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_no_update_leaks_across_a_reset(client, algorithm):
     world = client.create_world(tabq.Grid("S.G"), **ONLY_THE_GOAL_PAYS)
     run = client.train(
@@ -36,7 +36,7 @@ def test_training_breaks_ties_at_random(client):
     assert all(run.success_rate == 1 for run in runs)
 
 
-@pytest.mark.parametrize("algorithm", RULES)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_an_illegal_action_is_never_taken_or_backed_up(client, algorithm):
     rows = [("a", 0, "b", 1, 0), ("b", 1, "b", 1, 1, True), ("b", 2, "b", 1, 2, True)]
     world = client.create_world(tabq.Transitions(rows))

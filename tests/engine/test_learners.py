@@ -6,44 +6,40 @@ import numpy as np
 import pytest
 
 import tabq
-from mdps import problem_of, random_transitions
+from mdps import model_of, random_transitions
 from tabq_engine.environments.alias_table import RAGGED, REGULAR, SINGLE
-from tabq_engine.learning.learners import NO_LIMIT, Learners
-from tabq_engine.learning.rules import RULES
-from tabq_engine.learning.updates import FAINTEST_TRACE, KINDS, LOG, td_error
-from tabq_server.experiments.settings import resolved
+from tabq_engine.learning.agents import NO_LIMIT, Agents
+from tabq_engine.learning.learners import LEARNERS
+from tabq_engine.learning.updates import FAINTEST_TRACE, KINDS, UPDATE, td_error
+from tabq_server.experiments.defaults import resolve
 
 USUAL = {"learning_rate": 0.3, "discount": 0.9, "epsilon": 0.3, "initial_q": "random"}
 
 
-def start(problem, steps, seeds=(0,), **chosen):
-    settings = resolved(problem, {**USUAL, "steps": steps, **chosen})
-    learners = Learners.start(problem.mdp, settings, np.array(seeds), None)
-    learners.pause_at(NO_LIMIT, steps)
-    return learners
+def start(model, steps, seeds=(0,), **chosen):
+    settings = resolve(model, {**USUAL, "steps": steps, **chosen})
+    agents = Agents.start(model, settings, np.array(seeds))
+    agents.pause_at(NO_LIMIT, steps)
+    return agents
 
 
-def trained(problem, steps, specialised=False, **chosen):
-    learners = start(problem, steps, **chosen)
-    learners.advance(problem.simulator, NO_LIMIT, specialised)
-    return learners
+def trained(model, steps, specialised=False, **chosen):
+    agents = start(model, steps, **chosen)
+    agents.advance(model, specialised=specialised)
+    return agents
 
 
-def logged(problem, steps, **chosen):
-    """The first table, every update with its transition, and the learners at the end."""
-    learners, log = start(problem, steps, **chosen), np.zeros(60 * steps, LOG)
-    first, world = learners.tables[0].copy(), problem.simulator
-    learners.advance(world, NO_LIMIT, log=log)
-    updates = [
-        dict(zip(LOG.names, entry, strict=True)) for entry in log[1 : log["step"][0] + 1].tolist()
-    ]
+def logged(model, steps, **chosen):
+    """The first table, every update with its transition, and the agents at the end."""
+    agents, log = start(model, steps, **chosen), np.zeros(60 * steps, UPDATE)
+    first = agents.tables[0].copy()
+    agents.advance(model, log=log)
+    entries = log[: agents.runs["log_place"][0]].tolist()
+    updates = [dict(zip(UPDATE.names, entry, strict=True)) for entry in entries]
     for update in updates:
-        outcome = world.outcomes[update["outcome"]]
-        update |= {"kind": KINDS[update["kind"]], "reward": float(outcome["reward"])}
-        update["next"] = (
-            None if outcome["next_state"] == world.spare else int(outcome["next_state"])
-        )
-    return first, updates, learners
+        update["kind"] = KINDS[update["kind"]]
+        update["next"] = None if update["terminated"] else update["entered"]
+    return first, updates, agents
 
 
 class Plain:
@@ -105,27 +101,27 @@ class Plain:
         return {pair: options[tossed]}
 
 
-def steps_one_by_one(problem, steps, **chosen):
+def steps_one_by_one(model, steps, **chosen):
     """Each real step's updates, with the random choices that the rule made during it."""
-    first, updates, _ = logged(problem, steps, **chosen)
-    learners, groups = start(problem, steps, **chosen), []
+    first, updates, _ = logged(model, steps, **chosen)
+    agents, groups = start(model, steps, **chosen), []
+    first_values = agents.arrays.q[0].copy()
     for update in updates:
         if update["kind"] not in ("greedy", "explored"):
             groups[-1].append(update)
             continue
-        before = learners.agents.memory.copy()
-        learners.pause_at(NO_LIMIT, len(groups) + 1)
-        learners.advance(problem.simulator, NO_LIMIT)
-        update["next_action"] = int(learners.runs["action"][0])
+        before = agents.arrays.memory.copy()
+        agents.pause_at(NO_LIMIT, len(groups) + 1)
+        agents.advance(model)
+        update["next_action"] = int(agents.runs["action"][0])
         if chosen["algorithm"] == "double_q":
-            update["coin"] = int(
-                (before["values"] != learners.agents.memory["values"])[..., 1].any()
-            )
+            second = before["values"][0, :, 1] if groups else first_values
+            update["coin"] = int((second != agents.arrays.memory["values"][0, :, 1]).any())
         groups.append([update])
-    return first, groups, learners
+    return first, groups, agents
 
 
-VARIANTS = [{"algorithm": algorithm} for algorithm in RULES] + [
+VARIANTS = [{"algorithm": algorithm} for algorithm in LEARNERS] + [
     {"algorithm": "q_learning", "learning_rate_decay": "visits", "decay_visits": 5.0},
     {"algorithm": "sarsa", "exploring_starts": True},
     {"algorithm": "expected_sarsa", "exploration": "softmax", "temperature": 2.0},
@@ -135,9 +131,9 @@ VARIANTS = [{"algorithm": algorithm} for algorithm in RULES] + [
 @pytest.mark.parametrize(("seed", "actions"), [(0, 3), (1, 6), (2, 11)])
 @pytest.mark.parametrize("chosen", VARIANTS, ids=lambda chosen: "-".join(map(str, chosen.values())))
 def test_agrees_with_plain_python_update_for_update(chosen, seed, actions):
-    problem = problem_of(random_transitions(seed, actions=actions), max_steps=12)
-    first, groups, learners = steps_one_by_one(problem, 400, **chosen)
-    plain = Plain(first, learners.settings)
+    model = model_of(random_transitions(seed, actions=actions), max_steps=12)
+    first, groups, agents = steps_one_by_one(model, 400, **chosen)
+    plain = Plain(first, agents.settings.to_choices())
     assert len(groups) == 400
     for (step, *more), following in zip(groups, [*groups[1:], None], strict=True):
         pair, row = (step["state"], step["action"]), plain.q[step["state"]]
@@ -154,13 +150,13 @@ def test_agrees_with_plain_python_update_for_update(chosen, seed, actions):
 
         plain.model[pair] = step["reward"], step["next"]
         planned = [update for update in more if update["kind"] == "planned"]
-        assert len(planned) == learners.settings.get("planning_steps", 0)
+        assert len(planned) == plain.settings.get("planning_steps", 0)
         for update in planned:
             pair = update["state"], update["action"]
             assert (update["reward"], update["next"]) == plain.model[pair]
             assert update["new_q"] == pytest.approx(plain.learn(update, None)[pair], abs=1e-12)
         plain.visits[step["state"], step["action"]] += 1
-    np.testing.assert_allclose(learners.tables[0], plain.q, atol=1e-12)
+    np.testing.assert_allclose(agents.tables[0], plain.q, atol=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -179,14 +175,14 @@ def test_the_tutorials_updates_by_hand(old, best_next, new):
     ],
 )
 def test_no_traces_and_no_planning_give_the_one_step_learners(chosen, one_step):
-    problem = problem_of(random_transitions(3))
-    expected = trained(problem, 5000, algorithm=one_step).tables
-    assert trained(problem, 5000, **chosen).tables.tobytes() == expected.tobytes()
+    model = model_of(random_transitions(3))
+    expected = trained(model, 5000, algorithm=one_step).tables
+    assert trained(model, 5000, **chosen).tables.tobytes() == expected.tobytes()
 
 
 def test_a_build_for_one_shape_gives_the_same_bits():
-    problem = problem_of("frozenlake-8x8")
-    general, special = (trained(problem, 20_000, flag, seeds=(0, 1, 2)) for flag in (False, True))
+    model = model_of("frozenlake-8x8")
+    general, special = (trained(model, 20_000, flag, seeds=(0, 1, 2)) for flag in (False, True))
     assert general.tables.tobytes() == special.tables.tobytes()
 
 
@@ -197,20 +193,20 @@ def test_outcomes_come_as_often_as_their_probabilities(extra_states, layout):
         (0, action, 0, chance, float(i)) for i, chance in enumerate(chances) for action in range(4)
     ]
     rows += [(state, 0, 0, 1, 0) for state in range(1, extra_states + 1)]
-    problem = problem_of(tabq.Transitions(rows))
-    assert problem.simulator.layout == layout
-    rewards = [int(update["reward"]) for update in logged(problem, 50_000)[1]]
+    model = model_of(tabq.Transitions(rows))
+    assert model.arrays.layout == layout
+    rewards = [int(update["reward"]) for update in logged(model, 50_000)[1]]
     assert np.bincount(rewards, minlength=20) / 50_000 == pytest.approx(chances, abs=0.005)
 
 
 def action_shares(first_row, **chosen):
     """How often each action of a one-state world is taken while nothing is learned."""
-    problem = problem_of(tabq.Transitions([(0, a, 0, 1, 0) for a in range(len(first_row))]))
-    assert problem.simulator.layout == SINGLE
-    learners, log = start(problem, 40_000, learning_rate=0.0, **chosen), np.zeros(40_001, LOG)
-    learners.tables[0, 0] = first_row
-    learners.advance(problem.simulator, NO_LIMIT, log=log)
-    return np.bincount(log["action"][1:], minlength=len(first_row)) / 40_000
+    model = model_of(tabq.Transitions([(0, a, 0, 1, 0) for a in range(len(first_row))]))
+    assert model.arrays.layout == SINGLE
+    agents, log = start(model, 40_000, learning_rate=0.0, **chosen), np.zeros(40_000, UPDATE)
+    agents.tables[0, 0] = first_row
+    agents.advance(model, log=log)
+    return np.bincount(log["action"], minlength=len(first_row)) / 40_000
 
 
 @pytest.mark.parametrize("others", [1, 4, 9])
@@ -229,9 +225,7 @@ def test_softmax_follows_the_boltzmann_weights():
 
 
 def test_ucb_takes_the_highest_bound_and_untried_actions_first():
-    q, updates, _ = logged(
-        problem_of(random_transitions(4)), 500, exploration="ucb", ucb_weight=2.0
-    )
+    q, updates, _ = logged(model_of(random_transitions(4)), 500, exploration="ucb", ucb_weight=2.0)
     visits = np.zeros(q.shape)
     for update in updates:
         counts, row = visits[update["state"]], q[update["state"]]
@@ -247,16 +241,16 @@ def test_ucb_takes_the_highest_bound_and_untried_actions_first():
     [("linear", [0.8, 0.5, 0.2, 0.2]), ("exponential", [0.8, 0.4, 0.2, 0.2])],
 )
 def test_the_learning_rate_decays_by_episode(decay, expected):
-    problem = problem_of(tabq.Transitions([(0, 0, 0, 1, 1, True)]))
+    model = model_of(tabq.Transitions([(0, 0, 0, 1, 1, True)]))
     schedule = {"learning_rate": 0.8, "learning_rate_decay": decay, "final_learning_rate": 0.2}
-    updates = logged(problem, 4, **schedule, decay_episodes=2)[1]
+    updates = logged(model, 4, **schedule, decay_episodes=2)[1]
     assert [update["learning_rate"] for update in updates] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("decay", ["linear", "visits"])
 def test_epsilon_decays(decay):
     schedule = {"epsilon": 1.0, "epsilon_decay": decay, "decay_visits": 1000.0}
-    updates = logged(problem_of(tabq.Transitions([(0, 0, 0, 1, 1, True)])), 10_000, **schedule)[1]
+    updates = logged(model_of(tabq.Transitions([(0, 0, 0, 1, 1, True)])), 10_000, **schedule)[1]
     steps = np.arange(10_000)
     expected = 1 - steps / 10_000 if decay == "linear" else 1000 / (1000 + steps)
     explored = np.array([update["kind"] == "explored" for update in updates])
@@ -266,12 +260,12 @@ def test_epsilon_decays(decay):
 
 
 def test_exploring_starts_begin_anywhere_with_any_action():
-    updates = logged(problem_of("tutorial"), 5000, exploring_starts=True, epsilon=0.0)[1]
+    updates = logged(model_of("tutorial"), 5000, exploring_starts=True, epsilon=0.0)[1]
     assert len({(u["state"], u["action"]) for u in updates if u["step"] == 1}) == 7 * 4
 
 
 def test_random_first_rows_are_distinct_whole_numbers():
-    tables = start(problem_of("tutorial"), 1, seeds=range(200)).tables
+    tables = start(model_of("tutorial"), 1, seeds=range(200)).tables
     rows = {tuple(row) for row in tables[:, [0, 1, 2, 3, 4, 6, 7]].reshape(-1, 4).tolist()}
     assert len(rows) == 5 * 4 * 3 * 2
     assert all(len(set(row)) == 4 and set(row) <= {0, 1, 2, 3, 4} for row in rows)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tabq
-from mdps import dense, open_grid, policy_values, problem_of, random_transitions
+from mdps import dense, model_of, open_grid, policy_values, random_transitions
 from tabq_engine.errors import LimitExceeded, NotPossible
 from tabq_engine.mdp import legal_actions
 from tabq_engine.scoring import exact as scoring
@@ -27,7 +27,7 @@ def random_policy(mdp, seed):
 
 @given(seeds, discounts, st.sampled_from([0, 0.15]))
 def test_the_solver_agrees_with_a_linear_solve(seed, discount, ending_chance):
-    mdp = problem_of(random_transitions(seed, ending_chance=ending_chance)).mdp
+    mdp = model_of(random_transitions(seed, ending_chance=ending_chance)).mdp
     solution, (moves, rewards) = solve(mdp, discount), dense(mdp)
     values = policy_values(mdp, solution.policy, discount)
     q = rewards + discount * moves @ values
@@ -39,7 +39,7 @@ def test_the_solver_agrees_with_a_linear_solve(seed, discount, ending_chance):
 @given(seeds)
 def test_at_discount_one_it_finds_the_best_of_all_policies(seed):
     rows = [(*row[:4], min(row[4], 0), row[5]) for row in random_transitions(seed, 4, 2).rows]
-    problem = problem_of(tabq.Transitions(rows))
+    problem = model_of(tabq.Transitions(rows))
     choices = [np.flatnonzero(row) for row in legal_actions(problem.mdp)]
     policies = np.array(list(itertools.product(*choices)), np.int32)
     values = [score.value for score in problem.score(policies, 1.0) if score.value is not None]
@@ -52,7 +52,7 @@ def test_at_discount_one_it_finds_the_best_of_all_policies(seed):
 
 @given(seeds, discounts)
 def test_values_are_exact_and_no_gap_is_negative(seed, discount):
-    problem = problem_of(random_transitions(seed, ending_chance=0.05), max_steps=20)
+    problem = model_of(random_transitions(seed, ending_chance=0.05), max_steps=20)
     policy = random_policy(problem.mdp, seed)
     [score] = problem.score(policy[None], discount)
     optimum = problem.solution(discount)
@@ -64,7 +64,7 @@ def test_values_are_exact_and_no_gap_is_negative(seed, discount):
 
 @given(seeds)
 def test_exact_scores_agree_with_rollouts(seed):
-    problem = problem_of(random_transitions(seed), max_steps=15, goal=1)
+    problem = model_of(random_transitions(seed), max_steps=15, goal=1)
     mdp, random, count = problem.mdp, np.random.default_rng(seed), 4000
     policy = random_policy(mdp, seed)
     limits_of = np.cumsum(mdp.probability)
@@ -81,7 +81,7 @@ def test_exact_scores_agree_with_rollouts(seed):
 
 
 def test_a_costly_score_is_sampled_and_says_so(monkeypatch):
-    problem = problem_of("frozenlake-8x8")
+    problem = model_of("frozenlake-8x8")
     policy = problem.solution(0.99).policy[None]
     monkeypatch.setattr(scoring, "EXACT_WORK", 100)
     common, again, fresh = (problem.score(policy, 0.99, seed)[0] for seed in (0, 0, 1))
@@ -94,13 +94,13 @@ def test_a_costly_score_is_sampled_and_says_so(monkeypatch):
 
 def test_a_loop_too_rare_to_matter_counts_only_where_it_makes_the_value_infinite():
     rows = [("a", 0, "end", 1 - 1e-9, 1), ("a", 0, "trap", 1e-9, 0), ("trap", 0, "trap", 1, -1)]
-    problem, policy = problem_of(tabq.Transitions(rows), goal="end"), np.zeros((1, 3), np.int32)
+    problem, policy = model_of(tabq.Transitions(rows), goal="end"), np.zeros((1, 3), np.int32)
     assert not problem.score(policy, 0.9)[0].loops
     assert problem.score(policy, 1.0)[0][3:7] == (None, None, None, True)
 
 
 def test_it_does_not_stop_early_at_a_high_discount():
-    mdp = problem_of(open_grid(100, 100), slip=0.2).mdp
+    mdp = model_of(open_grid(100, 100), slip=0.2).mdp
     loose, tight = solve(mdp, 0.999, 1e-3), solve(mdp, 0.999)
     [score] = scoring.score_policies(mdp, tight.policy[None], 0.999, None)
     assert tight.value == pytest.approx(score.value, abs=tight.tolerance)
@@ -117,11 +117,11 @@ def test_it_does_not_stop_early_at_a_high_discount():
 )
 def test_a_paying_loop_is_unbounded_at_discount_one(rows):
     with pytest.raises(NotPossible, match="unbounded"):
-        solve(problem_of(tabq.Transitions(rows)).mdp, 1.0)
+        solve(model_of(tabq.Transitions(rows)).mdp, 1.0)
 
 
 def test_a_tolerance_or_work_out_of_reach_is_an_error():
-    mdp = problem_of("frozenlake-8x8").mdp
+    mdp = model_of("frozenlake-8x8").mdp
     with pytest.raises(NotPossible, match="can't reach that tolerance"):
         solve(mdp, 0.99, 1e-20)
     with pytest.raises(LimitExceeded, match="visited by the solver"):

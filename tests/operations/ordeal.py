@@ -13,7 +13,10 @@ from servers import Server, tabq_with, until
 
 # Checkpoints and takeovers come sooner than usual, so that short lives see many of them.
 HURRIED = tabq_with(
-    {"scheduling.batches.CHECKPOINT_SECONDS": 0.05, "scheduling.scheduler._LOOK_SECONDS": 0.1}
+    {
+        "tabq_engine.training.batches.CHECKPOINT_SECONDS": 0.05,
+        "tabq_server.scheduling.scheduler._WATCH_SECONDS": 0.1,
+    }
 )
 LONG = {"world": "frozenlake", "runs": 2, "steps": 20_000_000, "snapshot_every": 50_000}
 _WORKLOADS = (

@@ -8,10 +8,12 @@ import sqlalchemy as sa
 
 import tabq
 from tabq_server.store.opening import locate
-from tabq_server.store.schema import experiments, runs, settings, snapshots, states
+from tabq_server.store.schema import checkpoints, experiments, runs, settings, snapshots
 
 ENDLESS = {"steps": 10**14, "wait": False}
-CHECKPOINTS = sa.select(states.c.run_id, states.c.steps).where(states.c.q.is_not(None))
+CHECKPOINTS = sa.select(checkpoints.c.run_id, checkpoints.c.steps).where(
+    checkpoints.c.q.is_not(None)
+)
 
 
 @contextmanager
@@ -31,7 +33,7 @@ def fingerprints(location):
     parts = (
         sa.select(runs.c.id, *results),
         sa.select(snapshots).order_by(snapshots.c.run_id, snapshots.c.steps),
-        sa.select(states.c.run_id, states.c.episodes, states.c.curve),
+        sa.select(checkpoints.c.run_id, checkpoints.c.episodes, checkpoints.c.curve),
     )
     keys = sa.select(runs.c.id, experiments.c.name, settings.c.resolved, runs.c.seed)
     of_setting = runs.c.setting_id == settings.c.id

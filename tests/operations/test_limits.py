@@ -62,7 +62,7 @@ def capped(tmp_path_factory):
     if not shutil.which("prlimit"):
         pytest.skip("no prlimit")
     folder = tmp_path_factory.mktemp("capped")
-    lowered = tabq_with({f"limits.{name}": most for name, most in LOWERED.items()})
+    lowered = tabq_with({f"tabq_server.limits.{name}": most for name, most in LOWERED.items()})
     command = ["prlimit", f"--data={2**30}", *lowered]
     single = {"OPENBLAS_NUM_THREADS": "1"}  # each thread's buffer would count toward the cap
     with Server(folder / "tabq.db", folder, "--threads", 1, command=command, **single) as server:

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 import tabq
 from operations.stored import ENDLESS, select
 from servers import TABQ, until
-from tabq_server.scheduling import job, scheduler
-from tabq_server.scheduling import round_robin as turns
+from tabq_server.scheduling import job, round_robin, scheduler
 from tabq_server.store.schema import experiments
 
 OWNERS = sa.select(experiments.c.owner).order_by(experiments.c.id)
@@ -18,7 +17,7 @@ OWNERS = sa.select(experiments.c.owner).order_by(experiments.c.id)
 
 @pytest.fixture(autouse=True)
 def watchful(monkeypatch):
-    monkeypatch.setattr(scheduler, "_LOOK_SECONDS", 0.02)
+    monkeypatch.setattr(scheduler, "_WATCH_SECONDS", 0.02)
 
 
 def advances(client, experiment):
@@ -66,7 +65,7 @@ def test_a_small_job_does_not_wait_behind_a_large_sweep(tmp_path):
 
 
 def test_experiments_ended_by_another_process_give_up_their_places(tmp_path, monkeypatch):
-    monkeypatch.setattr(turns, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(round_robin, "MOST_AT_ONCE", 1)
     path = tmp_path / "tabq.db"
     with tabq.connect(database=path) as owner, tabq.connect(database=path) as other:
         running, cancelled, deleted = (owner.train("frozenlake", **ENDLESS) for _ in range(3))
@@ -88,7 +87,7 @@ def test_a_fault_in_the_server_is_reported_and_not_waited_out(tmp_path, monkeypa
 
 
 def test_a_fault_in_training_fails_its_runs_and_the_log_names_them(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr("tabq_server.scheduling.batches.train_slice", lambda *_: 1 / 0)
+    monkeypatch.setattr("tabq_engine.training.batches.train_slice", lambda *_: 1 / 0)
     caplog.set_level("INFO", "tabq_server")
     with tabq.connect(database=tmp_path / "tabq.db") as client:
         assert client.train("tutorial", runs=3).failed_count == 3

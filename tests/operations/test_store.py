@@ -13,6 +13,7 @@ import tabq
 from operations.stored import ENDLESS, fingerprints, select, writing
 from servers import until
 from tabq_engine.errors import NotPossible
+from tabq_engine.training.reports import Progress, Report, RunReport
 from tabq_server.store import opening, queue, runs
 from tabq_server.store import schema as tables
 from tabq_server.store.opening import VERSION_TABLE, open_database, revision_of
@@ -142,15 +143,15 @@ def test_an_owners_lock_lasts_as_long_as_its_holder(database):
 def test_only_the_present_owner_may_store_results_or_be_taken_over(database):
     with tabq.connect(database=database) as client:
         client.train("tutorial", **ENDLESS)
-    failure = queue.Report(standings=[queue.Standing(1, 0, 0, "error")])
+    failure = Report(runs=[RunReport(1, 0, 0, "error")])
     status = sa.select(tables.runs.c.status)
     with writing(database) as connection:
         [(experiment, earlier)] = queue.owners(connection)
         assert queue.take_over(connection, experiment, earlier, 1)
         assert not queue.take_over(connection, experiment, earlier, 2)
-        queue.record(connection, experiment, earlier, failure, (0, 0))
+        queue.record(connection, experiment, earlier, failure, Progress())
         assert connection.scalar(status) != "failed"
-        queue.record(connection, experiment, 1, failure, (0, 0))
+        queue.record(connection, experiment, 1, failure, Progress())
         assert connection.scalar(status) == "failed"
 
 

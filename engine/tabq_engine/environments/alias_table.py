@@ -1,141 +1,201 @@
-"""A world laid out for sampling: any step takes constant time, however many its outcomes."""
+"""A finite model laid out for sampling: a step takes constant time, however many its outcomes.
 
-from typing import Any, NamedTuple
+This is the alias method (Walker, 1977). Each state and action has some slots, and each slot has
+two outcomes. A draw picks a slot, and then one of its outcomes by the slot's threshold.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tabq_engine.environments.environment import Dynamics, Outcome
 from tabq_engine.graph import reachable
+from tabq_engine.learning.agent import Agent, index_of, row_width
 from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, outcome_counts
-from tabq_engine.native.compiler import compiled, kernel
+from tabq_engine.native.compiler import Records, compiled, kernel, signed, unsigned
 from tabq_engine.native.hardware import CACHE_LINE, aligned_zeros, prefetch
-from tabq_engine.native.random import SPAN, below
+from tabq_engine.native.random import SPAN, random_index
 
 OUTCOME = np.dtype([("threshold", "u4"), ("next_state", "u4"), ("reward", "f8")])
-VECTOR_WIDTHS = (4, 8)
-# How a cell's outcomes are found. The first two save a load on every step.
+
+# How slots are laid out: one for each action, equally many, or as many as each needs. The first
+# two save a load from memory on every step.
 SINGLE, REGULAR, RAGGED = range(3)
-_MOST_PADDING = 4
-_OUTCOMES_A_LINE = CACHE_LINE // OUTCOME.itemsize
-_CACHED_BYTES, _MOST_LINES = 2**20, 12
+_MOST_PADDING = 4  # how many times more slots than outcomes a regular layout may take
+
+_OUTCOMES_IN_A_LINE = CACHE_LINE // OUTCOME.itemsize
+_CACHED_BYTES = 2**20  # a table this small stays in the processor's cache
+_MOST_PREFETCHED_LINES = 12
 
 
-class Simulator(NamedTuple):
-    """The alias method (Walker, 1977): pick one of a cell's slots, then one of its two outcomes.
+class AliasTable(NamedTuple):
+    """Indexed as a Q-table is. The terminal row holds the starts, then the exploring starts."""
 
-    A cell is `state * width + action`. Every ending leads to the spare state, whose Q-values stay
-    zero. Its first two cells hold the world's starts and the exploring starts.
-    """
-
-    first_slot: NDArray[np.uint32]  # by cell, as Mdp.first is by pair
-    outcomes: NDArray[Any]  # two for each slot
-    entered: Ints  # each outcome's real next state, also where it is an ending
+    first_slot: NDArray[np.uint32]
+    outcomes: Records  # of OUTCOME, two for each slot
+    entered: Ints  # for each outcome
     layout: int
-    stride: np.uint32  # the slots of every cell, unless RAGGED
-    width: np.uint32  # the actions, padded to a vector's size
-    spare: np.uint32
-    max_steps: int
+    stride: int  # the slots of every action, unless RAGGED
+    width: int
+    terminal: int
 
 
-def row_width(n_actions: int) -> int:
-    return next((width for width in VECTOR_WIDTHS if n_actions <= width), n_actions)
+class Sampling(NamedTuple):
+    """The constants of a finite model."""
+
+    layout: int
+    prefetched_lines: int
 
 
-def build_simulator(mdp: Mdp) -> Simulator:
+@kernel
+def _reset(agent: Agent, draw: int) -> int:
+    table = agent.environment
+    index = index_of(agent, agent.terminal, agent.parameters.exploring_starts)
+    state: int = table.outcomes[_sample(table, RAGGED, index, draw)].next_state
+    return state
+
+
+@kernel
+def _step(agent: Agent, state: int, action: int, draw: int) -> Outcome:
+    table, sampling = agent.environment, agent.shape.environment
+    sampled = _sample(table, sampling.layout, index_of(agent, state, action), draw)
+    outcome = table.outcomes[sampled]
+    if sampling.prefetched_lines:
+        _prefetch_state(agent, outcome.next_state)
+    return Outcome(outcome.reward, outcome.next_state, table.entered[sampled], False)
+
+
+DYNAMICS = Dynamics(_reset, _step)
+
+
+@kernel
+def _sample(table: AliasTable, layout: int, index: int, draw: int) -> int:
+    """The place in `table.outcomes` of a random outcome of one state and action."""
+    if layout == SINGLE:
+        return unsigned(2 * index)
+    first, slots = unsigned(index * table.stride), table.stride
+    if layout == RAGGED:
+        first = table.first_slot[index]
+        slots = unsigned(table.first_slot[unsigned(index + 1)] - first)
+    place = unsigned(2 * (first + random_index(slots, draw)))
+    fraction = unsigned(draw * slots)  # the part of the draw that picking the slot left unused
+    return unsigned(place + (fraction >= table.outcomes[place].threshold))
+
+
+@kernel
+def _prefetch_state(agent: Agent, state: int) -> None:
+    table, row = agent.environment, index_of(agent, state, 0)
+    prefetch(agent.q, row)
+    first = 2 * signed(row) * signed(table.stride)
+    for line in range(agent.shape.environment.prefetched_lines):
+        prefetch(table.outcomes, first + line * _OUTCOMES_IN_A_LINE)
+
+
+def sampling_of(table: AliasTable) -> Sampling:
+    """A state's outcomes are prefetched where they are few, and the table is too large to cache."""
+    lines = 2 * int(table.stride) * int(table.width) // _OUTCOMES_IN_A_LINE
+    is_large = table.outcomes.nbytes > _CACHED_BYTES
+    pays = table.layout != RAGGED and is_large and lines <= _MOST_PREFETCHED_LINES
+    return Sampling(table.layout, lines if pays else 0)
+
+
+class _Distributions(NamedTuple):
+    """Outcomes as in an Mdp, for a block of rows and columns of the alias table."""
+
+    columns: int
+    first: Ints
+    next_state: Ints
+    probability: Floats
+    reward: Floats
+    ending: NDArray[np.uint8]
+
+
+def build_alias_table(mdp: Mdp) -> AliasTable:
     width, counts = row_width(mdp.n_actions), outcome_counts(mdp)
     stride = int(counts.max())
-    # Illegal cells get a slot too, so that even a diverged run stays in bounds.
+    # Illegal actions get a slot too, so that even a diverged run stays in bounds.
     slots = np.full((mdp.n_states + 1, width), stride, np.uint32)
     layout = SINGLE if stride == 1 else REGULAR
     if stride > 1 and slots.size * stride > _MOST_PADDING * len(mdp.reward):
         layout, slots[:] = RAGGED, 1
         slots[:-1, : mdp.n_actions] = np.maximum(counts, 1)
-    starts, anywhere = np.flatnonzero(mdp.start).astype(np.int32), np.sort(reachable(mdp))
-    slots[-1, :2] = len(starts), len(anywhere)
+    starts = _starts(mdp)
+    slots[-1, :2] = np.diff(starts.first)
 
     first_slot = np.zeros(slots.size + 1, np.uint32)
     np.cumsum(slots, out=first_slot[1:])
     size = 2 * int(first_slot[-1])
-    arrays = first_slot, aligned_zeros(size, OUTCOME), np.zeros(size, np.int32)
-    sizes = np.uint32(stride), np.uint32(width), np.uint32(mdp.n_states)
-    world = Simulator(*arrays, layout, *sizes, mdp.max_steps)
-
-    _fill_slots(world, mdp, 0)
-    _fill_slots(world, _one_draw(mdp, starts, mdp.start[starts]), mdp.n_states * width)
-    _fill_slots(world, _one_draw(mdp, anywhere, np.ones(len(anywhere))), mdp.n_states * width + 1)
-    return world
-
-
-def _one_draw(mdp: Mdp, states: Ints, weights: Floats) -> Mdp:
-    """A distribution over states, as an MDP of one pair."""
-    size, probability = len(states), weights / weights.sum()
-    first, nothing = np.array([0, size], np.int32), (np.zeros(size), np.zeros(size, np.uint8))
-    return Mdp(1, 1, first, states, probability, *nothing, mdp.start, False, mdp.max_steps)
-
-
-@kernel
-def sample(world: Simulator, layout: int, cell: Any, luck: Any) -> Any:
-    """The index of one of a cell's outcomes."""
-    if layout == SINGLE:
-        return np.uint32(2 * cell)
-    first, slots = np.uint32(cell * world.stride), world.stride
-    if layout == RAGGED:
-        first = world.first_slot[cell]
-        slots = np.uint32(world.first_slot[np.uint32(cell + 1)] - first)
-    outcome = np.uint32(2 * (first + below(slots, luck)))
-    return np.uint32(outcome + (np.uint32(luck * slots) >= world.outcomes[outcome].threshold))
+    table = AliasTable(
+        first_slot=first_slot,
+        outcomes=aligned_zeros(size, OUTCOME),
+        entered=np.zeros(size, np.int32),
+        layout=layout,
+        stride=unsigned(stride),
+        width=unsigned(width),
+        terminal=unsigned(mdp.n_states),
+    )
+    steps = _Distributions(
+        mdp.n_actions, mdp.first, mdp.next_state, mdp.probability, mdp.reward, mdp.ending
+    )
+    _fill_slots(table, steps, 0, int(slots.max()))
+    _fill_slots(table, starts, mdp.n_states, int(slots.max()))
+    return table
 
 
-def lines_to_prefetch(world: Simulator) -> int:
-    """All of a state's outcomes, where they are few and the world is too large for the cache."""
-    lines = 2 * int(world.stride) * int(world.width) // _OUTCOMES_A_LINE
-    pays = world.layout != RAGGED and world.outcomes.nbytes > _CACHED_BYTES and lines <= _MOST_LINES
-    return lines if pays else 0
-
-
-@kernel
-def prefetch_outcomes(world: Simulator, first_cell: Any, lines: int) -> None:
-    first = 2 * np.int64(first_cell) * np.int64(world.stride)
-    for line in range(lines):
-        prefetch(world.outcomes, first + line * _OUTCOMES_A_LINE)
+def _starts(mdp: Mdp) -> _Distributions:
+    """Two distributions: the model's own starts, and every reachable state alike."""
+    own, anywhere = np.flatnonzero(mdp.start), np.sort(reachable(mdp))
+    chances = mdp.start[own] / mdp.start[own].sum(), np.ones(len(anywhere)) / len(anywhere)
+    size = len(own) + len(anywhere)
+    return _Distributions(
+        columns=2,
+        first=np.array([0, len(own), size], np.int32),
+        next_state=np.concatenate([own, anywhere]).astype(np.int32),
+        probability=np.concatenate(chances),
+        reward=np.zeros(size),
+        ending=np.full(size, CONTINUES, np.uint8),
+    )
 
 
 @compiled
-def _fill_slots(world: Simulator, mdp: Mdp, first_cell: int) -> None:
+def _fill_slots(table: AliasTable, source: _Distributions, first_row: int, most_slots: int) -> None:
     """Top up each outcome that has less than an equal share from one that has more (Vose, 1991)."""
-    most = max(np.int64(world.stride), mdp.first[1])
-    shares, work = np.empty(most, np.float64), np.empty(most, np.int32)
-    for pair in range(mdp.n_states * mdp.n_actions):
-        cell = first_cell + pair // mdp.n_actions * world.width + pair % mdp.n_actions
-        first, count = mdp.first[pair], mdp.first[pair + 1] - mdp.first[pair]
-        base = np.int64(world.first_slot[cell])
-        slots = np.int64(world.first_slot[cell + 1]) - base if count else 0
-        poor, rich = 0, slots  # two stacks, from the two ends of `work`
+    shares, stacks = np.empty(most_slots, np.float64), np.empty(most_slots, np.int32)
+    for pair in range(len(source.first) - 1):
+        index = (first_row + pair // source.columns) * table.width + pair % source.columns
+        first, count = source.first[pair], source.first[pair + 1] - source.first[pair]
+        base = signed(table.first_slot[index])
+        slots = signed(table.first_slot[index + 1]) - base if count else 0
+
+        # Slots under a full share are stacked from the front, and the others from the back.
+        under, over = 0, slots
         for slot in range(slots):
-            shares[slot] = mdp.probability[first + slot] * slots if slot < count else 0.0
+            shares[slot] = source.probability[first + slot] * slots if slot < count else 0.0
             for side in range(2):
-                _place(world, 2 * (base + slot) + side, mdp, first + min(slot, count - 1))
+                _place(table, 2 * (base + slot) + side, source, first + min(slot, count - 1))
             if shares[slot] < 1:
-                work[poor] = slot
-                poor += 1
+                stacks[under] = slot
+                under += 1
             else:
-                rich -= 1
-                work[rich] = slot
-        while poor > 0 and rich < slots:
-            taker, giver = work[poor - 1], work[rich]
-            world.outcomes[2 * (base + taker)].threshold = np.uint32(shares[taker] * SPAN)
-            _place(world, 2 * (base + taker) + 1, mdp, first + giver)
+                over -= 1
+                stacks[over] = slot
+
+        while under > 0 and over < slots:
+            taker, giver = stacks[under - 1], stacks[over]
+            table.outcomes[2 * (base + taker)].threshold = unsigned(shares[taker] * SPAN)
+            _place(table, 2 * (base + taker) + 1, source, first + giver)
             shares[giver] -= 1 - shares[taker]
             if shares[giver] < 1:
-                work[poor - 1] = giver
-                rich += 1
+                stacks[under - 1] = giver
+                over += 1
             else:
-                poor -= 1
+                under -= 1
 
 
 @kernel
-def _place(world: Simulator, index: Any, mdp: Mdp, outcome: int) -> None:
-    successor, continues = mdp.next_state[outcome], mdp.ending[outcome] == CONTINUES
-    world.entered[index] = successor
-    world.outcomes[index].next_state = np.uint32(successor) if continues else world.spare
-    world.outcomes[index].reward = mdp.reward[outcome]
+def _place(table: AliasTable, place: int, source: _Distributions, outcome: int) -> None:
+    entered, continues = source.next_state[outcome], source.ending[outcome] == CONTINUES
+    table.entered[place] = entered
+    table.outcomes[place].next_state = unsigned(entered) if continues else table.terminal
+    table.outcomes[place].reward = source.reward[outcome]

@@ -1,25 +1,36 @@
-"""An MDP with what is costly to derive from it, each worked out once and shared by threads."""
+"""An MDP as an environment."""
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numpy as np
 
-from tabq_engine.environments.alias_table import Simulator, build_simulator
+from tabq_engine.environments.alias_table import (
+    DYNAMICS,
+    AliasTable,
+    Sampling,
+    build_alias_table,
+    sampling_of,
+)
+from tabq_engine.environments.environment import Environment
 from tabq_engine.errors import Error, Limit
 from tabq_engine.graph import NEVER, reachable, route_length, steps_to_ending
 from tabq_engine.mdp import (
     ENDS,
+    Flags,
+    Floats,
     Ints,
     Mdp,
     RewardRange,
     is_deterministic,
+    legal_actions,
+    masked,
     reward_range,
     typical_reward,
 )
-from tabq_engine.records import Score
 from tabq_engine.scoring.exact import COMMON_SEED, Optimum, score_policies
+from tabq_engine.scoring.score import Score
 from tabq_engine.solving.solver import DEFAULT_TOLERANCE, Solution, reward_bound, solve
 
 Result = TypeVar("Result")
@@ -27,16 +38,44 @@ NEGLIGIBLE_SHARE = 1e-3  # of the optimal value, where moves are random
 _ROUNDING_SHARE = 1e-10  # where they are certain
 
 
-class Problem:
+class FiniteModel(Environment):
+    """What is costly to derive from the MDP is worked out once, and shared by threads."""
+
+    kind = "model"
+    dynamics = DYNAMICS
+
     def __init__(self, mdp: Mdp, work_limit: Limit | None = None) -> None:
         self.mdp, self.work_limit = mdp, work_limit
-        self._known: dict[Hashable, Any] = {}
+        self.n_states, self.n_actions, self.max_steps = mdp.n_states, mdp.n_actions, mdp.max_steps
+        self._known: dict[Hashable, object] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         self._latest: tuple[float, Solution] | None = None
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Another process works out the rest again."""
+        return type(self), (self.mdp, self.work_limit)
+
     @property
-    def simulator(self) -> Simulator:
-        return self._once("simulator", lambda: build_simulator(self.mdp))
+    def arrays(self) -> AliasTable:
+        return self._once("alias table", lambda: build_alias_table(self.mdp))
+
+    @property
+    def constants(self) -> Sampling:
+        return sampling_of(self.arrays)
+
+    def masked(self, tables: Floats) -> Floats:
+        return masked(self.mdp, tables)
+
+    def diverged(self, tables: Floats) -> Flags:
+        return np.asarray((legal_actions(self.mdp) & ~np.isfinite(tables)).any(axis=(1, 2)))
+
+    @property
+    def shortest_episode(self) -> int:
+        def shortest() -> int:
+            from_starts = steps_to_ending(self.mdp, ENDS)[self.mdp.start > 0]
+            return min(int(from_starts.min()), self.max_steps)
+
+        return self._once("shortest episode", shortest)
 
     @property
     def route_length(self) -> int:

@@ -1,86 +1,109 @@
-"""What one run knows while it learns, as the pieces of the loop see it."""
+"""What one run knows while it learns, as the kernels of the loop see it."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq_engine.environments.alias_table import Simulator
 from tabq_engine.mdp import Floats
-from tabq_engine.native.compiler import kernel
+from tabq_engine.native.compiler import Record, Records, kernel, unsigned
 
 DECAYS = ("constant", "linear", "exponential", "visits")
 CONSTANT, LINEAR, EXPONENTIAL, VISITS = range(len(DECAYS))
-UNDECIDED = np.uint32(2**32 - 1)
+UNDECIDED = unsigned(2**32 - 1)  # in place of an action
+VECTOR_WIDTHS = (4, 8)
 
-RUN = np.dtype(
+# The part of a run's record that a checkpoint keeps.
+SAVED_RUN = np.dtype(
     [
         ("random", "u8"),  # the generator's counter
         ("steps", "i8"),
         ("episodes", "i8"),  # those completed
         ("episode_start", "i8"),  # the steps taken before this episode
         ("episode_reward", "f8"),
+        ("state", "u4"),  # the terminal state between episodes
+        ("action", "u4"),  # one that the run is committed to, or UNDECIDED
+        ("remembered", "u4"),  # how many entries of the learner's memory are in use
+        ("merges", "u2"),  # how often the curve's points were merged in pairs
+        ("explored", "?"),  # whether the latest action was chosen to explore
+        ("saw_reward", "?"),  # whether any episode's total differed from zero
+        ("saw_ending", "?"),  # whether any episode ended before it was cut off
+        ("memory_started", "?"),
+    ]
+)
+RUN = np.dtype(
+    [
+        *SAVED_RUN.descr,
+        ("maxima_ready", "?"),
+        ("truncated", "?"),  # whether the environment has just cut the episode off
         ("learning_rate", "f8"),  # this episode's
         ("exploration", "f8"),  # this episode's epsilon, temperature or UCB weight
-        ("next_stop", "i8"),  # the step limit or the pause, whichever comes first
         ("pause_steps", "i8"),
         ("pause_episodes", "i8"),
-        ("state", "u4"),  # the spare state between episodes
-        ("action", "u4"),  # one that the run is committed to, or UNDECIDED
-        ("remembered", "u4"),  # the entries in use in its memory
-        ("bin_shift", "u2"),  # a point of the curve sums 2**bin_shift episodes
-        ("explored", "?"),  # whether the latest action was chosen to explore
-        ("tops_ready", "?"),
-        ("saw_reward", "?"),  # whether any episode's total differed from zero
+        ("next_stop", "i8"),  # the steps at the step limit or the pause, whichever comes first
+        ("log_place", "i8"),  # where the next update goes; below 0 while some are passed over
     ],
     align=True,
 )
 
 
 class Schedule(NamedTuple):
+    """How a learning rate or a level of exploration changes."""
+
     decay: int
     start: float
     final: float
 
 
 class Parameters(NamedTuple):
+    """Settings, as numbers that kernels can read."""
+
     discount: float
     learning_rate: Schedule
     exploration: Schedule
-    decay_an_episode: float  # the share of a decay that passes; 0 where it follows steps
-    decay_a_step: float  # 0 where it follows episodes
+    decay_per_episode: float  # the share of a decay that passes; 0 where it follows steps
+    decay_per_step: float  # 0 where it follows episodes
     decay_visits: float
     trace_decay: float
     planning_steps: int
     exploring_starts: bool
+    max_steps: int
 
 
 class Shape(NamedTuple):
     """What the loop tests on every step. A build for one shape has these as constants."""
 
-    width: int
-    layout: int
-    prefetched_lines: int
+    width: int  # of a row of the Q-table
     counts_visits: bool
     logs: bool
+    environment: Any  # the environment's constants, in a tuple of its own
 
 
 class Agent(NamedTuple):
-    """One run's part of a batch, with all that it shares with the others."""
+    """One run's state, with all that it shares with the other runs of its batch.
 
-    run: Any
-    q: Floats  # by cell; changed through `table.put` alone
-    tops: NDArray[Any]  # by state: see table.py
-    visits: NDArray[np.uint32]  # by cell; empty where nothing needs them
-    memory: NDArray[Any]  # whatever else the rule keeps
-    curve: NDArray[Any]
-    log: NDArray[Any]  # empty except in a replay
-    world: Simulator
+    `q`, `visits` and `memory` are flat, and `index_of` finds a state and action in them.
+    """
+
+    run: Record  # a RUN
+    q: Floats  # changed through `set_value` alone
+    maxima: Records  # of each row: see q_table.py
+    visits: NDArray[np.uint32]  # empty where nothing needs them
+    memory: Records  # whatever else the learner keeps
+    instance: Floats  # whatever the environment keeps
+    curve: Records
+    log: Records  # empty except in a replay
+    environment: Any  # the environment's arrays, in a tuple of its own
+    terminal: int  # an extra state that every ending leads to, and that is worth zero
     parameters: Parameters
     shape: Shape
 
 
+def row_width(n_actions: int) -> int:
+    """A short row is padded with illegal actions, so that it can be handled as one vector."""
+    return next((width for width in VECTOR_WIDTHS if n_actions <= width), n_actions)
+
+
 @kernel
-def cell_of(agent: Agent, state: Any, action: Any) -> Any:
-    # Unsigned, so that numba doesn't check for an index counted from the end.
-    return np.uint32(state * agent.shape.width + action)
+def index_of(agent: Agent, state: int, action: int) -> int:
+    return unsigned(state * agent.shape.width + action)

@@ -2,104 +2,121 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-from tabq_engine.learning.agent import Agent, cell_of
+from tabq_engine.learning.agent import Agent, index_of
+from tabq_engine.learning.q_table import LOWEST_LEGAL, best_value, random_action, value_of
 from tabq_engine.learning.schedules import exploration_level, state_visits
-from tabq_engine.learning.table import ANY_LEGAL, best_value, pick
-from tabq_engine.native.compiler import kernel
-from tabq_engine.native.random import SPAN, redraw
+from tabq_engine.native.compiler import kernel, unsigned
+from tabq_engine.native.random import SPAN, remix
+
+Pair = tuple[float, float]
+
+
+class Behaviour(NamedTuple):
+    """The policy that an agent follows while it learns, as two kernels."""
+
+    choose: Callable[[Agent, int, int], int]  # (agent, state, draw) -> action
+    expected_value: Callable[[Agent, int], float]  # (agent, state) -> Σ π(a | s)·Q(s, a)
 
 
 class Exploration(NamedTuple):
-    choose: Callable[[Agent, int, int], int]  # (agent, state, luck) -> action
-    expect: Callable[[Agent, int], float]  # (agent, state) -> the mean value of the choice
+    """A behaviour, with what it needs."""
+
+    behaviour: Behaviour
+    level: str  # the setting that says how much it explores
+    counts_visits: bool = False
 
 
 @kernel
-def choose_epsilon_greedy(agent: Agent, state: int, luck: int) -> Any:
+def _choose_epsilon_greedy(agent: Agent, state: int, draw: int) -> int:
     """With chance ε any legal action, otherwise one of the best."""
-    explored = luck < exploration_level(agent, state) * SPAN
+    explored = draw < exploration_level(agent, state) * SPAN
     agent.run.explored = explored
-    return pick(agent, state, explored, redraw(luck))
+    return random_action(agent, state, explored, remix(draw))  # LEGAL is 1, and BEST is 0
 
 
 @kernel
-def expect_epsilon_greedy(agent: Agent, state: int) -> Any:
+def _expect_epsilon_greedy(agent: Agent, state: int) -> float:
     total, legal = 0.0, 0
     for action in range(agent.shape.width):
-        value = agent.q[cell_of(agent, state, action)]
-        total += value if value >= ANY_LEGAL else 0.0
-        legal += value >= ANY_LEGAL
+        value = value_of(agent, state, action)
+        total += value if value >= LOWEST_LEGAL else 0.0
+        legal += value >= LOWEST_LEGAL
     epsilon = exploration_level(agent, state)
     return epsilon * total / legal + (1 - epsilon) * best_value(agent, state)
 
 
-def _weighted(prepare: Callable[..., Any], weight: Callable[..., float]) -> Exploration:
-    """Choose in proportion to `weight(agent, cell, prepare(agent, state))`."""
+def _in_proportion(
+    prepare: Callable[[Agent, int], Pair], weight: Callable[[Agent, int, int, Pair], float]
+) -> Behaviour:
+    """Choose in proportion to `weight`, which also gets what `prepare` found for the state."""
 
     @kernel
-    def choose(agent: Agent, state: int, luck: int) -> Any:
-        context, total = prepare(agent, state), 0.0
+    def choose(agent: Agent, state: int, draw: int) -> int:
+        prepared, total = prepare(agent, state), 0.0
         for action in range(agent.shape.width):
-            total += weight(agent, cell_of(agent, state, action), context)
-        chosen, mark, passed = 0, total * (luck / SPAN), 0.0
+            total += weight(agent, state, action, prepared)
+        threshold, cumulative, chosen = total * (draw / SPAN), 0.0, 0
         for action in range(agent.shape.width - 1):
-            passed += weight(agent, cell_of(agent, state, action), context)
-            chosen += passed <= mark
-        agent.run.explored = agent.q[cell_of(agent, state, chosen)] < best_value(agent, state)
-        return np.uint32(chosen)
+            cumulative += weight(agent, state, action, prepared)
+            chosen += cumulative <= threshold
+        agent.run.explored = value_of(agent, state, chosen) < best_value(agent, state)
+        return unsigned(chosen)
 
     @kernel
-    def expect(agent: Agent, state: int) -> float:
-        context, total, weighted = prepare(agent, state), 0.0, 0.0
+    def expected_value(agent: Agent, state: int) -> float:
+        prepared, total, weighted = prepare(agent, state), 0.0, 0.0
         for action in range(agent.shape.width):
-            share = weight(agent, cell_of(agent, state, action), context)
+            share = weight(agent, state, action, prepared)
             total += share
-            weighted += share * agent.q[cell_of(agent, state, action)] if share > 0 else 0.0
+            weighted += share * value_of(agent, state, action) if share > 0 else 0.0
         return weighted / total
 
-    return Exploration(choose, expect)
+    return Behaviour(choose, expected_value)
 
 
 @kernel
-def _softmax_context(agent: Agent, state: int) -> tuple[float, float]:
+def _prepare_softmax(agent: Agent, state: int) -> Pair:
     return best_value(agent, state), exploration_level(agent, state)
 
 
 @kernel
-def _softmax_weight(agent: Agent, cell: int, context: tuple[float, float]) -> float:
+def _softmax_weight(agent: Agent, state: int, action: int, prepared: Pair) -> float:
     """exp(Q / temperature), measured from the best value so that it can't overflow."""
-    best, temperature = context
-    return math.exp((agent.q[cell] - best) / temperature)
+    best, temperature = prepared
+    return math.exp((value_of(agent, state, action) - best) / temperature)
 
 
 @kernel
-def _upper_bound(agent: Agent, cell: int, log_visits: float) -> Any:
+def _upper_bound(agent: Agent, state: int, action: int, log_visits: float) -> float:
     """Q + c·√(ln N(s) / N(s, a)), and untried actions first (Auer and others, 2002)."""
-    if agent.visits[cell] == 0:
-        return math.inf if agent.q[cell] >= ANY_LEGAL else -math.inf
-    return agent.q[cell] + agent.run.exploration * math.sqrt(log_visits / agent.visits[cell])
+    value, visits = value_of(agent, state, action), agent.visits[index_of(agent, state, action)]
+    if visits == 0:
+        return math.inf if value >= LOWEST_LEGAL else -math.inf
+    return float(value + agent.run.exploration * math.sqrt(log_visits / visits))
 
 
 @kernel
-def _ucb_context(agent: Agent, state: int) -> tuple[float, float]:
+def _prepare_ucb(agent: Agent, state: int) -> Pair:
     highest, log_visits = -math.inf, math.log(max(state_visits(agent, state), 1.0))
     for action in range(agent.shape.width):
-        highest = max(highest, _upper_bound(agent, cell_of(agent, state, action), log_visits))
+        highest = max(highest, _upper_bound(agent, state, action, log_visits))
     return highest, log_visits
 
 
 @kernel
-def _ucb_weight(agent: Agent, cell: int, context: tuple[float, float]) -> float:
-    highest, log_visits = context
-    return 1.0 if _upper_bound(agent, cell, log_visits) == highest else 0.0
+def _ucb_weight(agent: Agent, state: int, action: int, prepared: Pair) -> float:
+    highest, log_visits = prepared
+    return 1.0 if _upper_bound(agent, state, action, log_visits) == highest else 0.0
 
 
 EXPLORATIONS = {
-    "epsilon_greedy": Exploration(choose_epsilon_greedy, expect_epsilon_greedy),
-    "softmax": _weighted(_softmax_context, _softmax_weight),
-    "ucb": _weighted(_ucb_context, _ucb_weight),
+    "epsilon_greedy": Exploration(
+        Behaviour(_choose_epsilon_greedy, _expect_epsilon_greedy), level="epsilon"
+    ),
+    "softmax": Exploration(_in_proportion(_prepare_softmax, _softmax_weight), level="temperature"),
+    "ucb": Exploration(
+        _in_proportion(_prepare_ucb, _ucb_weight), level="ucb_weight", counts_visits=True
+    ),
 }

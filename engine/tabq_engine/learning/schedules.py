@@ -1,13 +1,6 @@
 """How the learning rate and the level of exploration decay."""
 
-from tabq_engine.learning.agent import (
-    EXPONENTIAL,
-    LINEAR,
-    VISITS,
-    Agent,
-    Schedule,
-    cell_of,
-)
+from tabq_engine.learning.agent import EXPONENTIAL, LINEAR, VISITS, Agent, Schedule, index_of
 from tabq_engine.native.compiler import kernel
 
 
@@ -29,9 +22,10 @@ def by_visits(schedule: Schedule, halfway: float, visits: float) -> float:
 
 @kernel
 def set_episode_levels(agent: Agent) -> None:
+    """Work out the values that hold for the whole of the present episode."""
     run, parameters = agent.run, agent.parameters
-    elapsed = run.episodes * parameters.decay_an_episode
-    elapsed += run.episode_start * parameters.decay_a_step
+    elapsed = run.episodes * parameters.decay_per_episode
+    elapsed += run.episode_start * parameters.decay_per_step
     run.learning_rate = by_time(parameters.learning_rate, min(elapsed, 1.0))
     run.exploration = by_time(parameters.exploration, min(elapsed, 1.0))
 
@@ -40,15 +34,16 @@ def set_episode_levels(agent: Agent) -> None:
 def state_visits(agent: Agent, state: int) -> float:
     total = 0
     for action in range(agent.shape.width):
-        total += agent.visits[cell_of(agent, state, action)]
+        total += agent.visits[index_of(agent, state, action)]
     return float(total)
 
 
 @kernel
-def learning_rate(agent: Agent, cell: int) -> float:
+def learning_rate(agent: Agent, state: int, action: int) -> float:
     schedule = agent.parameters.learning_rate
     if agent.shape.counts_visits and schedule.decay == VISITS:
-        return by_visits(schedule, agent.parameters.decay_visits, agent.visits[cell])
+        visits = agent.visits[index_of(agent, state, action)]
+        return by_visits(schedule, agent.parameters.decay_visits, visits)
     return float(agent.run.learning_rate)
 
 

@@ -9,9 +9,19 @@ import threading
 from collections.abc import Callable
 from functools import cache, update_wrapper
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# An element of a structured array. Compiled code reads its fields as attributes.
+Record: TypeAlias = Any
+Records: TypeAlias = NDArray[Any]
+
+# Casts for compiled code. An unsigned index saves numba's check for one counted from the end.
+unsigned = cast(Callable[[Any], int], np.uint32)
+signed = cast(Callable[[Any], int], np.int64)
 
 _lock = threading.RLock()
 _unregistered: list[Callable[..., Any]] = []  # kernels that numba doesn't know of yet
@@ -79,17 +89,17 @@ class _Compiled:
             if self._dispatcher is None:
                 # numba names a cache file after the function, and watches only the function's own
                 # source file. This name changes with the variant and with any piece of the engine.
-                parts = function.__name__, *self._variant, _source_digest()
-                function.__qualname__ = "_".join(map(str, parts))
+                digest = hashlib.sha256(_source_digest() + repr(self._variant).encode())
+                function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
                 options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
                 self._dispatcher = numba.njit(function, cache=True, _nrt=self._allocates, **options)
         return self._dispatcher
 
 
 @cache
-def _source_digest() -> str:
+def _source_digest() -> bytes:
     sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
 @cache

@@ -1,43 +1,54 @@
-"""SplitMix64 (Steele, Lea and Flood, 2014): its whole state is one counter, easy to store."""
+"""SplitMix64 (Steele, Lea and Flood, 2014): its whole state is one counter, easy to store.
 
-from typing import Any
+A draw is a random whole number below SPAN. `holder` is any record with the counter as `random`.
+"""
+
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tabq_engine.native.compiler import kernel
+from tabq_engine.native.compiler import Record, kernel, signed, unsigned
 
 INCREMENT = np.uint64(0x9E3779B97F4A7C15)
-SPAN = 2**32  # a draw is a whole number below this
+SPAN = 2**32
+
+Bits = TypeVar("Bits", np.uint64, NDArray[np.uint64])
 
 
 @kernel
-def scramble(counter: Any) -> Any:
+def scramble(counter: Bits) -> Bits:
     """64 random bits for a counter, or for each in an array."""
     bits = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
 
 
-@kernel
-def draw_two(run: Any) -> tuple[Any, Any]:
-    """Two draws, cut from one number."""
-    run.random += INCREMENT
-    bits = scramble(run.random)
-    return np.int64(bits >> np.uint64(32)), np.int64(bits & np.uint64(SPAN - 1))
+def first_counters(seeds: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """Where each seed's generator starts. Neighbouring seeds start far apart."""
+    return scramble(seeds.astype(np.uint64) + INCREMENT)
 
 
 @kernel
-def draw(run: Any) -> Any:
-    return draw_two(run)[0]
+def next_two_draws(holder: Record) -> tuple[int, int]:
+    """The two halves of the generator's next number."""
+    holder.random += INCREMENT
+    bits = scramble(holder.random)
+    return signed(bits >> np.uint64(32)), signed(bits & np.uint64(SPAN - 1))
 
 
 @kernel
-def below(count: Any, luck: Any) -> Any:
+def next_draw(holder: Record) -> int:
+    return next_two_draws(holder)[0]
+
+
+@kernel
+def random_index(count: int, draw: int) -> int:
     """A draw scaled to 0, 1, ... count - 1."""
-    return np.uint32((luck * count) >> 32)
+    return unsigned((draw * count) >> 32)
 
 
 @kernel
-def redraw(luck: Any) -> Any:
-    """A draw that is uniform even when `luck` is known to lie in some range."""
-    return (luck * 0x9E3779B9) & (SPAN - 1)
+def remix(draw: int) -> int:
+    """A draw that is uniform even when the one given is known to lie in some range."""
+    return (draw * 0x9E3779B9) & (SPAN - 1)

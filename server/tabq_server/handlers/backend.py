@@ -10,28 +10,28 @@ from tabq_server.scheduling.scheduler import Scheduler
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection, Database
 from tabq_server.store.schema import SUCCEEDED, Row
-from tabq_server.store.world_cache import Catalog, Loaded
+from tabq_server.store.world_cache import WorldCache
+from tabq_server.worlds.build import build_world
 from tabq_server.worlds.presets import PRESETS
+from tabq_server.worlds.world import World
 
 
 @dataclass(frozen=True)
 class Backend:
     database: Database
-    catalog: Catalog
+    worlds: WorldCache
     scheduler: Scheduler
 
-    def build(self, spec: WorldSpec) -> Loaded:
-        from tabq_server.worlds.build import build_world  # loads numba, which queries don't need
+    def build(self, spec: WorldSpec) -> World:
+        return self.worlds.remember(build_world(spec))
 
-        return self.catalog.remember(build_world(spec))
-
-    def load(self, request: Any) -> Loaded:
+    def load(self, request: Any) -> World:
         """The world that a request names, or describes in `spec`. Nothing is stored."""
         if spec := spec_of(request):
             return self.build(spec)
         with self.database.read() as connection:
             world_id = find_world(connection, request.world)
-        return self.catalog.load(world_id)
+        return self.worlds.load(world_id)
 
 
 def spec_of(request: Any) -> WorldSpec | None:

@@ -3,23 +3,23 @@
 import numpy as np
 
 from tabq_engine.errors import InvalidInput, NotPossible
-from tabq_engine.learning.learners import diverged
+from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import Ints, greedy
-from tabq_engine.records import read_table, ten_digits
 from tabq_engine.scoring.exact import FRESH_SEED
 from tabq_engine.scoring.paths import trace_path
+from tabq_engine.scoring.score import ten_digits
+from tabq_engine.settings import checked
 from tabq_engine.solving.solver import solve as solve_to_tolerance
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import Evaluation, RewardBound, Solution
 from tabq_server import limits
-from tabq_server.experiments import defaults
-from tabq_server.experiments.settings import checked
+from tabq_server.experiments.defaults.models import default_discount
 from tabq_server.experiments.verdicts import score_verdict
 from tabq_server.handlers.backend import Backend, find_run, find_snapshot, optional
 from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.inputs import policy_to_score
 from tabq_server.store import runs
-from tabq_server.store.world_cache import Loaded
+from tabq_server.worlds.world import World
 
 
 def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
@@ -28,29 +28,29 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     if len(subjects) != 1 or ("episode" in given and "run" not in given):
         raise InvalidInput("give a run, or else a world with one of q_table, policy or file")
     if request.HasField("run"):
-        loaded, policy, usual_discount = _stored_policy(backend, request)
+        world, policy, usual_discount = _stored_policy(backend, request)
     else:
-        loaded, usual_discount = backend.load(request), None
-        policy = policy_to_score(loaded.world, request)
-    discount = _discount(loaded, optional(request, "discount", usual_discount))
-    evaluation = _evaluation(loaded, policy, discount)
-    if request.find_mistakes and (optimum := loaded.problem.optimum(discount)):
+        world, usual_discount = backend.load(request), None
+        policy = policy_to_score(world, request)
+    discount = _discount(world, optional(request, "discount", usual_discount))
+    evaluation = _evaluation(world, policy, discount)
+    if request.find_mistakes and (optimum := world.environment.optimum(discount)):
         evaluation.mistakes.extend(optimum.states[optimum.mistakes(policy)].tolist())
     return evaluation
 
 
 def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
-    loaded = backend.load(request)
-    world, discount = loaded.world, _discount(loaded, optional(request, "discount"))
+    world = backend.load(request)
+    discount = _discount(world, optional(request, "discount"))
     if not request.HasField("tolerance"):
-        solution = loaded.problem.solution(discount)
+        solution = world.environment.solution(discount)
     elif 0 < request.tolerance < np.inf:
         solution = solve_to_tolerance(world.mdp, discount, request.tolerance, limits.SOLVER_WORK)
     else:
         raise InvalidInput(f"tolerance must be a number above 0, not {request.tolerance:g}")
     chunks = q_table_chunks(world.id, world.labels, solution.q, solution.policy, request.omit_cells)
     about = Solution(
-        evaluation=_evaluation(loaded, solution.policy, discount),
+        evaluation=_evaluation(world, solution.policy, discount),
         value=solution.value,
         tolerance=solution.tolerance,
         notes=world.notes,
@@ -59,35 +59,32 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
 
 
 def get_reward_bound(backend: Backend, request: calls.GetRewardBoundRequest) -> RewardBound:
-    return RewardBound(total_reward=ten_digits(backend.load(request).problem.reward_bound))
+    return RewardBound(total_reward=ten_digits(backend.load(request).environment.reward_bound))
 
 
-def _stored_policy(backend: Backend, request: calls.EvaluateRequest) -> tuple[Loaded, Ints, float]:
+def _stored_policy(backend: Backend, request: calls.EvaluateRequest) -> tuple[World, Ints, float]:
     if request.world or request.HasField("spec"):
         raise InvalidInput("a run is scored on its own world; to use another, give its q_table")
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
         discount = runs.context(connection, run.setting_id).resolved["discount"]
-    loaded = backend.catalog.load(run.world_id)
-    q = read_table(snapshot.q, loaded.world.mdp.n_actions)
-    if diverged(loaded.world.mdp, q[None]).any():
+    world = backend.worlds.load(run.world_id)
+    q = read_q_table(snapshot.q, world.mdp.n_actions)
+    if world.environment.diverged(q[None]).any():
         raise NotPossible(f"run {run.id} had diverged by then; evaluate an earlier snapshot")
-    return loaded, greedy(q), discount
+    return world, greedy(q), discount
 
 
-def _discount(loaded: Loaded, given: float | None) -> float:
-    discount = loaded.world.suggested.get("discount") if given is None else given
-    return (
-        defaults.discount(loaded.problem, {})
-        if discount is None
-        else float(checked("discount", discount))
-    )
+def _discount(world: World, given: float | None) -> float:
+    discount = world.suggested.get("discount") if given is None else given
+    if discount is None:
+        return default_discount(world.environment)
+    return float(checked("discount", discount))
 
 
-def _evaluation(loaded: Loaded, policy: Ints, discount: float) -> Evaluation:
-    world = loaded.world
-    [score] = loaded.problem.score(policy[None], discount, FRESH_SEED)
+def _evaluation(world: World, policy: Ints, discount: float) -> Evaluation:
+    [score] = world.environment.score(policy[None], discount, FRESH_SEED)
     path, loop = trace_path(world.mdp, policy, score.loops)
     loop = loop if score.loops else []
     return Evaluation(

@@ -4,20 +4,15 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from copy import deepcopy
-from typing import TYPE_CHECKING
+from copy import copy, deepcopy
 
 from cachetools import LRUCache, cached
 from distributed import Client, Future
 
-from tabq_engine.environments.finite_model import Problem
+from tabq_engine.environments.environment import Environment
 from tabq_engine.errors import NotPossible, Unavailable
-from tabq_engine.mdp import Mdp
-from tabq_server import VERSION, limits
-from tabq_server.scheduling.batches import Batch, train_slice
-
-if TYPE_CHECKING:
-    from tabq_server.scheduling.executors import Sliced
+from tabq_engine.training.batches import Batch, Sliced, train_slice
+from tabq_server import VERSION
 
 log = logging.getLogger(__name__)
 _WORLDS_KEPT, _CONNECT_SECONDS = 8, 10
@@ -28,7 +23,7 @@ class Cluster:
 
     def __init__(self, address: str) -> None:
         self._address, self._lock = address, threading.Lock()
-        self._worlds: LRUCache[str, Future[Mdp]] = LRUCache(_WORLDS_KEPT)
+        self._worlds: LRUCache[str, Future[Environment]] = LRUCache(_WORLDS_KEPT)
         self._threads: int | None = None
         with self._clear_errors():
             self._client = self._connect()
@@ -44,9 +39,9 @@ class Cluster:
             log.info("Dask: %d worker threads", threads)
         return max(1, threads)
 
-    def run(self, world_id: str, problem: Problem, batch: Batch) -> "Sliced":
+    def run(self, world_id: str, environment: Environment, batch: Batch) -> Sliced:
         with self._clear_errors():
-            arguments = VERSION, world_id, self._shared(world_id, problem.mdp), batch
+            arguments = VERSION, world_id, self._shared(world_id, environment), batch
             outcome: Sliced | Exception = self._client.submit(
                 _train, *arguments, pure=False
             ).result()
@@ -61,11 +56,11 @@ class Cluster:
     def _connect(self) -> Client:
         return Client(self._address, timeout=_CONNECT_SECONDS, set_as_default=False)
 
-    def _shared(self, world_id: str, mdp: Mdp) -> "Future[Mdp]":
+    def _shared(self, world_id: str, environment: Environment) -> "Future[Environment]":
         """A task, not scattered data, so that the cluster can make it again by itself."""
         with self._lock:
             if world_id not in self._worlds:
-                self._worlds[world_id] = self._client.submit(Mdp, *mdp, pure=False)
+                self._worlds[world_id] = self._client.submit(copy, environment, pure=False)
             return self._worlds[world_id]
 
     @contextmanager
@@ -80,7 +75,9 @@ class Cluster:
             raise Unavailable(f"can't use the Dask cluster at {self._address}: {cause}") from error
 
 
-def _train(version: str, world_id: str, mdp: Mdp, batch: Batch) -> "Sliced | Exception":
+def _train(
+    version: str, world_id: str, environment: Environment, batch: Batch
+) -> Sliced | Exception:
     """On a worker. An error is returned, so that it can be told from one of the cluster's."""
     if version != VERSION:
         return NotPossible(
@@ -88,14 +85,12 @@ def _train(version: str, world_id: str, mdp: Mdp, batch: Batch) -> "Sliced | Exc
         )
     try:
         # A worker may run a task twice on one input, and a slice changes its batch.
-        return train_slice(_problem(world_id, mdp), deepcopy(batch), Cluster.slice_seconds)
+        return train_slice(_kept(world_id, environment), deepcopy(batch), Cluster.slice_seconds)
     except Exception as error:
         return error
 
 
 @cached(LRUCache(_WORLDS_KEPT), key=lambda world_id, _: world_id, lock=threading.Lock())
-def _problem(world_id: str, mdp: Mdp) -> Problem:
+def _kept(world_id: str, environment: Environment) -> Environment:
     """Kept here, since Dask drops spare copies of its own data, and the optimum with them."""
-    return Problem(
-        deepcopy(mdp), limits.SOLVER_WORK
-    )  # arrays may arrive read-only, which numba would compile anew for
+    return deepcopy(environment)  # arrays may arrive read-only, which numba would compile anew for

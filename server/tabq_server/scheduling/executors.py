@@ -2,14 +2,11 @@
 
 import os
 import threading
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from tabq_engine.environments.finite_model import Problem
-    from tabq_server.scheduling.batches import Batch
-    from tabq_server.store.queue import Report
-
-    Sliced = tuple[Report, Batch | None]
+from tabq_engine.environments.environment import Environment
+from tabq_engine.training import batches
+from tabq_engine.training.batches import Batch, Sliced
 
 
 class Executor(Protocol):
@@ -18,7 +15,7 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many slices can run at once, at present."""
 
-    def run(self, world_id: str, problem: "Problem", batch: "Batch") -> "Sliced":
+    def run(self, world_id: str, environment: Environment, batch: Batch) -> Sliced:
         """Train a slice, and wait for it. An Error means that it may be tried again later."""
 
     def close(self) -> None: ...
@@ -37,11 +34,9 @@ class Threads:
     def slots(self) -> int:
         return self._count
 
-    def run(self, world_id: str, problem: "Problem", batch: "Batch") -> "Sliced":
-        from tabq_server.scheduling.batches import train_slice
-
+    def run(self, world_id: str, environment: Environment, batch: Batch) -> Sliced:
         with self._cores:
-            return train_slice(problem, batch, self.slice_seconds)
+            return batches.train_slice(environment, batch, self.slice_seconds)
 
     def close(self) -> None:
         """There is nothing to let go of."""

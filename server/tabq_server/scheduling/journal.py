@@ -4,18 +4,18 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterable
 
-from tabq_server.store.queue import Standing
+from tabq_engine.training.reports import RunReport
 
 log = logging.getLogger(__name__)
 
 
-def log_endings(experiment_id: int, standings: Iterable[Standing]) -> None:
+def log_endings(experiment_id: int, runs: Iterable[RunReport]) -> None:
     if not log.isEnabledFor(logging.INFO):
         return
     by_reason: defaultdict[str, set[int]] = defaultdict(set)
-    for standing in standings:
-        if standing.stop_reason:
-            by_reason[standing.stop_reason].add(standing.run_id)
+    for run in runs:
+        if run.stop_reason:
+            by_reason[run.stop_reason].add(run.run_id)
     for reason, run_ids in by_reason.items():
         log.info("experiment %d: runs %s ended: %s", experiment_id, _ranges(run_ids), reason)
 

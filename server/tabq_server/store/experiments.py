@@ -3,11 +3,11 @@
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import sqlalchemy as sa
 
-from tabq_engine.records import Origin, Saved
+from tabq_engine.learning.checkpoints import Checkpoint
+from tabq_engine.settings import Choices
 from tabq_server.store.ranking import UNRANKED
 from tabq_server.store.schema import (
     CANCELLED,
@@ -27,14 +27,14 @@ class Plan:
     """An experiment that has been checked, and is ready to be queued."""
 
     world_id: str
-    settings: list[dict[str, Any]]
+    settings: list[tuple[Choices, Choices]]  # what was resolved, and what the user chose
     swept: list[str]
     seeds: range
     name: str
     labels: Mapping[str, str]
     request_id: str | None
     from_run: int | None
-    origin: Origin | None
+    origin: Checkpoint | None
 
     @property
     def run_count(self) -> int:
@@ -80,13 +80,15 @@ def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
         experiments.insert().returning(experiments.c.id), row
     ).scalar_one()
     parent = {"experiment_id": new}
-    connection.execute(settings.insert(), [{**parent, "resolved": one} for one in plan.settings])
+    rows = [
+        {**parent, "resolved": resolved, "chosen": chosen} for resolved, chosen in plan.settings
+    ]
+    connection.execute(settings.insert(), rows)
     if plan.labels:
         pairs = [{**parent, "key": key, "value": value} for key, value in plan.labels.items()]
         connection.execute(labels.insert(), pairs)
-    if origin := plan.origin:
-        about = {"algorithm": origin.algorithm, "seed": origin.seed}
-        connection.execute(origins.insert(), {**parent, **about, **origin.saved._asdict()})
+    if plan.origin:
+        connection.execute(origins.insert(), {**parent, **plan.origin._asdict()})
     seeds = {"first_seed": plan.seeds[0], "last_seed": plan.seeds[-1]}
     connection.execute(_QUEUE_RUNS, {"experiment": new, "world": plan.world_id, **seeds})
     return new
@@ -96,7 +98,9 @@ def get(connection: sa.Connection, experiment_id: int) -> Row | None:
     return connection.execute(_GET, {"id": experiment_id}).first()
 
 
-def requested_as(connection: sa.Connection, request_id: str) -> int | None:
+def requested_as(connection: sa.Connection, request_id: str | None) -> int | None:
+    if request_id is None:
+        return None
     query = sa.select(experiments.c.id).where(experiments.c.request_id == request_id)
     found: int | None = connection.scalar(query)
     return found
@@ -130,14 +134,14 @@ def labels_of(connection: sa.Connection, experiment_id: int) -> dict[str, str]:
     return {row.key: row.value for row in connection.execute(_LABELS, {"id": experiment_id})}
 
 
-def settings_of(connection: sa.Connection, experiment_id: int) -> dict[int, dict[str, Any]]:
+def settings_of(connection: sa.Connection, experiment_id: int) -> dict[int, Choices]:
     return {row.id: row.resolved for row in connection.execute(_SETTINGS, {"id": experiment_id})}
 
 
-def origin_of(connection: sa.Connection, experiment_id: int) -> Origin | None:
+def origin_of(connection: sa.Connection, experiment_id: int) -> Checkpoint | None:
     query = sa.select(origins).where(origins.c.experiment_id == experiment_id)
     row = connection.execute(query).first()
-    return Origin(Saved(row.q, row.curve, row.learner), row.algorithm, row.seed) if row else None
+    return Checkpoint(row.q, row.curve, row.arrays, row.algorithm, row.seed) if row else None
 
 
 def cancel(connection: sa.Connection, experiment_id: int) -> None:

@@ -2,12 +2,19 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
-from tabq_engine.records import Saved, Score
+from tabq_engine.learning.checkpoints import Checkpoint
+from tabq_engine.scoring.score import Score
+from tabq_engine.training.reports import (
+    CHECKPOINT_FIELDS,
+    SNAPSHOT_FIELDS,
+    Progress,
+    Report,
+    RunReport,
+)
 from tabq_server import VERSION
 from tabq_server.store.bulk import execute_many
 from tabq_server.store.ranking import UNRANKED, rank_of
@@ -17,42 +24,11 @@ from tabq_server.store.schema import (
     RUNNING,
     SUCCEEDED,
     Row,
+    checkpoints,
     experiments,
     runs,
     snapshots,
-    states,
 )
-
-SNAPSHOT_FIELDS = "run_id", "steps", "episode", "total_reward", "q"
-STATE_FIELDS = "run_id", "steps", "episodes", "curve", "learner", "q"
-
-
-class Standing(NamedTuple):
-    """How far a run has come. With a stop reason it has ended; with a score too, succeeded."""
-
-    run_id: int
-    episodes: int
-    steps: int
-    stop_reason: str | None = None
-    training_reward: float | None = None
-    saw_reward: bool | None = None
-    score: Score | None = None
-
-
-@dataclass
-class Report:
-    """What some training produced. It is stored whole or not at all."""
-
-    # Plain tuples, which are quicker to make and which the garbage collector soon lets be.
-    snapshots: list[tuple[int, int, int, float | None, bytes]] = field(default_factory=list)
-    states: list[tuple[int, int, int, bytes, bytes, bytes | None]] = field(default_factory=list)
-    standings: list[Standing] = field(default_factory=list)
-
-    def extend(self, other: "Report") -> None:
-        self.snapshots += other.snapshots
-        self.states += other.states
-        self.standings += other.standings
-
 
 _UNFINISHED = (
     sa.select(runs.c.id, runs.c.seed, runs.c.status)
@@ -73,11 +49,13 @@ _TALLY = (
     )
     .returning(experiments.c.succeeded_count, experiments.c.failed_count, experiments.c.run_count)
 )
-_ADD_SNAPSHOT, _ADD_STATE = snapshots.insert(), states.insert()
+_ADD_SNAPSHOT, _ADD_CHECKPOINT = snapshots.insert(), checkpoints.insert()
 _UPDATE_RUN = runs.update().where(runs.c.id == sa.bindparam("run_id"))
-_RUN_FIELDS = (*Standing._fields[:-1], *Score._fields, "status", "rank", "version")
+_RUN_FIELDS = (*RunReport._fields[:-1], *Score._fields, "status", "rank", "version")
 _NO_SCORE = (None,) * len(Score._fields)
-_DROP_STATES = states.delete().where(states.c.run_id.in_(sa.bindparam("runs", expanding=True)))
+_DROP_CHECKPOINTS = checkpoints.delete().where(
+    checkpoints.c.run_id.in_(sa.bindparam("runs", expanding=True))
+)
 
 
 def waiting_runs(connection: sa.Connection) -> int:
@@ -103,8 +81,8 @@ def take_over(connection: sa.Connection, experiment_id: int, earlier: int, owner
     )
     # Another version may learn differently, so its runs start again.
     outdated = running.where(runs.c.version != VERSION)
-    connection.execute(states.delete().where(states.c.run_id.in_(outdated)))
-    checkpoint = sa.select(states.c.steps).where(states.c.run_id == snapshots.c.run_id)
+    connection.execute(checkpoints.delete().where(checkpoints.c.run_id.in_(outdated)))
+    checkpoint = sa.select(checkpoints.c.steps).where(checkpoints.c.run_id == snapshots.c.run_id)
     later = snapshots.c.steps > sa.func.coalesce(checkpoint.scalar_subquery(), -1)
     connection.execute(snapshots.delete().where(snapshots.c.run_id.in_(running), later))
     return True
@@ -116,9 +94,13 @@ def unfinished(connection: sa.Connection, setting_id: int, after: int, limit: in
     ).all()
 
 
-def checkpoints(connection: sa.Connection, run_ids: list[int]) -> dict[int, Saved]:
-    rows = connection.execute(sa.select(states).where(states.c.run_id.in_(run_ids)))
-    return {row.run_id: Saved(row.q, row.curve, row.learner) for row in rows}
+def checkpoints_of(
+    connection: sa.Connection, run_ids: list[int], algorithm: str
+) -> dict[int, Checkpoint]:
+    if not run_ids:
+        return {}
+    rows = connection.execute(sa.select(checkpoints).where(checkpoints.c.run_id.in_(run_ids)))
+    return {row.run_id: Checkpoint(row.q, row.curve, row.arrays, algorithm) for row in rows}
 
 
 def record(
@@ -126,24 +108,29 @@ def record(
     experiment_id: int,
     owner: int,
     report: Report,
-    live: tuple[int, float],
+    progress: Progress,
 ) -> bool:
     """Store a report, unless the experiment is no longer this owner's. True if more is wanted."""
-    ended = [standing for standing in report.standings if standing.stop_reason]
-    succeeded = sum(standing.score is not None for standing in ended)
+    ended = [run for run in report.runs if run.stop_reason]
+    succeeded = sum(run.score is not None for run in ended)
     changes = {"succeeded": succeeded, "failed": len(ended) - succeeded}
-    changes["ended_steps"] = sum(standing.steps for standing in ended)
-    key = {"experiment": experiment_id, "by": owner, "live_steps": live[0], "live_runs": live[1]}
+    changes["ended_steps"] = sum(run.steps for run in ended)
+    key = {
+        "experiment": experiment_id,
+        "by": owner,
+        "live_steps": progress.steps,
+        "live_runs": progress.shares,
+    }
     tally = connection.execute(_TALLY, {**key, **changes}).first()
     if tally is None:
         return False
 
     execute_many(connection, _ADD_SNAPSHOT, SNAPSHOT_FIELDS, report.snapshots)
-    for start in range(0, len(report.states), 1000):
-        replaced = [run_id for run_id, *_ in report.states[start : start + 1000]]
-        connection.execute(_DROP_STATES, {"runs": replaced})
-    execute_many(connection, _ADD_STATE, STATE_FIELDS, report.states)
-    execute_many(connection, _UPDATE_RUN, _RUN_FIELDS, list(map(_run_row, report.standings)))
+    for start in range(0, len(report.checkpoints), 1000):
+        replaced = [run_id for run_id, *_ in report.checkpoints[start : start + 1000]]
+        connection.execute(_DROP_CHECKPOINTS, {"runs": replaced})
+    execute_many(connection, _ADD_CHECKPOINT, CHECKPOINT_FIELDS, report.checkpoints)
+    execute_many(connection, _UPDATE_RUN, _RUN_FIELDS, list(map(_run_row, report.runs)))
 
     if tally.succeeded_count + tally.failed_count < tally.run_count:
         return True
@@ -153,13 +140,9 @@ def record(
     return False
 
 
-def _run_row(standing: Standing) -> tuple[Any, ...]:
-    if score := standing.score:
-        return *standing[:-1], *score, SUCCEEDED, rank_of(score), VERSION
-    return (
-        *standing[:-1],
-        *_NO_SCORE,
-        FAILED if standing.stop_reason else RUNNING,
-        UNRANKED,
-        VERSION,
-    )
+def _run_row(run: RunReport) -> tuple[Any, ...]:
+    """The values of _RUN_FIELDS."""
+    *position, score = run
+    if score:
+        return *position, *score, SUCCEEDED, rank_of(score), VERSION
+    return *position, *_NO_SCORE, FAILED if run.stop_reason else RUNNING, UNRANKED, VERSION

@@ -3,7 +3,7 @@
 import struct
 from functools import lru_cache
 
-from tabq_engine.records import Score
+from tabq_engine.scoring.score import Score
 
 RANK_BYTES = 25
 UNRANKED = b"\xff"  # after every scored run

@@ -14,11 +14,11 @@ from tabq_server.store.schema import (
     FAILED,
     SUCCEEDED,
     Row,
+    checkpoints,
     experiments,
     runs,
     settings,
     snapshots,
-    states,
     worlds,
 )
 
@@ -40,7 +40,11 @@ _BEST = {
 }
 _CONTEXT = (
     sa.select(
-        settings.c.resolved, experiments.c.created, experiments.c.from_run, worlds.c.description
+        settings.c.resolved,
+        settings.c.chosen,
+        experiments.c.created,
+        experiments.c.from_run,
+        worlds.c.description,
     )
     .select_from(settings.join(experiments).join(worlds))
     .where(settings.c.id == sa.bindparam("id"))
@@ -114,9 +118,9 @@ def snapshot_page(connection: sa.Connection, run_id: int, after: int, limit: int
     return connection.execute(query.order_by(snapshots.c.steps).limit(limit)).all()
 
 
-def state(connection: sa.Connection, run_id: int) -> Row | None:
-    query = sa.select(states.c.episodes, states.c.curve, states.c.learner)
-    return connection.execute(query.where(states.c.run_id == run_id)).first()
+def checkpoint(connection: sa.Connection, run_id: int) -> Row | None:
+    query = sa.select(checkpoints.c.episodes, checkpoints.c.curve, checkpoints.c.arrays)
+    return connection.execute(query.where(checkpoints.c.run_id == run_id)).first()
 
 
 def results(connection: sa.Connection, experiment_id: int) -> dict[str, NDArray[Any]]:
@@ -133,7 +137,9 @@ def results(connection: sa.Connection, experiment_id: int) -> dict[str, NDArray[
 
 
 def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
-    query = sa.select(states.c.episodes, states.c.curve).where(states.c.run_id.in_(run_ids))
+    query = sa.select(checkpoints.c.episodes, checkpoints.c.curve).where(
+        checkpoints.c.run_id.in_(run_ids)
+    )
     return connection.execute(query).all()
 
 

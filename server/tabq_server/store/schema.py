@@ -118,7 +118,7 @@ origins = sa.Table(
     Column("seed", BigInteger),
     Column("q", Packed, nullable=False),
     Column("curve", Packed, nullable=False),
-    Column("learner", Packed, nullable=False),
+    Column("arrays", Packed, nullable=False),
 )
 
 settings = sa.Table(
@@ -127,6 +127,7 @@ settings = sa.Table(
     Column("id", Id, primary_key=True),
     _part_of("experiment", index=True),
     Column("resolved", JsonText, nullable=False),
+    Column("chosen", JsonText),  # those that the user gave; NULL if stored by version 0.1.0
     sqlite_autoincrement=True,
 )
 
@@ -172,14 +173,14 @@ snapshots = sa.Table(
     Column("q", Packed, nullable=False),
 )
 
-# A running run's checkpoint, or a finished one's state; the latter's Q is its last snapshot.
-states = sa.Table(
-    "states",
+# Each run's latest. Once the run has ended, its Q is in its last snapshot and not here.
+checkpoints = sa.Table(
+    "checkpoints",
     metadata,
     _part_of("run", primary_key=True),
     Column("steps", BigInteger, nullable=False),
     Column("episodes", BigInteger, nullable=False),  # those completed, which the curve covers
     Column("curve", Packed, nullable=False),
-    Column("learner", Packed, nullable=False),
+    Column("arrays", Packed, nullable=False),
     Column("q", Packed),
 )

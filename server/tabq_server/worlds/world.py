@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 import orjson
 
+from tabq_engine.environments.finite_model import FiniteModel
 from tabq_engine.mdp import GOAL, Mdp, is_deterministic
+from tabq_engine.settings import Choices
+from tabq_server import limits
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,12 @@ class World:
     mdp: Mdp
     labels: Labels
     estimated: bool = False
-    suggested: dict[str, Any] = field(default_factory=dict)  # settings, by name
+    suggested: Choices = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what its creator should know
+
+    @cached_property
+    def environment(self) -> FiniteModel:
+        return FiniteModel(self.mdp, limits.SOLVER_WORK)
 
     @cached_property
     def id(self) -> str:

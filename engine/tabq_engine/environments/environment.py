@@ -1,0 +1,66 @@
+"""What the loop needs of anything that it learns from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from tabq_engine.mdp import Flags, Floats
+
+if TYPE_CHECKING:
+    from tabq_engine.learning.agent import Agent
+
+
+class Outcome(NamedTuple):
+    """What an action led to."""
+
+    reward: float
+    next_state: int  # after an ending: `agent.terminal`, whose Q-values stay zero
+    entered: int  # the state that was really entered, also at an ending
+    truncated: bool  # whether the environment cuts the episode off here, before its step limit
+
+
+class Dynamics(NamedTuple):
+    """An environment as two kernels. Each gets one random draw, and may take more from the run.
+
+    They find the environment's `arrays` in `agent.environment`, its `constants` in
+    `agent.shape.environment`, and what it keeps for the run in `agent.instance`.
+    """
+
+    reset: "Callable[[Agent, int], int]"  # (agent, draw) -> an episode's first state
+    step: "Callable[[Agent, int, int, int], Outcome]"  # (agent, state, action, draw)
+
+
+class Environment(ABC):
+    """Something that a learner steps through, with its states and actions numbered from 0."""
+
+    kind: ClassVar[str]  # decides how runs are judged: see training/judges.py
+    dynamics: Dynamics
+    n_states: int
+    n_actions: int
+    max_steps: int
+    instance_size = 0  # how many numbers it keeps for each run, such as a position and a speed
+
+    @property
+    @abstractmethod
+    def arrays(self) -> tuple[object, ...]:
+        """The arrays and numbers that its kernels read."""
+
+    @property
+    def constants(self) -> tuple[int, ...]:
+        """What its kernels test on every step. A long job gets a build with these fixed."""
+        return ()
+
+    @property
+    def shortest_episode(self) -> int:
+        """No episode takes fewer steps than this."""
+        return 1
+
+    def masked(self, tables: Floats) -> Floats:
+        """Q-values with -inf for each illegal action."""
+        return tables
+
+    def diverged(self, tables: Floats) -> Flags:
+        """Which of some Q-tables have overflowed."""
+        return np.asarray(~np.isfinite(tables).all(axis=(1, 2)))

@@ -1,0 +1,51 @@
+"""What a learner declares about itself. Nothing else in tabq tests for a learner's name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tabq_engine.learning.agent import Agent
+from tabq_engine.learning.exploration import Behaviour
+from tabq_engine.learning.updates import Step
+from tabq_engine.native.compiler import kernel
+
+if TYPE_CHECKING:
+    from tabq_engine.settings import Settings
+
+
+@kernel
+def _do_nothing(agent: Agent) -> None:
+    """The default at an episode's end."""
+
+
+@kernel
+def _leave_zeros(agent: Agent, state: int) -> None:
+    """The default for starting a memory."""
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An algorithm: its kernels and its traits.
+
+    Attributes:
+        learn: What it does with one step.
+        end_episode: What it does after an episode's last step.
+        memory: What it keeps besides Q. It gets one such record for each state and action, as
+            `agent.memory`, and checkpoints keep them. `agent.run.remembered` is its own counter.
+        start_memory: Fills in one state's part of the memory, given the first Q-values.
+        settings: The names of the settings that apply only with this learner.
+        updates_per_step: About how many values one step changes, which is what a step costs.
+        on_policy: Whether it learns the value of its own behaviour, exploration included.
+        noisy_targets: Whether its targets vary by chance even where moves are certain.
+    """
+
+    learn: Callable[[Agent, Step, Behaviour], None]
+    end_episode: Callable[[Agent], None] = _do_nothing
+    memory: np.dtype[Any] | None = None
+    start_memory: Callable[[Agent, int], None] = _leave_zeros
+    settings: tuple[str, ...] = ()
+    updates_per_step: "Callable[[Settings], int]" = lambda _: 1
+    on_policy: bool = False
+    noisy_targets: bool = False

@@ -1,0 +1,23 @@
+"""What a policy earns, in the form that is stored."""
+
+from typing import NamedTuple
+
+
+class Score(NamedTuple):
+    """A policy's scores, as the Evaluation message describes them. None where one isn't known."""
+
+    total_reward: float
+    success_rate: float | None
+    mean_steps: float
+    value: float | None = None
+    gap: float | None = None
+    optimal: bool | None = None
+    loops: bool = False
+    margin: float | None = None
+    mistake_count: int | None = None
+    hides_goal: bool = False  # at this discount, reaching the goal is no better than not
+
+
+def ten_digits(number: float) -> float:
+    """Rounded so that equal scores tie, whatever order their sums were taken in."""
+    return float(f"{number:.10g}") + 0.0

@@ -1,0 +1,15 @@
+"""Which judge each kind of environment has."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tabq_engine.environments.environment import Environment
+from tabq_engine.settings import Settings
+from tabq_engine.training.exact_judge import ExactJudge
+from tabq_engine.training.judge import Judge
+
+JUDGES: dict[str, Callable[[Any, Settings], Judge]] = {"model": ExactJudge}
+
+
+def judge_for(environment: Environment, settings: Settings) -> Judge:
+    return JUDGES[environment.kind](environment, settings)

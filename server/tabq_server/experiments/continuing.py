@@ -1,0 +1,49 @@
+"""What carries over from a run to one that continues it."""
+
+import math
+from collections.abc import Iterable
+
+from tabq_engine.errors import InvalidInput
+from tabq_engine.learning.checkpoints import Position
+from tabq_engine.settings import Choices, Settings
+from tabq_server.experiments.defaults import resolve
+from tabq_server.experiments.sweeps import BUDGET
+from tabq_server.worlds.world import World
+
+# Defaults that are derived together. They may not suit a run that has other settings.
+_GROUPS = (
+    BUDGET,
+    {"learning_rate", "learning_rate_decay", "final_learning_rate"},
+    {"epsilon", "epsilon_decay", "final_epsilon"},
+)
+
+
+def inheritance(world: World, resolved: Choices, chosen: Choices) -> Choices:
+    """A run's settings, but for the groups that neither the user nor the world had a say in."""
+    stated = chosen.keys() | world.suggested.keys()
+    derived = {name for group in _GROUPS if not group & stated for name in group}
+    return {name: value for name, value in resolved.items() if name not in derived}
+
+
+def guess_chosen(world: World, resolved: Choices) -> Choices:
+    """Version 0.1.0 didn't store what was chosen: take it to be what differs from the defaults."""
+    chosen = {name: resolved[name] for name in ("algorithm", "discount")}
+    usual = resolve(world.environment, chosen).to_choices()
+    return {name: value for name, value in resolved.items() if value != usual.get(name)}
+
+
+def check_still_learning(rows: Iterable[Settings], position: Position) -> None:
+    for settings in rows:
+        if settings.decay_episodes is None:
+            is_over = position.steps >= (settings.steps or math.inf)
+        else:
+            is_over = position.episodes >= settings.decay_episodes
+        if (
+            is_over
+            and settings.learning_rate_decay == "linear"
+            and not settings.final_learning_rate
+        ):
+            raise InvalidInput(
+                "that run's learning rate has decayed to 0, so it would learn nothing more; "
+                "give learning_rate"
+            )

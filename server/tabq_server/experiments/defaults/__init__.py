@@ -1,0 +1,32 @@
+"""Settings derived from the world, so that it is learned with no tuning."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from tabq_engine.environments.environment import Environment
+from tabq_engine.errors import InvalidInput
+from tabq_engine.settings import SETTINGS, Choices, Settings
+from tabq_server.experiments.defaults.common import Defaults
+from tabq_server.experiments.defaults.models import ModelDefaults
+
+DEFAULTS: dict[str, Callable[[Any, Choices], Defaults]] = {"model": ModelDefaults}
+
+
+def resolve(environment: Environment, chosen: Choices) -> Settings:
+    """Every setting that applies: as it was chosen, or else its default for this environment."""
+    defaults, settings = DEFAULTS[environment.kind](environment, chosen), Settings()
+    for name in SETTINGS:
+        if not settings.applies(name):
+            continue
+        change: dict[str, Any] = {}
+        if name in chosen:
+            change[name] = chosen[name]
+        elif derive := getattr(defaults, name, None):
+            change[name] = derive(settings)
+        settings = replace(settings, **change) if change else settings
+    for name in ("learning_rate", "epsilon"):
+        decay, start, final = settings.decay_of(name)
+        if decay == "exponential" and not (start and final):
+            raise InvalidInput(f"an exponential decay needs {name} and final_{name} above 0")
+    return settings
