@@ -215,3 +215,10 @@ def test_ties_go_to_more_success_then_fewer_steps_then_the_older_run(client):
     quits, walks, runs, runs_too = map(run_that_prefers, ["quit", "walk", "run", "run"])
     assert client.list_runs(world) == [runs, runs_too, walks, quits]
     assert run_that_prefers("cheat") == client.best_run(world)
+
+
+def test_a_choice_that_equals_the_default_is_still_inherited(client):
+    parent = client.train("CliffWalking-v1", epsilon=0.5, episodes=5).best
+    further = client.train(from_run=parent, algorithm="sarsa").best
+    again = client.train(from_run=further).best
+    assert (again.settings.epsilon, again.settings.epsilon_decay) == (0.5, "constant")
