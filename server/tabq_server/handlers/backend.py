@@ -12,6 +12,7 @@ from tabq_server.store.database import Connection, Database
 from tabq_server.store.schema import SUCCEEDED, Row
 from tabq_server.store.world_cache import WorldCache
 from tabq_server.worlds.build import build_world
+from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.presets import PRESETS
 from tabq_server.worlds.world import World
 
@@ -102,3 +103,12 @@ def checked_text(field: str, text: str) -> str:
     if len(text) > 200 or not text.isprintable():
         raise InvalidInput(f"{field} must be one line of at most 200 printable characters")
     return text
+
+
+def as_model(world: World) -> ModelWorld:
+    """For what can be computed only from probabilities."""
+    if not isinstance(world, ModelWorld):
+        raise NotPossible(
+            f"this needs a model, and the world is a {world.kind}; train on it instead"
+        )
+    return world

@@ -6,8 +6,8 @@ from math import ceil
 import numpy as np
 
 from tabq_engine.errors import NotPossible
+from tabq_engine.learning.curves import POINT, episodes_per_point, read_curve
 from tabq_engine.mdp import Floats, Longs
-from tabq_engine.records import POINT, bin_size, read_curve
 from tabq_engine.scoring.intervals import margin_of
 from tabq_engine.smoothing import smoothed
 from tabq_proto.v1.runs_pb2 import Band, Curve
@@ -24,7 +24,7 @@ def get_curve(backend: Backend, request: GetCurveRequest) -> Curve:
     max_points = max_points_of(request)
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
-        state = runs.state(connection, run.id)
+        state = runs.checkpoint(connection, run.id)
     if state is None:
         raise NotPossible(f"run {run.id} has no curve: its status is {run.status}")
     curve = read_curve(state.curve, state.episodes)
@@ -42,11 +42,11 @@ def reward_band(curves: Sequence[Row], max_points: int) -> Band:
 
     A longer run has more episodes to each stored point, so all are brought to the coarsest.
     """
-    point_size = max(bin_size(episodes) for episodes, _ in curves)
+    point_size = max(episodes_per_point(episodes) for episodes, _ in curves)
     point_count = min(episodes for episodes, _ in curves) // point_size
     samples = np.empty((len(curves), point_count))
     for sample, (episodes, curve) in zip(samples, curves, strict=True):
-        stored_per_point = point_size // bin_size(episodes)
+        stored_per_point = point_size // episodes_per_point(episodes)
         sums = np.frombuffer(curve, POINT)["reward"][: point_count * stored_per_point]
         sample[:] = sums.reshape(point_count, stored_per_point).sum(axis=1) / point_size
     return _band(np.arange(1, point_count + 1) * point_size, samples, max_points)

@@ -11,11 +11,11 @@ from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1.policies_pb2 import Matrix
 from tabq_proto.v1.service_pb2 import EvaluateRequest, TrainRequest
+from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.policy_files import read_policy_file
-from tabq_server.worlds.world import World
 
 
-def table_to_start_from(world: World, request: TrainRequest) -> Floats:
+def table_to_start_from(world: ModelWorld, request: TrainRequest) -> Floats:
     given = (
         read_policy_file(request.from_file, world.labels)
         if request.from_file
@@ -26,7 +26,7 @@ def table_to_start_from(world: World, request: TrainRequest) -> Floats:
     return _checked_table(world, given)
 
 
-def policy_to_score(world: World, request: EvaluateRequest) -> Ints:
+def policy_to_score(world: ModelWorld, request: EvaluateRequest) -> Ints:
     if request.action_indices:
         return _checked_policy(world, to_array(request.action_indices, np.int32))
     given = (
@@ -39,7 +39,7 @@ def policy_to_score(world: World, request: EvaluateRequest) -> Ints:
     return greedy(_checked_table(world, given))
 
 
-def _rows(world: World, matrix: Matrix) -> Floats:
+def _rows(world: ModelWorld, matrix: Matrix) -> Floats:
     """In the world's own order, if the table has labels."""
     if matrix.columns < 1 or len(matrix.values) % matrix.columns:
         raise InvalidInput("the Q-table must have one or more rows, all of one length")
@@ -56,7 +56,7 @@ def _rows(world: World, matrix: Matrix) -> Floats:
     return q
 
 
-def _checked_table(world: World, q: Floats) -> Floats:
+def _checked_table(world: ModelWorld, q: Floats) -> Floats:
     """Whatever it holds for illegal actions is ignored."""
     mdp, labels = world.mdp, world.labels
     if q.shape != (mdp.n_states, mdp.n_actions):
@@ -72,7 +72,7 @@ def _checked_table(world: World, q: Floats) -> Floats:
     return masked(mdp, q)
 
 
-def _indices(world: World, choices: Mapping[str, str]) -> Ints:
+def _indices(world: ModelWorld, choices: Mapping[str, str]) -> Ints:
     states = {name: index for index, name in enumerate(world.labels.states)}
     actions = {name: index for index, name in enumerate(world.labels.actions)}
     policy = np.full(len(states), -1, np.int32)
@@ -85,7 +85,7 @@ def _indices(world: World, choices: Mapping[str, str]) -> Ints:
     return policy
 
 
-def _checked_policy(world: World, policy: Ints) -> Ints:
+def _checked_policy(world: ModelWorld, policy: Ints) -> Ints:
     """Only the states that it reaches need a legal action."""
     mdp, labels, legal = world.mdp, world.labels, legal_actions(world.mdp)
     if len(policy) != mdp.n_states or policy.max() >= mdp.n_actions:

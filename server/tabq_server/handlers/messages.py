@@ -39,7 +39,8 @@ def settings_message(values: Mapping[str, Any]) -> Settings:
 
 
 def world_message(description: Mapping[str, Any], **known: Any) -> World:
-    fields = {name: value for name, value in description.items() if name != "has_goals"}
+    shown = description.keys() & World.DESCRIPTOR.fields_by_name.keys()
+    fields = {name: description[name] for name in shown}
     fields["suggested"] = settings_message(fields["suggested"])
     return World(**fields | known)
 

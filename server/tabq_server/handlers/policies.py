@@ -15,11 +15,11 @@ from tabq_proto.v1.policies_pb2 import Evaluation, RewardBound, Solution
 from tabq_server import limits
 from tabq_server.experiments.defaults.models import default_discount
 from tabq_server.experiments.verdicts import score_verdict
-from tabq_server.handlers.backend import Backend, find_run, find_snapshot, optional
+from tabq_server.handlers.backend import Backend, as_model, find_run, find_snapshot, optional
 from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.inputs import policy_to_score
 from tabq_server.store import runs
-from tabq_server.worlds.world import World
+from tabq_server.worlds.model_world import ModelWorld
 
 
 def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
@@ -30,7 +30,7 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     if request.HasField("run"):
         world, policy, usual_discount = _stored_policy(backend, request)
     else:
-        world, usual_discount = backend.load(request), None
+        world, usual_discount = as_model(backend.load(request)), None
         policy = policy_to_score(world, request)
     discount = _discount(world, optional(request, "discount", usual_discount))
     evaluation = _evaluation(world, policy, discount)
@@ -40,7 +40,7 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
 
 
 def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
-    world = backend.load(request)
+    world = as_model(backend.load(request))
     discount = _discount(world, optional(request, "discount"))
     if not request.HasField("tolerance"):
         solution = world.environment.solution(discount)
@@ -59,31 +59,35 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
 
 
 def get_reward_bound(backend: Backend, request: calls.GetRewardBoundRequest) -> RewardBound:
-    return RewardBound(total_reward=ten_digits(backend.load(request).environment.reward_bound))
+    return RewardBound(
+        total_reward=ten_digits(as_model(backend.load(request)).environment.reward_bound)
+    )
 
 
-def _stored_policy(backend: Backend, request: calls.EvaluateRequest) -> tuple[World, Ints, float]:
+def _stored_policy(
+    backend: Backend, request: calls.EvaluateRequest
+) -> tuple[ModelWorld, Ints, float]:
     if request.world or request.HasField("spec"):
         raise InvalidInput("a run is scored on its own world; to use another, give its q_table")
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
         discount = runs.context(connection, run.setting_id).resolved["discount"]
-    world = backend.worlds.load(run.world_id)
+    world = as_model(backend.worlds.load(run.world_id))
     q = read_q_table(snapshot.q, world.mdp.n_actions)
     if world.environment.diverged(q[None]).any():
         raise NotPossible(f"run {run.id} had diverged by then; evaluate an earlier snapshot")
     return world, greedy(q), discount
 
 
-def _discount(world: World, given: float | None) -> float:
+def _discount(world: ModelWorld, given: float | None) -> float:
     discount = world.suggested.get("discount") if given is None else given
     if discount is None:
         return default_discount(world.environment)
     return float(checked("discount", discount))
 
 
-def _evaluation(world: World, policy: Ints, discount: float) -> Evaluation:
+def _evaluation(world: ModelWorld, policy: Ints, discount: float) -> Evaluation:
     [score] = world.environment.score(policy[None], discount, FRESH_SEED)
     path, loop = trace_path(world.mdp, policy, score.loops)
     loop = loop if score.loops else []

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from tabq_engine.errors import InvalidInput, NotFound
+from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import greedy
-from tabq_engine.records import read_table
 from tabq_engine.scoring.exact import FRESH_SEED
 from tabq_engine.wording import quoted
 from tabq_proto.dicts import to_dict
@@ -16,6 +16,7 @@ from tabq_proto.v1.runs_pb2 import Run, Snapshot
 from tabq_server.experiments.verdicts import score_verdict
 from tabq_server.handlers.backend import (
     Backend,
+    as_model,
     find_experiment,
     find_run,
     find_snapshot,
@@ -65,10 +66,10 @@ def best_of(
 
 
 def _score_again(backend: Backend, connection: Connection, row: Row, run: Run) -> None:
-    problem = backend.catalog.load(row.world_id).problem
+    model = as_model(backend.worlds.load(row.world_id)).environment
     discount = run.settings.discount
-    q = read_table(find_snapshot(connection, row, None).q, problem.mdp.n_actions)
-    [score] = problem.score(greedy(q)[None], discount, FRESH_SEED)
+    q = read_q_table(find_snapshot(connection, row, None).q, model.n_actions)
+    [score] = model.score(greedy(q)[None], discount, FRESH_SEED)
     fresh = Run(
         total_reward=score.total_reward,
         success_rate=score.success_rate,
@@ -127,6 +128,6 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
         labels = worlds.load_labels(connection, run.world_id)
         has_actions = worlds.load_acting(connection, run.world_id)
-    q = read_table(snapshot.q, len(labels.actions))
+    q = read_q_table(snapshot.q, len(labels.actions))
     policy = np.where(has_actions, greedy(q), -1)
     return q_table_chunks(run.world_id, labels, q, policy, request.omit_cells)

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.mdp import Floats, Longs
-from tabq_engine.records import ten_digits
 from tabq_engine.scoring.intervals import differ, margin_of
+from tabq_engine.scoring.score import ten_digits
+from tabq_engine.settings import Choices
 from tabq_proto.v1.runs_pb2 import Summary, SummaryRow
 from tabq_proto.v1.service_pb2 import GetSummaryRequest
 from tabq_server.experiments.verdicts import ESTIMATED
@@ -80,7 +81,7 @@ def _rank(group: _Group) -> tuple[bool, int, float]:
     return group.row.succeeded_count == 0, group.row.failed_count, -group.row.mean
 
 
-def _group(settings: dict[str, Any], columns: Columns) -> _Group:
+def _group(settings: Choices, columns: Columns) -> _Group:
     scored = ~np.isnan(columns["total_reward"])
     kept = {name: column[scored] for name, column in columns.items()}
     rewards = kept["total_reward"]

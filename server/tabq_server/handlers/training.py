@@ -14,6 +14,7 @@ from tabq_server import limits
 from tabq_server.experiments import continuing, sweeps
 from tabq_server.handlers.backend import (
     Backend,
+    as_model,
     checked_text,
     find_experiment,
     find_run,
@@ -74,7 +75,9 @@ def _start(backend: Backend, request: TrainRequest) -> _Start:
     if request.HasField("from_run"):
         return _start_from_run(backend, request)
     world = backend.load(request)
-    origin = Checkpoint(table_to_start_from(world, request).tobytes()) if origins else None
+    origin = (
+        Checkpoint(table_to_start_from(as_model(world), request).tobytes()) if origins else None
+    )
     return _Start(world, origin, world.suggested, chosen={})
 
 

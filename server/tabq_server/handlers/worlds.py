@@ -20,7 +20,7 @@ from tabq_server.worlds.presets import PRESETS
 
 def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
     """CreateWorld: build a world, store it unless asked not to, and say what was understood."""
-    world = backend.build(request.spec).world
+    world = backend.build(request.spec)
     name = name_for(request.spec, world)
     if request.validate_only:
         return world_message(world.describe(), id=world.id, name=name, grid=world.labels.grid)

@@ -38,4 +38,4 @@ class WorldCache:
 
 def _size(world: World) -> int:
     """Even the largest fits, with room to spare for others."""
-    return min(len(world.mdp.reward) + _OVERHEAD, _ROOM * 3 // 4)
+    return min(world.size + _OVERHEAD, _ROOM * 3 // 4)

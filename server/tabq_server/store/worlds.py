@@ -7,19 +7,10 @@ import numpy as np
 import orjson
 import sqlalchemy as sa
 
-from tabq_engine.mdp import Flags, Mdp, acting_states
+from tabq_engine.mdp import Flags
 from tabq_server.store.schema import Row, world_arrays, world_names, worlds
+from tabq_server.worlds.kinds import WORLD_KINDS
 from tabq_server.worlds.world import Labels, World
-
-_ARRAYS = {
-    "first": "<i4",
-    "next_state": "<i4",
-    "probability": "<f8",
-    "reward": "<f8",
-    "ending": "u1",
-    "start": "<f8",
-}
-_AS_DIFFERENCES = ("first", "next_state")  # which repeat in a grid, and so compress
 
 _LATEST_NAME = (
     sa.select(world_names.c.name)
@@ -44,20 +35,7 @@ def find(connection: sa.Connection, id_or_name: str) -> str | None:
 def add(connection: sa.Connection, world: World, name: str) -> str | None:
     """Store the world if it is new, and point the name at it. Returns what the name left."""
     if find(connection, world.id) is None:
-        words = [world.labels.actions, world.labels.names, world.labels.grid]
-        row = {"id": world.id, "description": world.describe(), "labels": orjson.dumps(words)}
-        acting = acting_states(world.mdp)
-        connection.execute(
-            worlds.insert(), {**row, "acting": acting.tobytes(), "created": time.time()}
-        )
-        for field, dtype in _ARRAYS.items():
-            array = getattr(world.mdp, field)
-            if field in _AS_DIFFERENCES:
-                array = np.diff(array, prepend=np.int32(0))
-            data = array.astype(dtype, copy=False).data.cast("B")
-            connection.execute(
-                world_arrays.insert(), {"world_id": world.id, "name": field, "data": data}
-            )
+        _insert(connection, world)
     earlier = find(connection, name)
     if earlier == world.id:
         return None
@@ -68,19 +46,27 @@ def add(connection: sa.Connection, world: World, name: str) -> str | None:
     return earlier
 
 
-def load(connection: sa.Connection, world_id: str) -> World:
-    about, labels = describe(connection, world_id).description, load_labels(connection, world_id)
-    arrays: dict[str, Any] = {}
-    for row in connection.execute(
-        sa.select(world_arrays).where(world_arrays.c.world_id == world_id)
-    ):
-        array = np.frombuffer(row.data, _ARRAYS[row.name])
-        arrays[row.name] = (
-            array.cumsum(dtype=np.int32) if row.name in _AS_DIFFERENCES else array.copy()
+def _insert(connection: sa.Connection, world: World) -> None:
+    row = {
+        "id": world.id,
+        "created": time.time(),
+        "description": world.describe(),
+        "labels": orjson.dumps(world.labels.to_lists()),
+        "acting": world.acting_states().tobytes(),
+    }
+    connection.execute(worlds.insert(), row)
+    for name, data in world.to_arrays().items():
+        connection.execute(
+            world_arrays.insert(), {"world_id": world.id, "name": name, "data": data}
         )
-    sizes = about["state_count"], len(labels.actions)
-    mdp = Mdp(*sizes, **arrays, has_goals=about["has_goals"], max_steps=about["max_steps"])
-    return World(mdp, labels, about["estimated"], about["suggested"], about["notes"])
+
+
+def load(connection: sa.Connection, world_id: str) -> World:
+    description = describe(connection, world_id).description
+    rows = connection.execute(sa.select(world_arrays).where(world_arrays.c.world_id == world_id))
+    arrays = {row.name: row.data for row in rows}
+    kind = WORLD_KINDS[description["kind"]]
+    return kind.from_stored(description, load_labels(connection, world_id), arrays)
 
 
 def load_labels(connection: sa.Connection, world_id: str) -> Labels:

@@ -18,7 +18,7 @@ from tabq_server.scheduling.executors import Executor
 from tabq_server.scheduling.scheduler import Scheduler
 from tabq_server.store.database import Database
 from tabq_server.store.schema import RUNNING
-from tabq_server.store.world_cache import Catalog
+from tabq_server.store.world_cache import WorldCache
 from tabq_server.transport.calls import HANDLERS
 
 Request = TypeVar("Request", bound=Message)
@@ -34,8 +34,8 @@ class Service:
     """
 
     def __init__(self, database: Database, executor: Executor) -> None:
-        catalog, loop = Catalog(database), asyncio.get_running_loop()
-        self._backend = Backend(database, catalog, Scheduler(database, catalog, executor))
+        worlds, loop = WorldCache(database), asyncio.get_running_loop()
+        self._backend = Backend(database, worlds, Scheduler(database, worlds, executor))
         self._threads = ThreadPoolExecutor(_CALL_THREADS, "tabq-call")
         self._watchers: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
         self._is_stopping = False

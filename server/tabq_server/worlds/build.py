@@ -10,13 +10,13 @@ from tabq_server.worlds.files import read_file
 from tabq_server.worlds.maps.building import map_world
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
+from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.presets import PRESETS, ExtraRules
 from tabq_server.worlds.tables.building import table_world
 from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.frames import read_frame
 from tabq_server.worlds.tables.reading import read_table, transitions_in
 from tabq_server.worlds.tables.transitions import Transitions, read_transitions
-from tabq_server.worlds.world import World
 
 _BOM = "\ufeff"  # left in text that was read from a file as plain UTF-8
 _MAP_OPTIONS = {
@@ -32,7 +32,7 @@ _MAP_OPTIONS = {
 }
 
 
-def build_world(spec: WorldSpec) -> World:
+def build_world(spec: WorldSpec) -> ModelWorld:
     """Read the spec's source and apply its options. Nothing is stored."""
     if spec.HasField("max_steps"):
         if spec.max_steps < 1:
@@ -62,7 +62,7 @@ def _overridden(defaults: WorldSpec, spec: WorldSpec) -> WorldSpec:
     return WorldSpec(**options)
 
 
-def _build(spec: WorldSpec, rules: ExtraRules) -> World:
+def _build(spec: WorldSpec, rules: ExtraRules) -> ModelWorld:
     source = _read(spec)
     if isinstance(source, Map):
         return map_world(source, spec, rules)

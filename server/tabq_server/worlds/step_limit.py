@@ -9,13 +9,13 @@ from tabq_engine.mdp import GOAL, Flags, Ints, Mdp, outcome_counts
 from tabq_engine.wording import counted, listed, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.worlds.world import World
+from tabq_server.worlds.model_world import ModelWorld
 
 _LEAST_DEFAULT = 1000
 _TIMES_THE_DISTANCE = 10
 
 
-def with_step_limit(world: World, goals: Flags, spec: WorldSpec) -> World:
+def with_step_limit(world: ModelWorld, goals: Flags, spec: WorldSpec) -> ModelWorld:
     """The world with its max_steps, and with notes on goals that are out of reach."""
     mdp = world.mdp
     if not mdp.has_goals:
@@ -27,7 +27,7 @@ def with_step_limit(world: World, goals: Flags, spec: WorldSpec) -> World:
     return replace(world, notes=world.notes + _unreachable_notes(world, goals, distances))
 
 
-def _unreachable_notes(world: World, goals: Flags, distances: Ints) -> list[str]:
+def _unreachable_notes(world: ModelWorld, goals: Flags, distances: Ints) -> list[str]:
     if distances.min() == NEVER:
         return ["the goal is unreachable: no route leads to it from the start"]
     notes = []

@@ -1,17 +1,21 @@
-"""A world: an MDP with its labels, identified by its content."""
+"""A world: something to learn in, with its labels, identified by its content."""
 
 import hashlib
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import orjson
+from numpy.typing import ArrayLike
 
-from tabq_engine.environments.finite_model import FiniteModel
-from tabq_engine.mdp import GOAL, Mdp, is_deterministic
+from tabq_engine.environments.environment import Environment
+from tabq_engine.mdp import Flags
 from tabq_engine.settings import Choices
-from tabq_server import limits
+
+Description = dict[str, Any]  # by the names in the World message, and whatever else a kind needs
 
 
 @dataclass(frozen=True)
@@ -32,47 +36,65 @@ class Labels:
     def states(self) -> list[str]:
         return self.names or [self.state(cell) for cell in range(sum(map(len, self.grid)))]
 
+    def to_lists(self) -> list[list[str]]:
+        return [self.actions, self.names, self.grid]
+
 
 @dataclass(frozen=True, eq=False)
-class World:
-    mdp: Mdp
+class World(ABC):
+    """What every kind of world has. kinds.py lists the kinds."""
+
+    kind: ClassVar[str]
+
     labels: Labels
-    estimated: bool = False
+    _: KW_ONLY
     suggested: Choices = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what its creator should know
 
-    @cached_property
-    def environment(self) -> FiniteModel:
-        return FiniteModel(self.mdp, limits.SOLVER_WORK)
-
-    @cached_property
+    @property
+    @abstractmethod
     def id(self) -> str:
-        digest = hashlib.sha256()
-        for part in self.mdp:
-            digest.update(np.ascontiguousarray(part).data)
-        words = [self.labels.actions, self.labels.names, self.labels.grid]
-        about = [*words, self.estimated, self.suggested]
-        digest.update(orjson.dumps(about, option=orjson.OPT_SORT_KEYS))
-        return digest.hexdigest()[:16]
+        """A digest of the content."""
 
-    def describe(self) -> dict[str, Any]:
-        """What was understood, under the names of the World message."""
-        mdp, starts = self.mdp, np.flatnonzero(self.mdp.start)
-        goals = set(np.unique(mdp.next_state[mdp.ending == GOAL]).tolist())
-        drawn = "".join(self.labels.grid).count("G")  # which counts those out of reach too
-        others = set(np.unique(mdp.next_state[mdp.ending > 0]).tolist()) - goals
+    @property
+    @abstractmethod
+    def environment(self) -> Environment:
+        """What learners step. It is made once, and keeps what is worked out about the world."""
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How many transitions it holds in memory."""
+
+    @abstractmethod
+    def acting_states(self) -> Flags:
+        """For each of the labelled states, whether it has an action."""
+
+    def describe(self) -> Description:
+        """What was understood. It is stored, and shown to users."""
         return {
-            "state_count": mdp.n_states,
+            "kind": self.kind,
             "actions": self.labels.actions,
-            "transition_count": len(mdp.reward),
-            "starts": [self.labels.state(state) for state in starts[:100].tolist()],
-            "start_count": len(starts),
-            "ending_count": len(others) + max(len(goals), drawn),
-            "goal_count": max(len(goals), drawn),
-            "has_goals": mdp.has_goals,
-            "max_steps": mdp.max_steps,
-            "deterministic": is_deterministic(mdp),
-            "estimated": self.estimated,
             "suggested": self.suggested,
             "notes": self.notes,
         }
+
+    @abstractmethod
+    def to_arrays(self) -> Mapping[str, memoryview]:
+        """What is stored besides the description and the labels, by name."""
+
+    @classmethod
+    @abstractmethod
+    def from_stored(
+        cls, description: Description, labels: Labels, arrays: Mapping[str, bytes]
+    ) -> Self:
+        """The world that gave these."""
+
+
+def digest(arrays: Iterable[ArrayLike], rest: object) -> str:
+    """A world's id, from its arrays and from the rest of it as JSON."""
+    content = hashlib.sha256()
+    for array in arrays:
+        content.update(np.ascontiguousarray(array).data)
+    content.update(orjson.dumps(rest, option=orjson.OPT_SORT_KEYS))
+    return content.hexdigest()[:16]

@@ -23,15 +23,16 @@ from tabq_server.worlds.maps.terrain import (
     Terrain,
     terrain_of,
 )
+from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
 from tabq_server.worlds.presets import ExtraRules
 from tabq_server.worlds.step_limit import with_step_limit
-from tabq_server.worlds.world import Labels, World
+from tabq_server.worlds.world import Labels
 
 _CELLS_AT_ONCE = 4096  # so that sorting their outcomes stays in the processor's cache
 
 
-def map_world(drawn: Map, spec: WorldSpec, rules: ExtraRules) -> World:
+def map_world(drawn: Map, spec: WorldSpec, rules: ExtraRules) -> ModelWorld:
     check_size(len(drawn.rows) * len(drawn.rows[0]), len(HEADINGS))
     chances = _heading_chances(spec.slip)
     terrain = terrain_of(drawn, spec)
@@ -46,7 +47,7 @@ def map_world(drawn: Map, spec: WorldSpec, rules: ExtraRules) -> World:
     notes = drawn.notes + _lower_pit_reward(mdp, terrain, spec.slip)
     if not mdp.has_goals and mdp.reward.max() <= 0:
         notes.append("the map has no goal; mark one, or give the goal option as ROW,COLUMN")
-    world = World(mdp, Labels(list(HEADINGS), grid=terrain.drawing()), notes=notes)
+    world = ModelWorld(Labels(list(HEADINGS), grid=terrain.drawing()), mdp, notes=notes)
     return with_step_limit(world, (terrain.kind == GOAL).ravel(), spec)
 
 

@@ -9,17 +9,18 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats, Ints
 from tabq_engine.wording import counted, did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
+from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.outcomes import Outcomes, merged, to_mdp
 from tabq_server.worlds.step_limit import with_step_limit
 from tabq_server.worlds.tables.transitions import Transitions, check_rows
-from tabq_server.worlds.world import Labels, World
+from tabq_server.worlds.world import Labels
 
 _LONGEST_LOOSE_END = 100  # steps; a longer trail of states seen once is no model of anything
 _MOST_SUGGESTIONS = 20_000  # labels searched for a near miss, which is slow
 _PUNCTUATION = re.compile(r"[\s()\[\]]")
 
 
-def table_world(rows: Transitions, spec: WorldSpec) -> World:
+def table_world(rows: Transitions, spec: WorldSpec) -> ModelWorld:
     notes = rows.notes + check_rows(rows)
     is_log = rows.probability is None
     weight = np.ones(len(rows.state)) if rows.probability is None else rows.probability
@@ -52,7 +53,7 @@ def table_world(rows: Transitions, spec: WorldSpec) -> World:
 
     mdp = to_mdp(outcomes, len(rows.actions), start, bool(spec.goal or reaches_goal.any()))
     labels = Labels(rows.actions, rows.states)
-    world = World(mdp, labels, estimated=is_log or rows.estimated, notes=notes)
+    world = ModelWorld(labels, mdp, estimated=is_log or rows.estimated, notes=notes)
     return with_step_limit(world, goals, spec)
 
 

@@ -1,5 +1,7 @@
 """Version 0.2.0."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -12,3 +14,14 @@ def upgrade() -> None:
     op.alter_column("checkpoints", "learner", new_column_name="arrays")
     op.alter_column("origins", "learner", new_column_name="arrays")
     op.add_column("settings", sa.Column("chosen", sa.Text()))
+    _give_worlds_a_kind()
+
+
+def _give_worlds_a_kind() -> None:
+    connection = op.get_bind()
+    worlds = sa.table("worlds", sa.column("id"), sa.column("description"))
+    for world_id, description in connection.execute(sa.select(worlds)).all():
+        with_kind = json.dumps(json.loads(description) | {"kind": "model"}, sort_keys=True)
+        connection.execute(
+            worlds.update().where(worlds.c.id == world_id).values(description=with_kind)
+        )

@@ -1,0 +1,93 @@
+"""A world whose outcomes and their probabilities are all known."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from tabq_engine.environments.finite_model import FiniteModel
+from tabq_engine.mdp import CONTINUES, GOAL, Flags, Mdp, acting_states, is_deterministic
+from tabq_server import limits
+from tabq_server.worlds.world import Description, Labels, World, digest
+
+_STORED_TYPES = {
+    "first": "<i4",
+    "next_state": "<i4",
+    "probability": "<f8",
+    "reward": "<f8",
+    "ending": "u1",
+    "start": "<f8",
+}
+_STORED_AS_DIFFERENCES = ("first", "next_state")  # which repeat in a grid, and so compress
+_STARTS_NAMED = 100
+
+
+@dataclass(frozen=True, eq=False)
+class ModelWorld(World):
+    kind = "model"
+
+    mdp: Mdp
+    estimated: bool = False
+
+    @cached_property
+    def environment(self) -> FiniteModel:
+        return FiniteModel(self.mdp, limits.SOLVER_WORK)
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.mdp, [*self.labels.to_lists(), self.estimated, self.suggested])
+
+    @property
+    def size(self) -> int:
+        return len(self.mdp.reward)
+
+    def acting_states(self) -> Flags:
+        return acting_states(self.mdp)
+
+    def describe(self) -> Description:
+        mdp, starts = self.mdp, np.flatnonzero(self.mdp.start)
+        goals = np.unique(mdp.next_state[mdp.ending == GOAL])
+        other_endings = np.setdiff1d(mdp.next_state[mdp.ending != CONTINUES], goals)
+        goal_count = max(len(goals), "".join(self.labels.grid).count("G"))  # also out of reach
+        return super().describe() | {
+            "state_count": mdp.n_states,
+            "transition_count": len(mdp.reward),
+            "starts": [self.labels.state(state) for state in starts[:_STARTS_NAMED].tolist()],
+            "start_count": len(starts),
+            "ending_count": len(other_endings) + goal_count,
+            "goal_count": goal_count,
+            "has_goals": mdp.has_goals,
+            "max_steps": mdp.max_steps,
+            "deterministic": is_deterministic(mdp),
+            "estimated": self.estimated,
+        }
+
+    def to_arrays(self) -> dict[str, memoryview]:
+        stored = {}
+        for name, dtype in _STORED_TYPES.items():
+            array = getattr(self.mdp, name)
+            if name in _STORED_AS_DIFFERENCES:
+                array = np.diff(array, prepend=np.int32(0))
+            stored[name] = array.astype(dtype, copy=False).data.cast("B")
+        return stored
+
+    @classmethod
+    def from_stored(
+        cls, description: Description, labels: Labels, arrays: Mapping[str, bytes]
+    ) -> Self:
+        columns: dict[str, Any] = {}
+        for name, dtype in _STORED_TYPES.items():
+            array = np.frombuffer(arrays[name], dtype)
+            is_differences = name in _STORED_AS_DIFFERENCES
+            columns[name] = array.cumsum(dtype=np.int32) if is_differences else array.copy()
+        mdp = Mdp(
+            n_states=description["state_count"],
+            n_actions=len(labels.actions),
+            has_goals=description["has_goals"],
+            max_steps=description["max_steps"],
+            **columns,
+        )
+        suggested, notes = description["suggested"], description["notes"]
+        return cls(labels, mdp, description["estimated"], suggested=suggested, notes=notes)
