@@ -9,10 +9,10 @@ import numpy as np
 from tabq_engine.graph import NEVER, Graph, steps_to
 from tabq_engine.mdp import CONTINUES, Flags, Floats, Ints, Mdp
 from tabq_engine.native.compiler import compiled
-from tabq_engine.scoring.score import Score, ten_digits
 from tabq_engine.scoring.chains import follow
 from tabq_engine.scoring.intervals import margin_of
 from tabq_engine.scoring.rollouts import play
+from tabq_engine.scoring.score import Score, ten_digits
 from tabq_engine.scoring.totals import Totals, propagate
 from tabq_engine.solving.equations import equations_of
 from tabq_engine.solving.linear import LinearSolver, finite_values

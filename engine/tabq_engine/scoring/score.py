@@ -17,6 +17,11 @@ class Score(NamedTuple):
     mistake_count: int | None = None
     hides_goal: bool = False  # at this discount, reaching the goal is no better than not
 
+    # Where scores are samples, the highest of many is partly luck. So runs are ranked on samples
+    # of their own, and total_reward comes from others, which take no part in any choice.
+    ranking_reward: float | None = None
+    ranking_margin: float | None = None
+
 
 def ten_digits(number: float) -> float:
     """Rounded so that equal scores tie, whatever order their sums were taken in."""

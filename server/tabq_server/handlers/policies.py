@@ -21,6 +21,8 @@ from tabq_server.handlers.inputs import policy_to_score
 from tabq_server.store import runs
 from tabq_server.worlds.model_world import ModelWorld
 
+_EVALUATION_FIELDS = Evaluation.DESCRIPTOR.fields_by_name
+
 
 def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     given = {field.name for field, _ in request.ListFields()}
@@ -92,7 +94,7 @@ def _evaluation(world: ModelWorld, policy: Ints, discount: float) -> Evaluation:
     path, loop = trace_path(world.mdp, policy, score.loops)
     loop = loop if score.loops else []
     return Evaluation(
-        **{name: value for name, value in score._asdict().items() if name != "hides_goal"},
+        **{name: value for name, value in score._asdict().items() if name in _EVALUATION_FIELDS},
         estimated=world.estimated,
         verdict=score_verdict(score, discount, world.estimated),
         discount=discount,

@@ -60,7 +60,7 @@ def best_of(
     if row is None:
         return None
     [best] = run_messages(connection, [row])
-    if final and row.margin is not None:
+    if final and row.margin is not None and row.ranking_reward is None:
         _score_again(backend, connection, row, best)
     return best
 

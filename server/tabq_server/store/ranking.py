@@ -15,7 +15,10 @@ def rank_of(score: Score) -> bytes:
 
     Equal ranks go to the older run, by its id.
     """
-    keys = -score.total_reward, -(score.success_rate or 0.0), score.mean_steps
+    reward = score.total_reward
+    if score.ranking_reward is not None:  # its lower bound, so that few samples win nothing
+        reward = score.ranking_reward - (score.ranking_margin or 0.0)
+    keys = -reward, -(score.success_rate or 0.0), score.mean_steps
     bits = struct.unpack(">3q", struct.pack(">3d", *(key + 0.0 for key in keys)))
     # Flipping a negative float's bits, and a positive one's sign, makes them sort as bytes do.
     return b"\0" + struct.pack(">3Q", *(~word if word < 0 else word + 2**63 for word in bits))

@@ -157,6 +157,8 @@ runs = sa.Table(
     Column("margin", Double),
     Column("mistake_count", Integer),
     Column("hides_goal", Boolean),
+    Column("ranking_reward", Double),
+    Column("ranking_margin", Double),
     sa.Index("runs_by_world", "world_id", "rank", "id"),
     sa.Index("runs_by_experiment", "experiment_id", "rank", "id"),
     sa.Index("runs_by_setting", "setting_id", "id"),

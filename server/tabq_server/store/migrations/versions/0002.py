@@ -14,6 +14,8 @@ def upgrade() -> None:
     op.alter_column("checkpoints", "learner", new_column_name="arrays")
     op.alter_column("origins", "learner", new_column_name="arrays")
     op.add_column("settings", sa.Column("chosen", sa.Text()))
+    op.add_column("runs", sa.Column("ranking_reward", sa.Double()))
+    op.add_column("runs", sa.Column("ranking_margin", sa.Double()))
     _give_worlds_a_kind()
 
 
