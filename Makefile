@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint stubs benchmark
+.PHONY: demo test lint lint-dashboard stubs benchmark
 
 demo: .venv/installed
 	$(BIN)/tabq train tutorial --runs 20
@@ -9,7 +9,7 @@ demo: .venv/installed
 test: .venv/installed-test
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: .venv/installed-lint
+lint: .venv/installed-lint lint-dashboard
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -17,6 +17,12 @@ lint: .venv/installed-lint
 	$(BIN)/buf lint proto/tabq_proto/v1/descriptor.binpb --config proto/buf.yaml
 	$(BIN)/buf breaking proto/tabq_proto/v1/descriptor.binpb --config proto/buf.yaml \
 		--against tests/fixtures/api-0.1.0.binpb
+
+lint-dashboard: .venv/installed node_modules/installed
+	npx --no -- biome check --error-on-warnings
+	mkdir -p build
+	$(BIN)/python proto/typescript.py > build/messages.d.ts
+	npx --no -- tsc
 
 stubs:
 	proto/generate
@@ -35,4 +41,8 @@ benchmark: .venv/installed-test
 
 .venv/installed-lint: .venv/installed-test
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,lint]'
+	touch $@
+
+node_modules/installed: package.json
+	npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 	touch $@

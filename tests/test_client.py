@@ -208,3 +208,24 @@ def test_long_work_shows_a_progress_bar_on_a_terminal(client, capsys, monkeypatc
     assert "Training" in capsys.readouterr().err
     client.train("tutorial", runs=3000, fetch_runs=False, progress=False)
     assert capsys.readouterr().err == ""
+
+
+def test_the_settings_are_described(client):
+    settings = client.list_settings()
+    assert list(settings) == NAMES
+    assert settings["epsilon"].accepts == "a number from 0 to 1"
+    assert settings["until_optimal"].is_flag and settings["discount"].applies is None
+    assert settings["exploration"].choices == ["epsilon_greedy", "softmax", "ucb"]
+    traced = tabq.Condition(settings=["algorithm"], choices=["q_lambda", "sarsa_lambda"])
+    assert settings["trace_decay"].applies == traced
+
+
+def test_states_are_given_by_index_as_well_as_by_label(client):
+    run = client.train("tutorial", seed=1).best
+    table = client.get_q_table(run)
+    final, untrained = client.evaluate(run), client.evaluate(run, 0)
+    assert final.path_indices == [table.row_of(state) for state in final.path]
+    assert untrained.loop_indices == [table.row_of(state) for state in untrained.loop] != []
+    for update in client.explain(run).updates:
+        assert update.state_index == table.row_of(update.state)
+        assert update.next_state_index == table.row_of(update.next_state)

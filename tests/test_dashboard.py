@@ -124,6 +124,7 @@ def test_paint_train_read_the_winner_and_move_the_slider(page, client):
     assert [row[4] for row in client.get_world("painted").grid] == list("#####.")
 
     page.get_by_label("Runs", exact=True).fill("3")
+    page.get_by_label("Episodes", exact=True).fill("200")
     press(page, "Train")
     expect(page.locator("h1")).to_contain_text("succeeded")
     expect(stat(page, "Total reward")).to_have_text("−2")
@@ -140,6 +141,57 @@ def test_paint_train_read_the_winner_and_move_the_slider(page, client):
     assert page.get_by_role("application").evaluate(picture) != learned
     page.reload()
     expect(page.locator("output")).to_have_text("Episode 0")
+
+
+def test_a_blank_form_trains_as_python_does(page, client):
+    page.goto("/#/worlds/gambler")
+    page.get_by_label("Runs", exact=True).fill("1")
+    press(page, "Train")
+    expect(page.locator("h1")).to_contain_text("succeeded")
+    run = client.best_run("gambler")
+    assert run.success_rate == pytest.approx(0.4, abs=0.005)
+    unstarted = client.cancel_experiment(client.train("gambler", wait=False))
+    assert run.settings == client.list_runs(experiment=unstarted)[0].settings
+
+
+def test_the_form_offers_the_servers_choices_where_they_apply(page, client):
+    page.goto("/#/worlds/tutorial")
+    page.get_by_text("More settings").click()
+    for name, setting in client.list_settings().items():
+        chips = page.locator(f".chip:has([name={name}])")
+        expect(chips).to_have_text(setting.choices)
+
+    epsilon = page.get_by_label("Epsilon", exact=True)
+    page.get_by_role("checkbox", name="softmax").check()
+    expect(epsilon).to_be_disabled()
+    expect(page.get_by_label("Temperature", exact=True)).to_be_enabled()
+    page.get_by_role("checkbox", name="epsilon_greedy").check()
+    expect(epsilon).to_be_enabled()
+
+
+def test_downloads_are_the_files_that_python_saves(page, client, sweep, tmp_path):
+    def check(button, save):
+        save(tmp_path / "python.csv")
+        assert downloaded(page, button).read_bytes() == (tmp_path / "python.csv").read_bytes()
+
+    page.goto(f"/#/experiments/{sweep.id}")
+    check("Runs as CSV", client.list_runs(experiment=sweep).to_csv)
+    check("Summary as CSV", client.get_summary(sweep).to_csv)
+    page.goto(f"/#/runs/{sweep.best.id}?episode=50")
+    check("Q-table as CSV", client.get_q_table(sweep.best, 50).save)
+    check("Curve as CSV", client.get_curve(sweep.best).to_csv)
+    page.goto("/#/optimum/gambler")  # which has illegal actions
+    expect(page.locator("h1")).to_have_text("An optimal policy")
+    check("Q-table as CSV", client.solve("gambler").q_table.save)
+
+
+def test_a_long_curve_is_smoothed_until_every_point_is_asked_for(page, sweep):
+    page.goto(f"/#/runs/{sweep.best.id}")
+    chart = page.locator(".card").filter(has_text="Reward while training")
+    curve = chart.locator(".curve")
+    expect(curve).to_have_attribute("d", re.compile(r"^(\S+ ){99}\S+$"))
+    chart.get_by_label("Show every point").check()
+    expect(curve).to_have_attribute("d", re.compile(r"^(\S+ ){199}\S+$"))
 
 
 def test_a_world_is_painted_by_keyboard(page, client):
@@ -217,7 +269,8 @@ def test_the_leaderboard_is_paged_filtered_and_kept_in_the_address(page, client,
 
 def test_a_sweep_from_the_form_has_curves_a_ranking_and_a_heat_map(page, client):
     page.goto("/#/worlds/tutorial")
-    page.get_by_role("checkbox", name="sarsa", exact=True).check()
+    for algorithm in ("q_learning", "sarsa"):
+        page.get_by_role("checkbox", name=algorithm, exact=True).check()
     page.get_by_label("Learning rate", exact=True).fill("0.01, 0.5")
     page.get_by_text("More settings").click()
     page.get_by_label("Initial q").fill("2")
@@ -270,7 +323,7 @@ def test_names_and_labels_stay_text(page, client, tmp_path):
     states = [SCRIPT, "=1+1", "-5", '@é,"x"']
     rows = [(state, "+go", "end", 1, 1) for state in states]
     world = client.create_world(tabq.Transitions(rows), name=SCRIPT, goal="end")
-    run = client.train(world, episodes=2, name=SCRIPT, labels={SCRIPT: SCRIPT}).best
+    client.train(world, episodes=2, name=SCRIPT, labels={SCRIPT: SCRIPT})
 
     page.goto("/")
     page.get_by_role("link", name=SCRIPT).click()
@@ -281,10 +334,8 @@ def test_names_and_labels_stay_text(page, client, tmp_path):
     expect(rows_of(page, "Q-table").locator("b")).to_have_text(states)
     expect(page.locator("main script, main img")).to_have_count(0)
 
-    client.get_q_table(run).save(tmp_path / "q.csv")
     saved = shutil.copy(downloaded(page, "Q-table as CSV"), tmp_path / "page.csv")
-    ours, clients = read_csv(saved), read_csv(tmp_path / "q.csv")
-    assert [row[::2] for row in ours] == [row[::2] for row in clients]
+    ours = read_csv(saved)
     assert ours[0][1] == "'+go" and {"'=1+1", "-5"} < {row[0] for row in ours}
     assert client.evaluate(world=world, q_table=saved).total_reward == 1
 

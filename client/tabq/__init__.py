@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tabq.results.explanations import Explanation, Update
     from tabq.results.q_tables import Policy, QTable
     from tabq.results.runs import Curve, Run, Runs, Snapshot
+    from tabq.results.settings import Condition, Setting
     from tabq.results.summaries import Band, Summary, SummaryRow
     from tabq.results.worlds import World
     from tabq.settings import Settings
@@ -33,6 +34,7 @@ __all__ = [
     "Arrays",
     "Band",
     "Client",
+    "Condition",
     "Curve",
     "Error",
     "Evaluation",
@@ -47,6 +49,7 @@ __all__ = [
     "QTable",
     "Run",
     "Runs",
+    "Setting",
     "Settings",
     "Snapshot",
     "Solution",
@@ -68,6 +71,7 @@ _MODULES = (
     "tabq_engine.errors",
     "tabq.sources",
     "tabq.settings",
+    "tabq.results.settings",
     "tabq.results.worlds",
     "tabq.results.runs",
     "tabq.results.experiments",

@@ -26,6 +26,7 @@ from tabq.results.experiments import Experiment
 from tabq.results.explanations import Explanation
 from tabq.results.q_tables import QTable
 from tabq.results.runs import Curve, Run, Runs, Snapshot
+from tabq.results.settings import Setting
 from tabq.results.summaries import Summary
 from tabq.results.worlds import World
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
@@ -145,6 +146,11 @@ class Client:
         self._call("DeleteWorld", world=self._stored_world(world), force=force)
 
     # Experiments
+
+    def list_settings(self) -> dict[str, Setting]:
+        """The settings that `train` takes, by name: what each means, takes and applies to."""
+        described = self._call("ListSettings").settings
+        return {setting.name: Setting.from_message(setting) for setting in described}
 
     def train(
         self,

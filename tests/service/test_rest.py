@@ -1,5 +1,8 @@
 """What is particular to HTTP."""
 
+import csv
+
+import numpy as np
 import pytest
 import schemathesis
 from hypothesis import given, settings
@@ -30,6 +33,34 @@ def test_a_file_is_uploaded_as_it_is(http):
     assert solution["q_table"]["values"] == [[0.5, 2], [None, 0]]
     again = {"world": "shop", "q_table": solution["q_table"]["values"], "discount": 0}
     assert http.post("/v1/evaluate", json=again).json()["optimal"] is True
+
+
+def trained(http, **request):
+    queued = http.post("/v1/experiments", json=request).json()
+    http.get(f"/v1/experiments/{queued['id']}/watch")
+    return http.get(f"/v1/experiments/{queued['id']}").json()
+
+
+def test_a_csv_of_runs_goes_past_the_largest_page(http):
+    experiment = trained(http, world="tutorial", runs=2001, settings={"episodes": 1})
+    query = {"experiment": experiment["id"], "order_by": "oldest"}
+    response = http.get("/v1/runs", params=query, headers={"Accept": "text/csv"})
+    assert response.headers["content-type"].startswith("text/csv")
+    rows = csv.DictReader(response.content.decode("utf-8-sig").splitlines())
+    assert [(row["seed"], row["budget_episodes"]) for row in rows] == [
+        (str(seed), "1") for seed in range(2001)
+    ]
+
+
+def test_curves_are_smoothed_to_max_points(http):
+    experiment = trained(http, world="tutorial", runs=2, settings={"episodes": 10})
+    path = f"/v1/runs/{experiment['best']['id']}/curve"
+    rewards = http.get(path).json()["rewards"]
+    smoothed = http.get(path, params={"max_points": 4}).json()
+    assert smoothed["episodes"] == [2, 5, 8, 10]
+    assert smoothed["rewards"] == pytest.approx([np.mean(rewards[i : i + 3]) for i in (0, 3, 6, 9)])
+    summary = http.get(f"/v1/experiments/{experiment['id']}/summary?max_points=4").json()
+    assert summary["rows"][0]["reward_curve"]["episodes"] == [2, 5, 8, 10]
 
 
 @pytest.mark.parametrize(

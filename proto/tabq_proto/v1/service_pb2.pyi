@@ -161,6 +161,107 @@ class ListPresetsResponse(google.protobuf.message.Message):
 global___ListPresetsResponse = ListPresetsResponse
 
 @typing.final
+class ListSettingsRequest(google.protobuf.message.Message):
+    """The request of ListSettings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+global___ListSettingsRequest = ListSettingsRequest
+
+@typing.final
+class ListSettingsResponse(google.protobuf.message.Message):
+    """All the settings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SETTINGS_FIELD_NUMBER: builtins.int
+    @property
+    def settings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Setting]:
+        """One for each field of Settings, in its order."""
+
+    def __init__(
+        self,
+        *,
+        settings: collections.abc.Iterable[global___Setting] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["settings", b"settings"]) -> None: ...
+
+global___ListSettingsResponse = ListSettingsResponse
+
+@typing.final
+class Setting(google.protobuf.message.Message):
+    """What one field of Settings means and takes."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    DESCRIPTION_FIELD_NUMBER: builtins.int
+    ACCEPTS_FIELD_NUMBER: builtins.int
+    CHOICES_FIELD_NUMBER: builtins.int
+    IS_FLAG_FIELD_NUMBER: builtins.int
+    APPLIES_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """The field's name."""
+    description: builtins.str
+    """What it means."""
+    accepts: builtins.str
+    """The values that it takes, in words, such as "a number from 0 to 1"."""
+    is_flag: builtins.bool
+    """Whether it is true or false."""
+    @property
+    def choices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The names that it takes. Empty for numbers and flags."""
+
+    @property
+    def applies(self) -> global___Condition:
+        """Where it applies. Absent if it always does."""
+
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        description: builtins.str = ...,
+        accepts: builtins.str = ...,
+        choices: collections.abc.Iterable[builtins.str] | None = ...,
+        is_flag: builtins.bool = ...,
+        applies: global___Condition | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["applies", b"applies"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["accepts", b"accepts", "applies", b"applies", "choices", b"choices", "description", b"description", "is_flag", b"is_flag", "name", b"name"]) -> None: ...
+
+global___Setting = Setting
+
+@typing.final
+class Condition(google.protobuf.message.Message):
+    """Holds where any of some settings has one of some choices."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SETTINGS_FIELD_NUMBER: builtins.int
+    CHOICES_FIELD_NUMBER: builtins.int
+    @property
+    def settings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The settings' names."""
+
+    @property
+    def choices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The choices."""
+
+    def __init__(
+        self,
+        *,
+        settings: collections.abc.Iterable[builtins.str] | None = ...,
+        choices: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["choices", b"choices", "settings", b"settings"]) -> None: ...
+
+global___Condition = Condition
+
+@typing.final
 class TrainRequest(google.protobuf.message.Message):
     """The request of Train."""
 

@@ -64,6 +64,11 @@ class TrainingServiceStub(object):
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.ListPresetsRequest.SerializeToString,
                 response_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListPresetsResponse.FromString,
                 _registered_method=True)
+        self.ListSettings = channel.unary_unary(
+                '/tabq.v1.TrainingService/ListSettings',
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.ListSettingsRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListSettingsResponse.FromString,
+                _registered_method=True)
         self.Train = channel.unary_unary(
                 '/tabq.v1.TrainingService/Train',
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.TrainRequest.SerializeToString,
@@ -185,6 +190,13 @@ class TrainingServiceServicer(object):
 
     def ListPresets(self, request, context):
         """Lists the built-in worlds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSettings(self, request, context):
+        """Describes the settings that Train takes, with their choices and where they apply.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -337,6 +349,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     servicer.ListPresets,
                     request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListPresetsRequest.FromString,
                     response_serializer=tabq__proto_dot_v1_dot_service__pb2.ListPresetsResponse.SerializeToString,
+            ),
+            'ListSettings': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSettings,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListSettingsRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_service__pb2.ListSettingsResponse.SerializeToString,
             ),
             'Train': grpc.unary_unary_rpc_method_handler(
                     servicer.Train,
@@ -560,6 +577,33 @@ class TrainingService(object):
             '/tabq.v1.TrainingService/ListPresets',
             tabq__proto_dot_v1_dot_service__pb2.ListPresetsRequest.SerializeToString,
             tabq__proto_dot_v1_dot_service__pb2.ListPresetsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSettings(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/ListSettings',
+            tabq__proto_dot_v1_dot_service__pb2.ListSettingsRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_service__pb2.ListSettingsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -6,17 +6,22 @@ export function currentAddress() {
   return { page, key: decodeURIComponent(key), query: Object.fromEntries(searchParams) };
 }
 
+/** @param {string} page @param {string | number} key @param {Fields} query */
 export function addressOf(page, key = "", query = {}) {
-  const given = Object.entries(query).filter(([, value]) => (value ?? "") !== "");
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value !== undefined && value !== "") parameters.set(name, String(value));
+  }
   const path = key === "" ? page : `${page}/${encodeURIComponent(key)}`;
-  return `#/${path}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
+  return parameters.size ? `#/${path}?${parameters}` : `#/${path}`;
 }
 
+/** @param {string} page @param {string | number} key */
 export function go(page, key) {
   location.hash = addressOf(page, key);
 }
 
-/** Note a change within the page, without loading it again. */
+/** Note a change within the page, without loading it again. @param {Fields} changes */
 export function remember(changes) {
   const { page, key, query } = currentAddress();
   try {

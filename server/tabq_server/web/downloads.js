@@ -1,40 +1,21 @@
-// Files to save. They are made in the page, since a plain link can't carry the token.
+// Files to save. They pass through the page, since a link can't carry the token.
 
+import { getCsv } from "./api.js";
 import { h } from "./dom.js";
+import { action } from "./widgets.js";
 
-const FORMULA = /^(?:(?!-\d+(?:\.\d+)?$)\s*[=+\-@]|[\t\r])/;
-const BYTE_ORDER_MARK = "\ufeff"; // without which Excel garbles accents
-
-export function save(name, content) {
+/** @param {string} fileName @param {Blob | string} content */
+export function save(fileName, content) {
   const href = URL.createObjectURL(new Blob([content]));
-  h("a", { href, download: name }).click();
+  h("a", { href, download: fileName }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export function saveCsv(name, header, rows) {
-  const lines = [header, ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
-  save(name, BYTE_ORDER_MARK + lines.join(""));
-}
-
-/** Runs or a summary's rows: their own fields, then their settings. */
-export function saveResults(name, results) {
-  const namesIn = (part) => {
-    const names = new Set();
-    for (const result of results) Object.keys(part(result)).forEach((key) => names.add(key));
-    return [...names];
-  };
-  const own = namesIn((result) => result).filter((key) => !/^settings$|_curve$/.test(key));
-  const used = namesIn((result) => result.settings);
-  saveCsv(
-    name,
-    [...own, ...used.map((key) => (own.includes(key) ? `budget_${key}` : key))],
-    results.map((one) => [...own.map((key) => one[key]), ...used.map((key) => one.settings[key])]),
-  );
-}
-
-/** A spreadsheet would run text that looks like a formula; an apostrophe keeps it text. */
-function cell(value) {
-  if (typeof value !== "string") return value ?? "";
-  const text = FORMULA.test(value) ? `'${value}` : value;
-  return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
-}
+/**
+ * A button that saves the server's CSV of something.
+ * @param {string} text
+ * @param {string} fileName
+ * @param {() => Resource} resource What to save, as it is when the button is pressed.
+ */
+export const csvButton = (text, fileName, resource) =>
+  action(text, async () => save(fileName, await getCsv(resource())));

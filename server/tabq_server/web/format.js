@@ -2,35 +2,56 @@
 
 const DASH = "–";
 
+/**
+ * @param {number | null} [value]
+ * @param {number} digits How many are significant.
+ */
 export function number(value, digits = 5) {
   if (value === undefined || value === null) return DASH;
   const size = Math.abs(value);
-  const notation = size >= 1e15 || (size > 0 && size < 1e-4) ? "scientific" : "standard";
+  const isExtreme = size >= 1e15 || (size > 0 && size < 1e-4);
   const rounded = size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
-  const text =
-    notation === "standard"
-      ? rounded.toLocaleString("en", { maximumFractionDigits: 12 })
-      : value.toExponential(Math.min(digits - 1, 2)).replace(/\.?0*e\+?/, "e");
+  const text = isExtreme
+    ? value.toExponential(Math.min(digits - 1, 2)).replace(/\.?0*e\+?/, "e") // 1.50e+15 as 1.5e15
+    : rounded.toLocaleString("en", { maximumFractionDigits: 12 });
   return text.replace(/^-/, "−");
 }
 
+/** @param {number} [share] */
 export const percent = (share) => (share === undefined ? DASH : `${number(100 * share, 4)}%`);
+
+/** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string} text */
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @param {string} name */
 export const titleOf = (name) => capitalised(name.replaceAll("_", " "));
+
+/** @param {tabq.World} world */
 export const worldName = (world) => world.name || `World ${world.id}`;
+
+/** @param {tabq.Experiment} experiment */
 export const experimentName = ({ id, name }) => name || `Experiment ${id}`;
 
+/** @param {string} [time] */
 export const moment = (time) =>
-  new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  time ? new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : DASH;
 
+/** @param {tabq.Settings[string]} [value] */
 export function setting(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   return typeof value === "string" ? value : number(value);
 }
 
-/** The named settings of a run or a summary's row, such as "sarsa, epsilon 0.1". */
+/**
+ * The named settings of a run or a summary's row, such as "sarsa, epsilon 0.1".
+ * @param {tabq.Settings} settings
+ * @param {string[]} names
+ */
 export function settingsInBrief(settings, names) {
+  /** @param {string} name */
   const brief = (name) =>
     name === "algorithm"
       ? settings[name]
@@ -41,6 +62,7 @@ export function settingsInBrief(settings, names) {
     .join(", ");
 }
 
+/** @param {tabq.World} world */
 export function worldFacts(world) {
   const { grid } = world;
   return [

@@ -1,7 +1,7 @@
 // Shows the page that the address names.
 
 import { currentAddress } from "./address.js";
-import { abandonRequests, hasToken, keepToken } from "./api.js";
+import { abandonRequests, hasToken, keepToken, Refusal, wasAbandoned } from "./api.js";
 import { fill, h } from "./dom.js";
 import { experimentPage } from "./pages/experiment.js";
 import { experimentsPage, homePage } from "./pages/home.js";
@@ -11,17 +11,23 @@ import { uploadPage } from "./pages/upload.js";
 import { optimumPage, worldPage } from "./pages/world.js";
 import { button, card, field, heading, loading, problem } from "./widgets.js";
 
-const PAGES = new Map([
-  ["", homePage],
-  ["paint", paintPage],
-  ["upload", uploadPage],
-  ["experiments", experimentsPage],
-  ["experiments/KEY", experimentPage],
-  ["worlds/KEY", worldPage],
-  ["optimum/KEY", optimumPage],
-  ["runs/KEY", runPage],
-]);
-const main = document.querySelector("main");
+/**
+ * By the shape of their addresses.
+ * @type {Map<string, (key: string, query: Query) => Promise<Content>>}
+ */
+const PAGES = new Map(
+  Object.entries({
+    "": homePage,
+    paint: paintPage,
+    upload: uploadPage,
+    experiments: experimentsPage,
+    "experiments/KEY": experimentPage,
+    "worlds/KEY": worldPage,
+    "optimum/KEY": optimumPage,
+    "runs/KEY": runPage,
+  }),
+);
+const [main] = document.getElementsByTagName("main");
 
 async function show() {
   abandonRequests();
@@ -29,14 +35,17 @@ async function show() {
   try {
     const { page, key, query } = currentAddress();
     const build = PAGES.get(key ? `${page}/KEY` : page);
-    if (!build) throw Object.assign(new Error("There is no page at this address."), { code: 404 });
+    if (!build) throw new Refusal({ code: 404, message: "There is no page at this address." });
     fill(main, await build(key, query));
   } catch (error) {
-    if (error.name === "AbortError") return;
-    fill(main, error.code === 401 ? tokenPage() : errorPage(error));
+    if (wasAbandoned(error)) return;
+    const code = error instanceof Refusal ? error.code : undefined;
+    fill(main, code === 401 ? tokenPage() : errorPage(error, code));
   }
-  document.title = `${main.querySelector("h1").textContent} · tabq`;
-  (main.querySelector("[type=password]") ?? main).focus({ preventScroll: true });
+  document.title = `${main.querySelector("h1")?.textContent} · tabq`;
+  /** @type {HTMLElement | null} */
+  const tokenInput = main.querySelector("[type=password]");
+  (tokenInput ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
@@ -47,6 +56,7 @@ function tokenPage() {
     pattern: "[ -~]+",
     autocomplete: "off",
   });
+  /** @param {Event} event */
   const onsubmit = (event) => {
     event.preventDefault();
     keepToken(input.value.trim());
@@ -62,10 +72,11 @@ function tokenPage() {
   return h("div.narrow.stack", heading("This server needs a token"), card(null, form));
 }
 
-function errorPage(error) {
+/** @param {unknown} error @param {number} [code] */
+function errorPage(error, code) {
   return h(
     "div.narrow.stack",
-    heading(error.code === 404 ? "Not found" : "This page can't be shown"),
+    heading(code === 404 ? "Not found" : "This page can't be shown"),
     problem(error),
     h(
       "div.row",

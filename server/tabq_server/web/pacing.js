@@ -1,21 +1,26 @@
 // Keeps sliders and live views from asking faster than the server answers.
 
+/** @param {number} milliseconds */
 export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
 
-/** One call at a time: of those made meanwhile, only the last is carried out. */
-export function latestOnly(work) {
-  let [waiting, busy] = [null, false];
-  return async (...values) => {
-    waiting = values;
-    if (busy) return;
-    busy = true;
+/**
+ * One call at a time: those made meanwhile come down to one more, once it is done.
+ * @param {() => Promise<unknown>} work
+ */
+export function oneAtATime(work) {
+  let isWanted = false;
+  let isBusy = false;
+  return async () => {
+    isWanted = true;
+    if (isBusy) return;
+    isBusy = true;
     try {
-      while (waiting) {
-        [values, waiting] = [waiting, null];
-        await work(...values);
+      while (isWanted) {
+        isWanted = false;
+        await work();
       }
     } finally {
-      busy = false;
+      isBusy = false;
     }
   };
 }

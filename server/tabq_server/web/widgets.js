@@ -1,57 +1,94 @@
 // The small pieces that all pages are made of.
 
+import { wasAbandoned } from "./api.js";
 import { GRADIENT } from "./colors.js";
 import { fill, h } from "./dom.js";
 import { number } from "./format.js";
 
-let lastId = 0;
+let lastFieldId = 0;
 
+/** @param {Content} title @param {Content[]} about */
 export const heading = (title, ...about) =>
   h("header", h("h1", title), about.length > 0 && h("p.muted", about));
+
+/** @param {Content} title @param {Content[]} content */
 export const card = (title, ...content) =>
   h("section.card.stack", title && h("h2", title), content);
+
+/** @param {string} text @param {string} kind Its class, which sets its colour. */
 export const badge = (text, kind = text) => h(`span.badge.${kind}`, text);
+
+/** @param {string} text */
 export const note = (text) => h("p.note", text);
+
+/** What stands where there is nothing to show. @param {Content[]} advice */
 export const empty = (...advice) => h("p.empty", advice);
+
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
-export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
+
+/** @param {unknown} error */
+export const problem = (error) =>
+  h("p.problem", { role: "alert" }, error instanceof Error ? error.message : String(error));
+
+/** @param {string} name @param {Content[]} value */
 export const stat = (name, ...value) => h("div.stat", h("dt", name), h("dd", value));
+
+/** @param {string} text @param {() => unknown} onclick */
 export const button = (text, onclick) => h("button", { type: "button", onclick }, text);
 
+/** @param {string} label @param {HTMLElement} control @param {string} [help] */
 export function field(label, control, help) {
-  control.id = `field-${++lastId}`;
+  lastFieldId += 1;
+  control.id = `field-${lastFieldId}`;
   if (help) control.setAttribute("aria-describedby", `${control.id}-help`);
-  const hint = help && h("small", { id: `${control.id}-help` }, help);
-  return h("div.field", h("label", { for: control.id }, label), control, hint || null);
+  const hint = help ? h("small", { id: `${control.id}-help` }, help) : null;
+  return h("div.field", h("label", { for: control.id }, label), control, hint);
 }
 
-export const toggle = (label, checked, onchange) =>
-  h("label.toggle", h("input", { type: "checkbox", checked, onchange }), label);
+/** @param {Content} label @param {boolean} checked @param {(checked: boolean) => void} onChange */
+export function toggle(label, checked, onChange) {
+  const box = h("input", { type: "checkbox", checked });
+  box.addEventListener("change", () => onChange(box.checked));
+  return h("label.toggle", box, label);
+}
 
-/** `choices` are pairs of a value and its text. */
+/**
+ * @param {string[][]} choices Pairs of a value and its text.
+ * @param {string | undefined} chosen
+ * @param {Attributes} attributes
+ */
 export function select(choices, chosen, attributes = {}) {
-  const option = ([value, text]) => h("option", { value, selected: value === chosen }, text);
-  return h("select", attributes, choices.map(option));
+  const options = choices.map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
+  return h("select", attributes, options);
 }
 
-/** A column has a `title`, a `cell(row, index)`, and `numeric` to set it to the right. */
+/**
+ * @template Row
+ * @param {string} name
+ * @param {(Column<Row> | false)[]} columns Those that are false are left out.
+ * @param {Row[]} rows
+ */
 export function table(name, columns, rows) {
-  const kind = (column) => (column.numeric ? ".numeric" : "");
-  const title = (column) => h(`th${kind(column)}`, { scope: "col" }, column.title);
-  const line = (row, index) =>
+  const shown = columns.filter((column) => column !== false);
+  const titles = shown.map(({ title, numeric }) =>
+    h(numeric ? "th.numeric" : "th", { scope: "col" }, title),
+  );
+  const lines = rows.map((row, index) =>
     h(
       "tr",
-      columns.map((column) => h(`td${kind(column)}`, column.cell(row, index))),
-    );
-  return scrolling(
-    name,
-    h("table", h("thead", h("tr", columns.map(title))), h("tbody", rows.map(line))),
+      shown.map(({ content, numeric }) => h(numeric ? "td.numeric" : "td", content(row, index))),
+    ),
   );
+  return scrolling(name, h("table", h("thead", h("tr", titles)), h("tbody", lines)));
 }
 
+/** @param {string} name @param {Content} content */
 export const scrolling = (name, content) =>
   h("div.scrolling", { role: "region", "aria-label": name, tabindex: 0 }, content);
 
+/** @param {string} name @param {Extent} extent */
 export const colorScale = (name, [low, high]) =>
   h(
     "span.key",
@@ -61,48 +98,73 @@ export const colorScale = (name, [low, high]) =>
     h("b", number(high, 3)),
   );
 
-/** Buttons to turn pages. `turn` gets -1 or 1; `update` says where the reader now is. */
+/** Buttons to turn pages. @param {(direction: -1 | 1) => void} turn */
 export function pager(turn) {
-  const [back, on] = [button("Previous", () => turn(-1)), button("Next", () => turn(1))];
+  const previous = button("Previous", () => turn(-1));
+  const next = button("Next", () => turn(1));
   const place = h("span.muted", { role: "status" });
-  const element = h("div.row", { hidden: true }, back, on, place);
-  function update(first, shown, total, hasMore = first + shown < total) {
+  const element = h("div.row", { hidden: true }, previous, next, place);
+
+  /**
+   * Say where the reader now is.
+   * @param {number} first The index of the first item shown.
+   * @param {number} shown How many are shown.
+   * @param {number} [total] How many there are, if that is known.
+   */
+  function update(first, shown, total, hasMore = first + shown < (total ?? 0)) {
     const hadFocus = element.contains(document.activeElement);
-    [back.disabled, on.disabled, element.hidden] = [!first, !hasMore, !first && !hasMore];
-    if (hadFocus && (back.disabled || on.disabled)) (on.disabled ? back : on).focus();
+    previous.disabled = first === 0;
+    next.disabled = !hasMore;
+    element.hidden = previous.disabled && next.disabled;
+    // A button that is disabled loses the focus, which would strand a keyboard's user.
+    if (hadFocus && next.disabled) previous.focus();
+    else if (hadFocus && previous.disabled) next.focus();
     const whole = total === undefined ? "" : ` of ${number(total)}`;
     fill(place, number(first + 1), shown > 1 && ` to ${number(first + shown)}`, whole);
   }
   return { element, update };
 }
 
-/** Do some work, and show in `outlet` why it failed, if it does. */
+/**
+ * Do some work, and show in `outlet` why it failed, if it does.
+ * @param {Element} outlet
+ * @param {() => unknown} work
+ */
 export async function reporting(outlet, work) {
   try {
     await work();
   } catch (error) {
-    if (error.name !== "AbortError") fill(outlet, problem(error));
+    if (!wasAbandoned(error)) fill(outlet, problem(error));
   }
 }
 
-/** A part of a page that arrives after the rest. */
+/**
+ * Content that arrives after the rest of its page.
+ * @param {() => Promise<Content>} build
+ * @param {string} [waiting] What to say until then.
+ */
 export function later(build, waiting) {
   const element = h("div.stack", loading(waiting));
   reporting(element, async () => fill(element, await build()));
   return element;
 }
 
-/** A button for work that takes time and may fail. */
-export function action(text, work, kind = "") {
+/**
+ * A button for work that takes time, and the place where a failure is shown.
+ * @param {string} text
+ * @param {() => unknown} work
+ * @param {"primary"} [kind]
+ */
+export function action(text, work, kind) {
   const outlet = h("div.outlet");
-  const control = h(`button${kind && `.${kind}`}`, { onclick }, text);
-  async function onclick(event) {
+  const control = h(kind ? `button.${kind}` : "button", text);
+  control.addEventListener("click", async (event) => {
     event.preventDefault();
     if (control.ariaBusy || control.form?.reportValidity() === false) return;
     fill(outlet);
     control.ariaBusy = "true";
     await reporting(outlet, work);
     control.ariaBusy = null;
-  }
+  });
   return [control, outlet];
 }

@@ -2,66 +2,66 @@
 
 import { addressOf } from "../address.js";
 import { get, getWorld, post, watch } from "../api.js";
+import { leaderboard } from "../components/leaderboard.js";
+import { scoreStats, verdict } from "../components/scores.js";
+import { summaryView } from "../components/summary.js";
 import { fill, h } from "../dom.js";
 import { counted, experimentName, moment, number, percent, settingsInBrief } from "../format.js";
-import { leaderboard } from "../parts/leaderboard.js";
-import { caveats, scoreStats, verdict } from "../parts/scores.js";
-import { summaryView } from "../parts/summary.js";
+import { oneAtATime, pause } from "../pacing.js";
 import { action, badge, card, empty, heading, later, loading, reporting } from "../widgets.js";
-import { latestOnly, pause } from "../pacing.js";
 import { worldLink } from "./home.js";
 
 const REDRAW_MILLISECONDS = 1500;
 
+/** @param {string} key @param {Query} query */
 export async function experimentPage(key, query) {
+  /** @type {tabq.Experiment} */
   let experiment = await get(`v1/experiments/${encodeURIComponent(key)}`);
   const path = `v1/experiments/${experiment.id}`;
   const world = await getWorld(experiment.world);
-  const [status, winner, comparison, runs, trouble] = [
-    h("span"),
-    h("div"),
-    h("div.stack"),
-    h("div"),
-    h("div.outlet"),
-  ];
-  const [bar, tally] = [h("progress", { "aria-label": "Progress" }), h("p.grow")];
+  const status = h("span");
+  const winner = h("div");
+  const comparison = h("div.stack");
+  const runs = h("div");
+  const trouble = h("div.outlet");
+  const bar = h("progress", { "aria-label": "Progress" });
+  const tally = h("p.grow");
   const cancel = action("Cancel", () => post(`${path}/cancel`));
   const progress = card(null, bar, h("div.row", tally, cancel));
-  let shown = {};
+  /** @type {tabq.Experiment | undefined} The report that is on the page. */
+  let shown;
 
-  const compare = latestOnly(async () => {
-    const marks = () => caveats({ margin: experiment.best?.margin, estimated: world.estimated });
-    await reporting(comparison, async () =>
-      fill(comparison, summaryView(await get(`${path}/summary`), marks)),
-    );
+  const compare = oneAtATime(async () => {
+    await reporting(comparison, async () => fill(comparison, await summaryView(experiment)));
     if (experiment.status === "running") await pause(REDRAW_MILLISECONDS);
   });
 
   function show() {
     const isRunning = experiment.status === "running";
-    const isNew = (read) => experiment.status !== shown.status || read(experiment) !== read(shown);
+    const hasNewStatus = experiment.status !== shown?.status;
+    const hasNewBest = experiment.best?.id !== shown?.best?.id;
+    const hasNewResults = experiment.succeeded_count !== shown?.succeeded_count;
     fill(status, badge(experiment.status));
     progress.hidden = !isRunning;
     bar.value = experiment.progress;
     fill(tally, progressInWords(experiment));
-    if (isNew((report) => report.best?.id)) fill(winner, winnerCard(experiment));
-    if (experiment.best && isNew((report) => report.succeeded_count)) {
+    if (hasNewStatus || hasNewBest) fill(winner, winnerCard(experiment));
+    if (experiment.best && (hasNewStatus || hasNewResults)) {
       if (!comparison.hasChildNodes()) fill(comparison, loading("Comparing the runs…"));
       compare();
     }
-    if (!isRunning)
-      fill(
-        runs,
-        card(
-          "Runs",
-          later(() => leaderboard({ experiment: experiment.id }, query)),
-        ),
-      );
+    if (!isRunning) {
+      const ranked = later(() => leaderboard({ experiment: experiment.id }, query));
+      fill(runs, card("Runs", ranked));
+    }
     shown = experiment;
   }
 
   async function follow() {
-    for await (experiment of watch(experiment.id)) show();
+    for await (const report of watch(experiment.id)) {
+      experiment = report;
+      show();
+    }
     if (experiment.status === "running")
       throw new Error("The server stopped reporting. Reload to go on watching.");
   }
@@ -80,6 +80,7 @@ export async function experimentPage(key, query) {
   ];
 }
 
+/** @param {tabq.Experiment} experiment */
 function progressInWords({ compiling, progress, succeeded_count, failed_count, run_count, steps }) {
   if (compiling) return "Compiling the learner. This takes a few seconds, the first time only.";
   const ended = `${number(succeeded_count + failed_count)} of ${counted(run_count, "run")} ended`;
@@ -89,6 +90,7 @@ function progressInWords({ compiling, progress, succeeded_count, failed_count, r
   ];
 }
 
+/** @param {tabq.Experiment} experiment */
 function winnerCard({ best, status, swept }) {
   const isRunning = status === "running";
   if (!best) {

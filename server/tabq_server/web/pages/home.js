@@ -2,15 +2,16 @@
 
 import { addressOf } from "../address.js";
 import { get, getWorld } from "../api.js";
+import { pictureOf } from "../components/map.js";
+import { caveats } from "../components/scores.js";
 import { fill, h } from "../dom.js";
 import { counted, experimentName, moment, number, worldFacts, worldName } from "../format.js";
-import { pictureOf } from "../parts/map.js";
-import { caveats } from "../parts/scores.js";
 import { action, badge, card, empty, heading, reporting, table } from "../widgets.js";
 
 const PAGE_SIZE = 10;
 
 export async function homePage() {
+  /** @type {[tabq.ListPresetsResponse, Content]} */
   const [{ presets }, worlds] = await Promise.all([get("v1/presets"), worldList()]);
   return [
     h(
@@ -40,6 +41,7 @@ export async function experimentsPage() {
   return [heading("Experiments"), card(null, (await experimentList()) ?? empty(advice))];
 }
 
+/** @param {tabq.Preset} preset */
 function presetCard({ name, description }) {
   const preview = h("div.preview");
   reporting(preview, async () => {
@@ -56,53 +58,73 @@ function presetCard({ name, description }) {
   );
 }
 
-const worldList = () =>
-  growingList("worlds", {}, [
-    { title: "World", cell: (world) => [worldLink(world), caveats(world)] },
-    { title: "About", cell: worldFacts },
-    { title: "Stored", cell: (world) => moment(world.create_time) },
-  ]);
+function worldList() {
+  /** @type {Column<tabq.World>[]} */
+  const columns = [
+    { title: "World", content: (world) => [worldLink(world), caveats(world)] },
+    { title: "About", content: worldFacts },
+    { title: "Stored", content: (world) => moment(world.create_time) },
+  ];
+  return growingList("worlds", {}, columns);
+}
 
+/** @param {tabq.World} world */
 export const worldLink = (world) =>
   h("a", { href: addressOf("worlds", world.id) }, worldName(world));
 
+/**
+ * @param {string} [world] An id, to list only that world's.
+ */
 export function experimentList(world) {
-  const links = new Map();
+  /** @type {Map<string, Promise<tabq.World>>} Each world is fetched once. */
+  const worlds = new Map();
+  /** @param {string} id */
   function linkTo(id) {
-    const cell = h("span");
-    if (!links.has(id)) links.set(id, getWorld(id));
-    reporting(cell, async () => fill(cell, worldLink(await links.get(id))));
-    return cell;
+    const fetched = worlds.get(id) ?? getWorld(id);
+    worlds.set(id, fetched);
+    const link = h("span");
+    reporting(link, async () => fill(link, worldLink(await fetched)));
+    return link;
   }
+  /** @type {(Column<tabq.Experiment> | false)[]} */
   const columns = [
     {
       title: "Experiment",
-      cell: (one) => h("a", { href: addressOf("experiments", one.id) }, experimentName(one)),
+      content: (one) => h("a", { href: addressOf("experiments", one.id) }, experimentName(one)),
     },
-    !world && { title: "World", cell: (one) => linkTo(one.world) },
-    { title: "Status", cell: (one) => badge(one.status) },
-    { title: "Runs", numeric: true, cell: (one) => number(one.run_count) },
-    { title: "Compares", cell: (one) => one.swept.join(", ").replaceAll("_", " ") },
-    { title: "Started", cell: (one) => moment(one.create_time) },
+    !world && { title: "World", content: (one) => linkTo(one.world) },
+    { title: "Status", content: (one) => badge(one.status) },
+    { title: "Runs", numeric: true, content: (one) => number(one.run_count) },
+    { title: "Compares", content: (one) => one.swept.join(", ").replaceAll("_", " ") },
+    { title: "Started", content: (one) => moment(one.create_time) },
   ];
-  return growingList("experiments", { world }, columns.filter(Boolean));
+  return growingList("experiments", { world }, columns);
 }
 
-/** The newest items as a table with a button for more, or null if there are none. */
+/**
+ * The newest items as a table with a button for more, or null if there are none.
+ * @template Item
+ * @param {"worlds" | "experiments"} kind
+ * @param {Fields} query
+ * @param {(Column<Item> | false)[]} columns
+ */
 async function growingList(kind, query, columns) {
-  const [items, body] = [[], h("div")];
+  /** @type {Item[]} */
+  const items = [];
+  const body = h("div");
   const footer = h("div.row", action("Show more", grow));
-  let page = {};
+  let token = "";
 
   async function grow() {
-    page = await get(`v1/${kind}`, {
+    const page = await get(`v1/${kind}`, {
       ...query,
       page_size: PAGE_SIZE,
-      page_token: page.next_page_token,
+      page_token: token,
     });
     items.push(...page[kind]);
     fill(body, table(`The ${kind}`, columns, items));
-    footer.hidden = !page.next_page_token;
+    token = page.next_page_token;
+    footer.hidden = !token;
   }
 
   await grow();

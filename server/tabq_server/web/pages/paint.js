@@ -3,37 +3,52 @@
 import { remember } from "../address.js";
 import { post } from "../api.js";
 import { paintedIn, TERRAIN } from "../colors.js";
-import { fill, h } from "../dom.js";
-import { worldOptions } from "../parts/forms.js";
-import { cellName, cellOf, clamp, interactiveMap } from "../parts/map.js";
+import { worldOptions } from "../components/forms.js";
+import { cellName, cellOf, interactiveMap } from "../components/map.js";
+import { fill, h, textsOf } from "../dom.js";
+import { clamp } from "../numbers.js";
 import { action, button, card, field, heading } from "../widgets.js";
 import { LONGEST_PAINTED_SIDE, openWorld } from "./world.js";
 
-const [ROWS, COLUMNS] = [6, 9];
+const ROWS = 6;
+const COLUMNS = 9;
 
+/** @param {string} _ @param {Query} query */
 export async function paintPage(_, query) {
   const options = await worldOptions(
     ["name", "slip", "step_reward", "goal_reward"],
-    ["start", "goal", "endings", "legend"],
+    ["start", "goal", "endings", "legend_text"],
   );
   let grid = gridIn(query.grid) ?? blank(ROWS, COLUMNS);
   const brushes = h("form.chips", { "aria-label": "Brush" }, Object.entries(TERRAIN).map(brush));
   const place = h("span", { "aria-live": "polite" });
-  const map = interactiveMap("Grid painter. The arrow keys move, and Space paints.", {
-    onMove(state) {
-      const [row, column] = cellOf(grid, state);
-      fill(place, `Cell ${cellName(grid, state)}: ${TERRAIN[grid[row][column]].name}.`);
-    },
-    onPress(state) {
-      const [[row, column], symbol] = [cellOf(grid, state), brushes.elements.brush.value];
-      if (grid[row][column] !== symbol)
-        show(grid.with(row, [...grid[row]].with(column, symbol).join("")));
-    },
-  });
+  const map = interactiveMap(
+    "Grid painter. The arrow keys move, and Space paints.",
+    describe,
+    paint,
+  );
+  /** @param {number} value */
   const side = (value) =>
     h("input", { type: "number", min: 1, max: LONGEST_PAINTED_SIDE, value, onchange: resize });
-  const [rows, columns] = [side(grid.length), side(grid[0].length)];
+  const rows = side(grid.length);
+  const columns = side(grid[0].length);
 
+  /** @param {number} state */
+  function describe(state) {
+    const [row, column] = cellOf(grid, state);
+    fill(place, `Cell ${cellName(grid, state)}: ${TERRAIN[grid[row][column]].name}.`);
+  }
+
+  /** @param {number} state */
+  function paint(state) {
+    const [row, column] = cellOf(grid, state);
+    const symbol = textsOf(brushes).brush;
+    if (grid[row][column] === symbol) return;
+    const painted = [...grid[row]].with(column, symbol).join("");
+    show(grid.with(row, painted));
+  }
+
+  /** @param {string[]} painted */
   function show(painted) {
     grid = painted;
     map.show({ grid });
@@ -41,13 +56,15 @@ export async function paintPage(_, query) {
   }
 
   function resize() {
-    for (const input of [rows, columns])
-      input.value = clamp(Math.round(input.value), 1, LONGEST_PAINTED_SIDE);
-    const resized = (_, row) =>
-      (grid[row] ?? "").slice(0, columns.value).padEnd(columns.value, ".");
-    show(Array.from({ length: rows.value }, resized));
+    for (const input of [rows, columns]) {
+      input.valueAsNumber = clamp(Math.round(Number(input.value)), 1, LONGEST_PAINTED_SIDE);
+    }
+    const width = columns.valueAsNumber;
+    const kept = Array.from({ length: rows.valueAsNumber }, (_, row) => grid[row] ?? "");
+    show(kept.map((row) => row.slice(0, width).padEnd(width, ".")));
   }
 
+  /** @returns {Promise<void>} */
   const create = async () =>
     openWorld(await post("v1/worlds", { ...options.read(form), grid: grid.join("\n") }));
   const form = h(
@@ -75,6 +92,7 @@ export async function paintPage(_, query) {
   ];
 }
 
+/** @param {[string, (typeof TERRAIN)[string]]} terrain */
 const brush = ([symbol, { name, color }]) =>
   h(
     "label.chip",
@@ -83,6 +101,7 @@ const brush = ([symbol, { name, color }]) =>
     name,
   );
 
+/** @param {number} rows @param {number} columns */
 function blank(rows, columns) {
   const cells = `S${".".repeat(Math.max(rows * columns - 2, 0))}G`;
   return Array.from({ length: rows }, (_, row) => cells.slice(row * columns, (row + 1) * columns));
@@ -90,6 +109,7 @@ function blank(rows, columns) {
 
 function gridIn(text = "") {
   const rows = text.split("-");
+  /** @param {string} row */
   const isSound = (row) =>
     row.length === rows[0].length && [...row].every((symbol) => symbol in TERRAIN);
   return text && rows[0] && rows.every(isSound) ? rows : null;

@@ -1,27 +1,29 @@
 // A run: its policy at each snapshot, its curves, and the updates that made it.
 
 import { addressOf } from "../address.js";
-import { get, getAll, getWorld } from "../api.js";
+import { get, getWorld, listSnapshots } from "../api.js";
+import { chart, SMOOTHED_POINTS } from "../components/chart.js";
+import { caveats, runLink } from "../components/scores.js";
+import { snapshotInterval } from "../components/snapshots.js";
+import { timeline } from "../components/timeline.js";
+import { startTraining } from "../components/train.js";
+import { updatesView } from "../components/updates.js";
 import { h } from "../dom.js";
-import { save, saveCsv } from "../downloads.js";
+import { csvButton, save } from "../downloads.js";
 import { counted, number, setting, titleOf } from "../format.js";
-import { snapshotInterval } from "../parts/budget.js";
-import { chart } from "../parts/chart.js";
-import { caveats, runLink } from "../parts/scores.js";
-import { timeline } from "../parts/timeline.js";
-import { startTraining } from "../parts/train.js";
-import { updatesView } from "../parts/updates.js";
 import { action, badge, button, card, empty, heading, note, stat } from "../widgets.js";
 import { worldLink } from "./home.js";
 
+/** @param {string} key @param {Query} query */
 export async function runPage(key, query) {
-  const path = `v1/runs/${encodeURIComponent(key)}`;
-  const run = await get(path);
+  /** @type {tabq.Run} */
+  const run = await get(`v1/runs/${encodeURIComponent(key)}`);
   const hasSucceeded = run.status === "succeeded";
-  const [world, snapshots, curve] = await Promise.all([
+  const curvePath = `v1/runs/${run.id}/curve`;
+  const [world, snapshots, rewards] = await Promise.all([
     getWorld(run.world),
-    getAll(`${path}/snapshots`, "snapshots"),
-    hasSucceeded ? get(`${path}/curve`) : { episodes: [] },
+    listSnapshots(run.id),
+    hasSucceeded ? rewardLines(curvePath, SMOOTHED_POINTS) : [],
   ]);
   const top = [title(run, world), !hasSucceeded && note(unfinished(run))];
   if (!snapshots.length) return [top, settingsCard(run)];
@@ -29,12 +31,20 @@ export async function runPage(key, query) {
   const scored = snapshots.filter((snapshot) => "total_reward" in snapshot);
   const scores = {
     episodes: scored.map((snapshot) => snapshot.episode),
-    mean: scored.map((snapshot) => snapshot.total_reward),
+    mean: scored.map((snapshot) => Number(snapshot.total_reward)),
   };
-  const rewards = { episodes: curve.episodes, mean: curve.rewards };
-  const rewardChart = curve.episodes.length > 0 && chart("Reward of an episode", [rewards]);
-  const scoreChart = scored.length > 1 && chart("Total reward", [scores]);
-  const mark = (episode) => [rewardChart, scoreChart].forEach((one) => one && one.mark(episode));
+  const rewardChart = rewards.length
+    ? chart("Reward of an episode", rewards, () => rewardLines(curvePath))
+    : undefined;
+  const scoreChart = scored.length > 1 ? chart("Total reward", [scores]) : undefined;
+  /** @param {number} episode */
+  function mark(episode) {
+    rewardChart?.mark(episode);
+    scoreChart?.mark(episode);
+  }
+  const download = csvButton("Curve as CSV", `run-${run.id}-curve.csv`, () => ({
+    path: curvePath,
+  }));
   const noCurve = "There is a curve once a run has succeeded and ended an episode.";
   return [
     top,
@@ -43,7 +53,7 @@ export async function runPage(key, query) {
       "div.halves",
       card(
         "Reward while training",
-        rewardChart ? [rewardChart.element, curveDownload(run, curve)] : empty(noCurve),
+        rewardChart ? [rewardChart.element, h("div.row.downloads", download)] : empty(noCurve),
       ),
       card(
         ["Score of the greedy policy", caveats(run)],
@@ -55,6 +65,7 @@ export async function runPage(key, query) {
   ];
 }
 
+/** @param {tabq.Run} run @param {tabq.World} world */
 function title({ id, status, experiment, settings, seed, episodes }, world) {
   const link = h("a", { href: addressOf("experiments", experiment) }, `Experiment ${experiment}`);
   const trained = ` · ${settings.algorithm} · seed ${seed} · ${counted(episodes, "episode")}`;
@@ -62,19 +73,30 @@ function title({ id, status, experiment, settings, seed, episodes }, world) {
   return heading(name, worldLink(world), " · ", link, trained);
 }
 
+/** @param {tabq.Run} run */
 function unfinished({ status, verdict }) {
   if (status === "failed") return verdict;
   if (status === "cancelled") return "It was cancelled. Train again from the world's page.";
   return "It hasn't ended. Watch its experiment, or reload to see more.";
 }
 
-function curveDownload(run, { episodes, rewards, steps }) {
-  const rows = episodes.map((episode, i) => [episode, rewards[i], steps[i]]);
-  const download = () => saveCsv(`run-${run.id}-curve.csv`, ["episode", "reward", "steps"], rows);
-  return h("div.row.downloads", button("Curve as CSV", download));
+/**
+ * The run's curve, or no line if it never ended an episode.
+ * @param {string} path
+ * @param {number} [maxPoints]
+ * @returns {Promise<Line[]>}
+ */
+async function rewardLines(path, maxPoints) {
+  /** @type {tabq.Curve} */
+  const { episodes, rewards } = await get(path, { max_points: maxPoints });
+  return episodes.length ? [{ episodes, mean: rewards }] : [];
 }
 
-/** A seed fixes a run, so training it again gives the tables that weren't kept. */
+/**
+ * A seed fixes a run, so training it again gives the tables that weren't kept.
+ * @param {tabq.Run} run
+ * @param {tabq.World} world
+ */
 function offerSnapshots(run, world) {
   const every = snapshotInterval(world, run.episodes, 1);
   const advice = "This run kept only its first and last table.";
@@ -83,7 +105,7 @@ function offerSnapshots(run, world) {
   }
   // A known length keeps the request under the limit on snapshots, but would re-time a decay.
   const isTimed = Object.values(run.settings).some((value) =>
-    ["linear", "exponential"].includes(value),
+    ["linear", "exponential"].includes(String(value)),
   );
   const settings = {
     ...(!isTimed && { episodes: run.episodes }),
@@ -94,6 +116,7 @@ function offerSnapshots(run, world) {
   return [empty(advice), h("div.row", action("Train this seed again, with snapshots", again))];
 }
 
+/** @param {tabq.Run} run */
 function settingsCard(run) {
   const download = () => save(`run-${run.id}.json`, JSON.stringify(run, null, 2));
   return card(
@@ -103,7 +126,7 @@ function settingsCard(run) {
       "dl.facts",
       Object.entries(run.settings).map(([name, value]) => stat(titleOf(name), setting(value))),
       stat("Steps trained", number(run.steps)),
-      "from_run" in run && stat("Continues", runLink(run.from_run)),
+      run.from_run !== undefined && stat("Continues", runLink(run.from_run)),
     ),
     h("div.row.downloads", button("Run as JSON", download)),
   );

@@ -1,8 +1,8 @@
 // A world from a file.
 
 import { post } from "../api.js";
+import { worldOptions } from "../components/forms.js";
 import { h } from "../dom.js";
-import { worldOptions } from "../parts/forms.js";
 import { action, card, field, heading } from "../widgets.js";
 import { openWorld } from "./world.js";
 
@@ -18,7 +18,7 @@ export async function uploadPage() {
   const chooser = h("input", { type: "file", required: true });
 
   async function upload() {
-    const [file] = chooser.files;
+    const [file] = chooser.files ?? [];
     // A browser can't send a file that has changed since it was chosen, as after fixing an error.
     const bytes = await file.arrayBuffer().catch(() => {
       chooser.value = "";

@@ -3,25 +3,28 @@
 import { addressOf, go } from "../address.js";
 import { get, getWorld, keyOf, worldPath } from "../api.js";
 import { paintedIn, TERRAIN } from "../colors.js";
+import { leaderboard } from "../components/leaderboard.js";
+import { pictureOf } from "../components/map.js";
+import { policyView } from "../components/policy.js";
+import { caveats, runLink, totalReward } from "../components/scores.js";
+import { trainForm } from "../components/train.js";
 import { h } from "../dom.js";
 import { number, worldFacts, worldName } from "../format.js";
-import { leaderboard } from "../parts/leaderboard.js";
-import { pictureOf } from "../parts/map.js";
-import { policyView } from "../parts/policy.js";
-import { caveats, runLink, totalReward } from "../parts/scores.js";
-import { trainForm } from "../parts/train.js";
 import { card, empty, heading, later, note, stat } from "../widgets.js";
 import { experimentList } from "./home.js";
 
 export const LONGEST_PAINTED_SIDE = 40;
 const NAMES_SHOWN = 20;
-let created; // only the answer to its creation says that a world's name has moved
+/** @type {tabq.World | undefined} Only the answer to its creation says that a name has moved. */
+let created;
 
+/** @param {tabq.World} world */
 export function openWorld(world) {
   created = world;
   go("worlds", world.id);
 }
 
+/** @param {string} key @param {Query} query */
 export async function worldPage(key, query) {
   const world = await getWorld(key);
   const { notes } = created?.id === key ? created : world;
@@ -41,12 +44,15 @@ export async function worldPage(key, query) {
   ];
 }
 
+/** @param {string} key */
 export async function optimumPage(key) {
   const world = await getWorld(key);
   async function solved() {
-    const { q_table, evaluation } = await get(`${worldPath(key)}/solution`, { omit_cells: true });
+    const source = { path: `${worldPath(key)}/solution`, fields: { omit_cells: true } };
+    /** @type {tabq.Solution} */
+    const { q_table, evaluation } = await get(source.path, source.fields);
     const view = policyView(world, "optimum");
-    view.show(q_table, evaluation);
+    view.show(q_table, evaluation, source);
     return view.element;
   }
   const link = h("a", { href: addressOf("worlds", key) }, worldName(world));
@@ -56,13 +62,17 @@ export async function optimumPage(key) {
   ];
 }
 
+/** @param {string[]} names @param {number} count How many there are in all. */
+function listed(names, count = names.length) {
+  const first = names.slice(0, NAMES_SHOWN).join(", ");
+  return count > NAMES_SHOWN ? `${first} and ${number(count - NAMES_SHOWN)} more` : first;
+}
+
+/** @param {tabq.World} world */
 function portrait(world) {
   const { grid } = world;
   const optimum = h("a", { href: addressOf("optimum", keyOf(world)) }, "See an optimal policy");
   if (!grid.length) {
-    const listed = (names, count = names.length) =>
-      names.slice(0, NAMES_SHOWN).join(", ") +
-      (count > NAMES_SHOWN ? ` and ${number(count - NAMES_SHOWN)} more` : "");
     const facts = h(
       "dl.facts.portrait",
       stat("Actions", listed(world.actions)),
@@ -72,10 +82,11 @@ function portrait(world) {
     );
     return [facts, h("div.row.legend", optimum)];
   }
-  const key = ([symbol, { name, color }]) =>
-    symbol !== "." &&
-    grid.some((row) => row.includes(symbol)) &&
-    h("span.key", h("span.swatch", { style: paintedIn(color) }), name);
+  const keys = Object.entries(TERRAIN)
+    .filter(([symbol]) => symbol !== "." && grid.some((row) => row.includes(symbol)))
+    .map(([, { name, color }]) =>
+      h("span.key", h("span.swatch", { style: paintedIn(color) }), name),
+    );
   const isPaintable = Math.max(grid.length, grid[0].length) <= LONGEST_PAINTED_SIDE;
   const paint = h(
     "a",
@@ -84,17 +95,22 @@ function portrait(world) {
   );
   return [
     h("div.medium", pictureOf(grid, `The map of ${worldName(world)}`)),
-    h("div.row.legend", Object.entries(TERRAIN).map(key), optimum, isPaintable && paint),
+    h("div.row.legend", keys, optimum, isPaintable && paint),
   ];
 }
 
-/** The best that has been done, beside the best that can be. */
+/**
+ * The best that has been done, beside the best that can be.
+ * @param {tabq.World} world
+ * @param {boolean} isTrained
+ */
 function records(world, isTrained) {
   const path = worldPath(keyOf(world));
   async function best() {
     const wanted = { world: world.id, status: "succeeded", page_size: 1 };
     if (!isTrained || !(await get("v1/runs", wanted)).runs.length)
       return [number(), h("small", "No run has succeeded yet")];
+    /** @type {tabq.Run} */
     const run = await get(`${path}/best`);
     return [h("span", totalReward(run)), h("small", runLink(run.id, `See run ${run.id}`))];
   }

@@ -5,29 +5,36 @@ import { h } from "../dom.js";
 import { number, percent } from "../format.js";
 import { badge, stat } from "../widgets.js";
 
+/** @typedef {tabq.Run | tabq.Evaluation} Scores */
+
+/** @param {number} id */
 export const runLink = (id, text = `Run ${id}`) => h("a", { href: addressOf("runs", id) }, text);
 
-/** For a run, an evaluation or a world. */
+/** For a run, an evaluation or a world. @param {{margin?: number, estimated: boolean}} scores */
 export const caveats = ({ margin, estimated }) => [
   margin !== undefined && badge("sampled"),
   estimated && badge("estimated"),
 ];
 
+/** @param {{total_reward?: number, margin?: number, estimated: boolean}} score */
 export const totalReward = (score) => [
   number(score.total_reward),
   score.margin !== undefined && h("small", ` ± ${number(score.margin, 2)}`),
   caveats(score),
 ];
 
-export function standing({ status = "succeeded", optimal, loops }) {
+/** @param {tabq.Run} run */
+export function resultBadge({ status, optimal, loops }) {
   if (status !== "succeeded") return badge(status);
   if (optimal) return badge("optimal");
   if (loops) return badge("loops");
-  return optimal === false && badge("not optimal", "plain");
+  return optimal === false && badge("not optimal", "neutral");
 }
 
+/** @param {Scores} score */
 export const verdict = (score) => h(score.optimal ? "p.verdict.good" : "p.verdict", score.verdict);
 
+/** @param {Scores} score */
 export const scoreStats = (score) =>
   h(
     "dl.stats",

@@ -4,13 +4,14 @@ import { remember } from "../address.js";
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { number } from "../format.js";
-import { latestOnly } from "../pacing.js";
+import { oneAtATime } from "../pacing.js";
 import { action, badge, empty, field, later, pager, reporting, table } from "../widgets.js";
-import { picture, stateNamed } from "./map.js";
+import { picture } from "./map.js";
 
-const FETCHED = 1000; // updates in one request
+const BATCH_SIZE = 1000; // updates in one request
 const LISTED = 6;
 
+/** @param {tabq.Run} run @param {tabq.World} world @param {Query} query */
 export function updatesView(run, world, query) {
   const episode = h("input", {
     type: "number",
@@ -20,6 +21,9 @@ export function updatesView(run, world, query) {
     required: true,
   });
   const body = h("div", empty("Choose an episode to replay it, one update at a time."));
+  /**
+   * @param {number} first The index of the update to open at.
+   */
   function replay(first) {
     remember({ updates: episode.value });
     fill(
@@ -38,17 +42,20 @@ export function updatesView(run, world, query) {
   ];
 }
 
+/** @param {tabq.Run} run @param {tabq.World} world @param {string} episode @param {number} first */
 async function stepper(run, { grid }, episode, first) {
+  /** @param {number} skip @returns {Promise<tabq.Explanation & {skip: number}>} */
   const fetchFrom = async (skip) => ({
     skip,
-    ...(await get(`v1/runs/${run.id}/explain`, { episode, skip, limit: FETCHED })),
+    ...(await get(`v1/runs/${run.id}/explain`, { episode, skip, limit: BATCH_SIZE })),
   });
-  let part = await fetchFrom(first - (first % FETCHED));
-  const count = part.update_count;
+  let batch = await fetchFrom(first - (first % BATCH_SIZE));
+  const count = batch.update_count;
   if (!count) return empty("This episode changed nothing. Choose another.");
 
   const map = grid.length > 0 && picture("The step on the map");
-  const [story, list] = [h("div.stack", { "aria-live": "polite" }), h("div")];
+  const story = h("div.stack", { "aria-live": "polite" });
+  const list = h("div");
   const slider = h("input.grow", {
     type: "range",
     min: 1,
@@ -62,32 +69,31 @@ async function stepper(run, { grid }, episode, first) {
     moved();
   });
 
-  const show = latestOnly(async (index) => {
-    const skip = index - (index % FETCHED);
-    if (skip !== part.skip) part = await fetchFrom(skip);
+  const show = oneAtATime(async () => {
+    const index = slider.valueAsNumber - 1;
+    const skip = index - (index % BATCH_SIZE);
+    if (skip !== batch.skip) batch = await fetchFrom(skip);
     const place = index - skip;
-    const update = part.updates[place];
-    fill(story, told(update));
-    fill(
-      list,
-      updatesTable(part.updates.slice(Math.max(place + 1 - LISTED, 0), place + 1).reverse()),
-    );
+    const update = batch.updates[place];
+    fill(story, inWords(update));
+    const latest = batch.updates.slice(0, place + 1).slice(-LISTED);
+    fill(list, updatesTable(latest.reverse()));
     steps.update(index, 1, count);
     if (!map) return;
-    const path = [update.state, update.next_state].map((name) => stateNamed(grid, name));
+    const path = [update.state_index, update.next_state_index];
     map.show({
       grid,
       path,
-      headingOf: (state) => state === path[0] && update.action,
+      headingOf: (state) => (state === update.state_index ? update.action : undefined),
     });
   });
 
   function moved() {
     remember({ update: slider.value });
-    reporting(story, () => show(slider.value - 1));
+    reporting(story, show);
   }
 
-  await show(slider.value - 1);
+  await show();
   return [
     h("div.row", steps.element, slider),
     h("div.replay", map && h("div.small", map.element), story),
@@ -95,10 +101,11 @@ async function stepper(run, { grid }, episode, first) {
   ];
 }
 
-const told = (update) => [
+/** @param {tabq.Update} update */
+const inWords = (update) => [
   h(
     "p",
-    badge(update.kind, "plain"),
+    badge(update.kind, "neutral"),
     [" In ", h("b", update.state), ", action ", h("b", update.action)],
     [" pays ", h("b", number(update.reward)), " and leads to ", h("b", update.next_state)],
     update.done ? ", which ends the episode." : ".",
@@ -111,18 +118,19 @@ const told = (update) => [
   ),
 ];
 
+/** @param {tabq.Update[]} updates */
 const updatesTable = (updates) =>
   table(
     "The latest updates",
     [
-      { title: "Step", numeric: true, cell: (update) => number(update.step) },
-      { title: "Kind", cell: (update) => update.kind },
-      { title: "State", cell: (update) => update.state },
-      { title: "Action", cell: (update) => update.action },
-      { title: "Next state", cell: (update) => update.next_state },
-      { title: "Reward", numeric: true, cell: (update) => number(update.reward) },
-      { title: "Q before", numeric: true, cell: (update) => number(update.old_q) },
-      { title: "Q after", numeric: true, cell: (update) => number(update.new_q) },
+      { title: "Step", numeric: true, content: (update) => number(update.step) },
+      { title: "Kind", content: (update) => update.kind },
+      { title: "State", content: (update) => update.state },
+      { title: "Action", content: (update) => update.action },
+      { title: "Next state", content: (update) => update.next_state },
+      { title: "Reward", numeric: true, content: (update) => number(update.reward) },
+      { title: "Q before", numeric: true, content: (update) => number(update.old_q) },
+      { title: "Q after", numeric: true, content: (update) => number(update.new_q) },
     ],
     updates,
   );

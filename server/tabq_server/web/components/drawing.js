@@ -1,8 +1,10 @@
-// Draws a grid on a canvas. A scene has a `grid` and, if wanted, by state: `colorOf`, `headingOf`,
-// `textOf`, a set of `mistakes`, lists for the `path` and the `loop`, and one `chosen`.
+// Draws a grid on a canvas.
 
-import { inkOn, TERRAIN, VERMILION, WHITE } from "../colors.js";
+import { HIGHLIGHT, INK, inkOn, LOOP, TERRAIN, WHITE } from "../colors.js";
 
+/** @typedef {CanvasRenderingContext2D} Pen */
+
+/** @type {Record<string, number>} */
 const ANGLES = { RIGHT: 0, DOWN: Math.PI / 2, LEFT: Math.PI, UP: -Math.PI / 2 };
 const ARROW = new Path2D("M.24 0L-.02 -.19V-.06H-.22V.06H-.02V.19Z");
 const CORNER = new Path2D("M.14 -.5H.5V-.14Z");
@@ -12,16 +14,20 @@ const CORNER_LETTER = { ...LETTER, x: -0.33, y: 0.32, height: 0.24 };
 const PIXELS_FOR_MARKS = 11;
 const PIXELS_FOR_TEXT = 46;
 
-/** `view` is the part to draw: its top, left, rows and columns. */
-export function drawScene(canvas, scene, view) {
+/** The whole of a grid. @param {string[]} grid @returns {Region} */
+export const wholeOf = (grid) => ({ top: 0, left: 0, rows: grid.length, columns: grid[0].length });
+
+/** @param {HTMLCanvasElement} canvas @param {Scene} scene @param {Region} region */
+export function drawScene(canvas, scene, region) {
   const { grid, path = [], loop = [], mistakes = new Set() } = scene;
-  const { top = 0, left = 0, rows = grid.length, columns = grid[0].length } = view ?? {};
-  const size = Math.min(canvas.clientWidth / columns, canvas.clientHeight / rows);
+  const { top, left, rows, columns } = region;
+  const size = Math.min(canvas.clientWidth / columns, canvas.clientHeight / rows); // of a cell
   canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
   canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-  const pen = canvas.getContext("2d");
+  const pen = /** @type {Pen} */ (canvas.getContext("2d"));
   const width = grid[0].length;
 
+  /** @param {(state: number, symbol: string, row: number, column: number) => void} visit */
   function eachCell(visit) {
     for (let row = top; row < top + rows; row++) {
       for (let column = left; column < left + columns; column++) {
@@ -29,11 +35,13 @@ export function drawScene(canvas, scene, view) {
       }
     }
   }
+  /** @param {number} state @param {string} symbol */
   const colorOf = (state, symbol) => scene.colorOf?.(state) ?? TERRAIN[symbol].color;
   const hasMarks = size >= PIXELS_FOR_MARKS;
+  /** @type {string[]} */
   const colors = [];
   eachCell((state, symbol) =>
-    colors.push(!hasMarks && mistakes.has(state) ? VERMILION : colorOf(state, symbol)),
+    colors.push(!hasMarks && mistakes.has(state) ? HIGHLIGHT : colorOf(state, symbol)),
   );
   pen.imageSmoothingEnabled = size < 1;
   pen.drawImage(pixelsOf(colors, columns), 0, 0, canvas.width, canvas.height);
@@ -42,15 +50,17 @@ export function drawScene(canvas, scene, view) {
   pen.scale(canvas.width / columns, canvas.height / rows);
   pen.translate(0.5 - left, 0.5 - top);
   pen.lineCap = pen.lineJoin = "round";
-  if (hasMarks) drawRules(pen, { top, left, rows, columns }, size);
+  if (hasMarks) drawRules(pen, region, size);
+  /** @param {number[]} states */
   const points = (states) => states.map((state) => [state % width, Math.floor(state / width)]);
-  drawRoute(pen, points([...loop, ...loop.slice(0, 1)]), "#f2a9d2", Math.max(0.72, 9 / size), size);
-  drawRoute(pen, points(path), WHITE, Math.max(0.2, 2.5 / size), size);
+  drawRibbon(pen, points([...loop, ...loop.slice(0, 1)]), LOOP, Math.max(0.72, 9 / size), size);
+  drawRibbon(pen, points(path), WHITE, Math.max(0.2, 2.5 / size), size);
   if (!hasMarks) return;
 
   const onPath = new Set(path);
   eachCell((state, symbol, row, column) => {
-    const [color, heading] = [colorOf(state, symbol), scene.headingOf?.(state)];
+    const color = colorOf(state, symbol);
+    const heading = scene.headingOf?.(state);
     pen.save();
     pen.translate(column, row);
 
@@ -64,18 +74,24 @@ export function drawScene(canvas, scene, view) {
   });
 }
 
-/** One pixel for each cell, which is far quicker than a rectangle for each. */
+/**
+ * One pixel for each cell, which is far quicker than a rectangle for each.
+ * @param {string[]} colors
+ * @param {number} columns
+ */
 function pixelsOf(colors, columns) {
   const image = new ImageData(columns, colors.length / columns);
   const bytes = new DataView(image.data.buffer);
-  colors.forEach((color, cell) =>
-    bytes.setUint32(4 * cell, parseInt(color.slice(1), 16) * 256 + 255),
-  );
+  for (const [cell, color] of colors.entries()) {
+    const opaque = Number.parseInt(color.slice(1), 16) * 256 + 255; // red, green, blue and alpha
+    bytes.setUint32(4 * cell, opaque);
+  }
   const canvas = new OffscreenCanvas(image.width, image.height);
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  canvas.getContext("2d")?.putImageData(image, 0, 0);
   return canvas;
 }
 
+/** @param {Pen} pen @param {Region} region @param {number} size */
 function drawRules(pen, { top, left, rows, columns }, size) {
   const thickness = (size < PIXELS_FOR_TEXT ? 1 : 2) / size;
   const before = 0.5 + thickness / 2;
@@ -87,35 +103,41 @@ function drawRules(pen, { top, left, rows, columns }, size) {
   }
 }
 
-/** A ribbon with a dark edge, so that it shows on any colour. */
-function drawRoute(pen, points, color, width, size) {
+/**
+ * A ribbon with a dark edge, so that it shows on any colour.
+ * @param {Pen} pen
+ * @param {number[][]} points
+ * @param {string} color
+ * @param {number} width In cells.
+ * @param {number} size Of a cell, in pixels.
+ */
+function drawRibbon(pen, points, color, width, size) {
   if (!points.length) return;
-  const route = new Path2D();
-  route.moveTo(...points[0]);
-  for (const point of points) route.lineTo(...point);
-  const [x, y] = points.at(-1);
-  route.lineTo(x + 0.001, y); // a route that stays in one cell is still drawn, as a dot
+  const ribbon = new Path2D();
+  for (const [x, y] of points) ribbon.lineTo(x, y);
+  const [x, y] = points[points.length - 1];
+  ribbon.lineTo(x + 0.001, y); // a path that stays in one cell is still drawn, as a dot
 
-  for (const [style, edge] of [
-    ["#1b243099", 2 / size],
-    [color, 0],
-  ]) {
-    Object.assign(pen, { strokeStyle: style, lineWidth: width + edge });
-    pen.stroke(route);
-  }
+  Object.assign(pen, { strokeStyle: `${INK}99`, lineWidth: width + 2 / size });
+  pen.stroke(ribbon);
+  Object.assign(pen, { strokeStyle: color, lineWidth: width });
+  pen.stroke(ribbon);
 }
 
+/** @param {Pen} pen @param {number} size */
 function drawMistake(pen, size) {
-  Object.assign(pen, { fillStyle: VERMILION, strokeStyle: WHITE, lineWidth: 1.5 / size });
+  Object.assign(pen, { fillStyle: HIGHLIGHT, strokeStyle: WHITE, lineWidth: 1.5 / size });
   pen.fill(CORNER);
   pen.stroke(CORNER);
 }
 
+/** @param {Pen} pen @param {string} background */
 function drawFrame(pen, background) {
   Object.assign(pen, { strokeStyle: inkOn(background), lineWidth: 0.1 });
   pen.strokeRect(-0.43, -0.43, 0.86, 0.86);
 }
 
+/** @param {Pen} pen @param {string} heading @param {string} background @param {number} size */
 function drawArrow(pen, heading, background, size) {
   pen.rotate(ANGLES[heading]);
   if (size < PIXELS_FOR_TEXT) pen.scale(1.3, 1.3);
@@ -124,7 +146,13 @@ function drawArrow(pen, heading, background, size) {
   pen.fill(ARROW);
 }
 
-/** Text is set large and scaled down, as browsers round tiny fonts. Its backing hides the path. */
+/**
+ * Text is set large and scaled down, as browsers round tiny fonts. Its backing hides the path.
+ * @param {Pen} pen
+ * @param {string} text
+ * @param {string} background
+ * @param {typeof LETTER} placement
+ */
 function write(pen, text, background, { x, y, height, textAlign }) {
   pen.save();
   pen.translate(x, y);

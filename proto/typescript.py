@@ -1,0 +1,56 @@
+"""Prints the REST API's messages as TypeScript types, against which the dashboard is checked."""
+
+from collections.abc import Iterator
+
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+
+from tabq_proto.dicts import is_list, is_map
+from tabq_proto.v1 import service_pb2
+
+_SCALAR = "number | string | boolean"
+_WRITTEN_SPECIALLY = {
+    "Timestamp": "string",
+    "Value": _SCALAR,
+    "ListValue": f"Array<{_SCALAR}>",
+    "Matrix": "Array<Array<number | null>>",
+    "Settings": f"Record<string, {_SCALAR}>",  # the dashboard names no setting of its own accord
+}
+# Protobuf lets any message be absent, but REST's answers always hold these.
+_ALWAYS_SENT = {"Settings", "Matrix", "QTable", "Evaluation"}
+
+
+def type_of(field: FieldDescriptor) -> str:
+    """The type of one of the field's values."""
+    if field.message_type:
+        return _WRITTEN_SPECIALLY.get(field.message_type.name, field.message_type.name)
+    names = {field.CPPTYPE_STRING: "string", field.CPPTYPE_BOOL: "boolean"}
+    return names.get(field.cpp_type, "number")
+
+
+def member(field: FieldDescriptor) -> str:
+    """The field as a member of an interface."""
+    inner = field.message_type
+    if inner and is_map(field):
+        return f"{field.name}: Record<string, {type_of(inner.fields_by_name['value'])}>"
+    if is_list(field):
+        return f"{field.name}: Array<{type_of(field)}>"
+    is_optional = field.has_presence and not (inner and inner.name in _ALWAYS_SENT)
+    return f"{field.name}{'?' if is_optional else ''}: {type_of(field)}"
+
+
+def messages() -> Iterator[Descriptor]:
+    """Those of service.proto and of our files that it imports."""
+    service = service_pb2.DESCRIPTOR
+    for file in (service, *service.dependencies):
+        if file.package == service.package:
+            yield from file.message_types_by_name.values()
+
+
+if __name__ == "__main__":
+    print("declare namespace tabq {")
+    for message in messages():
+        if message.name in _WRITTEN_SPECIALLY:
+            print(f"  type {message.name} = {_WRITTEN_SPECIALLY[message.name]};")
+        else:
+            print(f"  interface {message.name} {{ {'; '.join(map(member, message.fields))} }}")
+    print("}")
