@@ -36,7 +36,8 @@ def tabq() -> None:
 def main() -> None:
     """The `tabq` program."""
     # At its usual threshold, the garbage collector takes a fifth of a short command's time.
-    gc.set_threshold(100_000)
+    # At this one, such a command ends before the first collection.
+    gc.set_threshold(500_000)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # our own line says what went wrong
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -1,6 +1,7 @@
 """A server that others connect to, over gRPC and HTTP."""
 
 import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -50,6 +51,7 @@ def serve(options: Options) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("tabq_server").setLevel(logging.INFO)
     sys.setswitchinterval(0.0005)  # so that a query doesn't wait long for the GIL
+    gc.set_threshold(100_000)  # nor for a long collection of garbage
     asyncio.run(_serve(options))
 
 

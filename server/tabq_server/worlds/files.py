@@ -3,9 +3,6 @@
 import math
 import re
 from collections.abc import Mapping
-from functools import partial
-
-from charset_normalizer import from_bytes
 
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol
@@ -16,20 +13,21 @@ from tabq_server.worlds.tables.reading import read_table
 from tabq_server.worlds.tables.roles import match_roles
 
 _TABLE_ROW = re.compile(r"(?=.*\d)([^,;\t]+[,;\t]){3}.*")  # four or more fields, and a number
-# The first of these that decodes the file is taken. Left to judge by how the text reads, the
-# library mistakes sound UTF-8 for other code pages, as maps and tables are not prose.
-_decodings = partial(
-    from_bytes,
-    cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
-    steps=1,
-    chunk_size=1,
-    threshold=math.inf,
-    preemptive_behaviour=False,
-)
 
 
 def decoded(data: bytes, name: str) -> str:
-    best = _decodings(data).best()
+    from charset_normalizer import from_bytes  # slow to import, and most commands read no file
+
+    # The first of these that decodes the file is taken. Left to judge by how the text reads, the
+    # library mistakes sound UTF-8 for other code pages, as maps and tables are not prose.
+    best = from_bytes(
+        data,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
     if best is None or "\0" in (text := str(best)):
         raise InvalidInput(f"{name} is not text; save it as CSV or plain text, in UTF-8")
     return text
