@@ -117,10 +117,12 @@ class Client:
             client.create_world(tabq.Grid("S..\\n.#G"), name="room", slip=0.2)
 
         Args:
-            source: A preset's name, the path of a map or of a table of transitions, a Grid,
-                Transitions, Arrays, a DataFrame, or a Gymnasium environment or its id.
+            source: A preset's name, the path of a map, a table of transitions or a log, a list
+                of paths, a Grid, Transitions, Arrays, a DataFrame, or a Gymnasium environment or
+                its id.
             **options: Such as name, start, goal, endings and max_steps; for a grid, also slip,
-                wind, legend and the rewards. docs/worlds.md describes them all.
+                wind, legend and the rewards; for a log, columns and caution. docs/worlds.md
+                describes them all.
         """
         return World.from_message(self._call("CreateWorld", spec=to_spec(source, **options)))
 
@@ -375,9 +377,10 @@ class Client:
             client.evaluate(world="cliff", q_table="mine.npy")
 
         Args:
-            run: A run, which is scored on its own world.
+            run: A run, which is scored on its own world unless `world` is given.
             episode: The episode of one of its snapshots; by default, the last.
-            world: In place of a run: the world for `q_table` or `policy`.
+            world: The world for `q_table` or `policy`; or another one for the run, such as next
+                month's log. States and actions are matched by their labels.
             q_table: A QTable, an array, a DataFrame, or the path of a .npy or CSV file.
             policy: A mapping from states to actions, each state's action index, or a CSV's path.
             discount: The discount for value and gap; by default the run's, or the world's.

@@ -13,6 +13,7 @@ from tabq.results.q_tables import Policy, QTable
 from tabq.results.runs import Run
 from tabq.results.worlds import World
 from tabq.sources import is_file, to_spec
+from tabq.sources.files import read_bytes
 from tabq_engine.errors import InvalidInput
 from tabq_proto.arrays import to_matrix
 
@@ -60,7 +61,7 @@ def q_table_fields(table: Any, field: str, file_field: str) -> dict[str, Any]:
         return {}
     if isinstance(table, str | Path):
         # Protobuf sends no empty bytes, so an empty file goes as a blank line, to be refused.
-        return {file_field: to_spec(Path(table)).file or b"\n"}
+        return {file_field: read_bytes(Path(table)) or b"\n"}
     labels: dict[str, Any] = {}
     if isinstance(table, QTable):
         table, labels = table.values, {"states": table.states, "actions": table.actions}

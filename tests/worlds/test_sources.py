@@ -85,7 +85,7 @@ def test_files_that_cannot_be_sent(tmp_path):
     assert "no file" in refusal(to_spec, str(tmp_path / "gone.csv"), kind=errors.NotFound)
     assert "can't read" in refusal(to_spec, tmp_path, kind=errors.InvalidInput)
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(2**28)
+        file.truncate(2**30 + 1)
     assert "limit" in refusal(to_spec, tmp_path / "huge.csv", kind=errors.LimitExceeded)
 
 

@@ -22,6 +22,7 @@ Given = dict[str, Any]  # the options of a group that the user gave, by their na
 _HELP = {
     "wind": "In a grid, how many cells each column pushes up, as 0,0,1.",
     "legend": "In a grid, what a symbol means, as SYMBOL=KIND[:REWARD[:ending]].",
+    "columns": "In a table or a log, a column's role and title, as episode=customer.",
     "samples": "For Gymnasium, sample this many steps in place of using P.",
     "sample_seed": "The seed for that sampling.",
 }
@@ -155,7 +156,7 @@ def _world_options() -> dict[str, Decorator]:
             options[field.name] = _world_option(field.name, _NUMBER_TYPES[field.type])
         else:
             is_list_of_text = is_list(field) and field.type == field.TYPE_STRING
-            may_repeat = is_list_of_text or field.name == "legend"
+            may_repeat = is_list_of_text or field.name in ("legend", "columns")
             options[field.name] = _world_option(field.name, str, may_repeat)
     for name in ("samples", "sample_seed"):
         options[name] = _world_option(name, int)

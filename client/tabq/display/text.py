@@ -71,9 +71,11 @@ def scores(result: Run | Evaluation) -> str:
     """A run's or an evaluation's scores in one line."""
     reward = f"total reward {shown(result.total_reward)}"
     if result.margin is not None:
-        reward += f" ± {result.margin:.3g} (sampled)"
+        reward += f" ± {result.margin:.3g}"
     if result.estimated:
         reward += " (estimated)"
+    elif result.margin is not None:
+        reward += " (sampled)"
     phrases = [reward]
     if result.success_rate is not None:
         phrases.append(f"success rate {result.success_rate:.2%}".replace(".00%", "%"))

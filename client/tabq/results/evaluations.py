@@ -26,7 +26,8 @@ class Evaluation:
         gap: How far the value is below the optimum. None where either is not finite.
         optimal: Whether the gap is negligible and the policy doesn't loop short of a goal.
         loops: Whether the policy can get caught where it never reaches an ending.
-        margin: Half the 95% interval of total_reward if it was sampled, and otherwise None.
+        margin: Half the 95% interval of total_reward if it isn't exact, and otherwise None.
+        gain_margin: On a log, the margin of total_reward less the world's logged_reward.
         estimated: Whether the world is estimated, and so the scores.
         verdict: The result in words.
         discount: The discount behind value and gap.
@@ -47,6 +48,7 @@ class Evaluation:
     optimal: bool | None = None
     loops: bool
     margin: float | None = None
+    gain_margin: float | None = None
     estimated: bool
     verdict: str
     discount: float
@@ -80,6 +82,8 @@ class Evaluation:
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Solution(Evaluation):
     """An optimal policy, with all the scores of an Evaluation. `value` is the optimum at the start.
+
+    On a log it is the cautious policy, and only `total_reward` is free of the log's luck.
 
     Attributes:
         q_table: The optimal action values. Its policy breaks ties toward an ending.
@@ -115,6 +119,7 @@ class Solution(Evaluation):
         return np.asarray(self.q_table.values.max(axis=1))
 
     def __repr__(self) -> str:
-        title = f"Optimal value {text.shown(self.value)} at discount {self.discount:g}"
+        kind = "Estimated" if self.estimated else "Optimal"
+        title = f"{kind} value {text.shown(self.value)} at discount {self.discount:g}"
         title += f", within {self.tolerance:.0e}"
         return "\n".join([title, super().__repr__(), *text.notes(self.notes)])

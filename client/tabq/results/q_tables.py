@@ -64,12 +64,14 @@ class QTable:
         values: Q as [states, actions]. An illegal action has minus infinity, and a state with no
             actions has zeros.
         actions: The columns' labels.
+        counts: On a log, how many logged steps lie behind each value. Otherwise None.
         grid: A grid's rows, as in World. Empty for other worlds.
     """
 
     world: str
     values: NDArray[np.float64]
     actions: list[Any]
+    counts: NDArray[np.int64] | None = None
     grid: list[str]
     _state_labels: list[str]  # empty for a grid, whose states follow from its shape
     _action_indices: NDArray[np.int32]
@@ -78,9 +80,12 @@ class QTable:
     def from_chunks(cls, chunks: Sequence[policies_pb2.QTable]) -> Self:
         """Join the messages in which the service streams a table."""
         values = np.concatenate([to_array(chunk.values.values, np.float64) for chunk in chunks])
+        counts = np.concatenate([to_array(chunk.counts.values, np.int64) for chunk in chunks])
+        shape = -1, chunks[0].values.columns
         return cls(
             world=chunks[0].world,
-            values=values.reshape(-1, chunks[0].values.columns),
+            values=values.reshape(shape),
+            counts=counts.reshape(shape) if len(counts) else None,
             actions=from_labels([action for chunk in chunks for action in chunk.actions[:]]),
             grid=[row for chunk in chunks for row in chunk.grid[:]],
             _state_labels=[state for chunk in chunks for state in chunk.states[:]],

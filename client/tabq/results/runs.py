@@ -51,7 +51,8 @@ class Run:
         settings: Every setting that applies to it, whether given or chosen by tabq.
         episodes: The episodes trained, counting one that was cut short.
         steps: The steps trained.
-        stop_reason: Why training stopped: "budget", "optimal", "diverged" or "error".
+        stop_reason: Why training stopped: "budget", "optimal", "converged" (on a log),
+            "diverged" or "error".
         total_reward: The expected undiscounted reward within the step limit. It ranks runs.
         success_rate: The chance of reaching a goal within the step limit. None without goals.
         mean_steps: The expected length of an episode.
@@ -59,8 +60,9 @@ class Run:
         gap: How far the value is below the optimum. None where either is not finite.
         optimal: Whether the gap is negligible and the policy doesn't loop short of a goal.
         loops: Whether the policy can get caught where it never reaches an ending.
-        margin: Half the 95% interval of total_reward if it was sampled, and otherwise None.
+        margin: Half the 95% interval of total_reward if it isn't exact, and otherwise None.
         mistake_count: In how many reachable states another action is better.
+        gain_margin: On a log, the margin of total_reward less the world's logged_reward.
         estimated: Whether the world is estimated, and so the scores.
         verdict: The result in words, with what to try where it is poor.
         training_reward: The mean reward of an episode while training.
@@ -86,6 +88,7 @@ class Run:
     optimal: bool | None = None
     loops: bool | None = None
     margin: float | None = None
+    gain_margin: float | None = None
     mistake_count: int | None = None
     estimated: bool
     verdict: str

@@ -19,6 +19,7 @@ class World:
     Attributes:
         id: A digest of the content, so the same content is always the same world.
         name: The name that last pointed here. Empty once all its names have moved on.
+        kind: "model", "simulator" or "log".
         state_count: How many states it has. In a grid, every cell is one.
         actions: The actions' labels, in the order of a Q-table's columns.
         transition_count: How many outcomes all the actions have together.
@@ -29,6 +30,7 @@ class World:
         max_steps: The step limit of an episode.
         deterministic: Whether every action has one outcome.
         estimated: Whether the probabilities were counted from samples, so scores are estimates.
+        logged_reward: For a log, the total reward that its own behaviour earns.
         grid: A grid's rows: S start, G goal, # wall, H pit, C cliff, . open. Empty for other
             worlds, and in lists.
         suggested: The settings that training uses where none are given.
@@ -38,6 +40,7 @@ class World:
 
     id: str
     name: str
+    kind: str
     state_count: int
     actions: list[Any]
     transition_count: int
@@ -48,6 +51,7 @@ class World:
     max_steps: int
     deterministic: bool
     estimated: bool
+    logged_reward: float | None = None
     grid: list[str]
     suggested: Settings
     notes: list[str]
@@ -80,6 +84,8 @@ class World:
             f"{counted(self.ending_count, 'ending')} ({counted(self.goal_count, 'goal')})",
             f"step limit {self.max_steps:,}",
         ]
-        if self.estimated:
+        if self.logged_reward is not None:
+            facts.append(f"logged behaviour earns {text.shown(self.logged_reward)} (estimated)")
+        elif self.estimated:
             facts.append("estimated from samples")
         return facts

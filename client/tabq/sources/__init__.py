@@ -4,13 +4,12 @@ import os
 import re
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Unpack, cast
 
 from tabq.labels import label
 from tabq.sources.arrays import Arrays
 from tabq.sources.environments import Sampling, environment_spec, registered_spec
-from tabq.sources.files import file_spec
+from tabq.sources.files import files_spec
 from tabq.sources.frames import frame_message
 from tabq.sources.options import WorldOptions, options_spec, whole_number
 from tabq.sources.transitions import Transitions
@@ -31,7 +30,7 @@ __all__ = [
     "to_spec",
 ]
 
-_FILE_SHAPE = re.compile(r"[/\\]|\.(csv|tsv|tab|txt|map|lay|xlsx?)$", re.IGNORECASE)
+_FILE_SHAPE = re.compile(r"[/\\]|\.(csv|tsv|tab|txt|map|lay|xlsx?|gz)$", re.IGNORECASE)
 _GYMNASIUM_ID = re.compile(r"([\w.]+:)?([\w-]+/)?\w[\w.-]*-v\d+")
 
 
@@ -101,12 +100,14 @@ def _source_spec(source: object, sampling: Sampling) -> WorldSpec:
         case str() if not is_file(source):
             return WorldSpec(preset=source)
         case str() | os.PathLike():
-            return file_spec(Path(source))
+            return files_spec([source])
+        case [_, *_] if all(isinstance(path, str | os.PathLike) for path in source):
+            return files_spec(cast(list[str], source))
     if _is_instance(source, "pandas", "DataFrame"):
         return WorldSpec(frame=frame_message(source))
     raise InvalidInput(
-        f"a world can't be made from {type(source).__name__}; give a preset's name, a path, "
-        "a Grid, Transitions, Arrays, a DataFrame, or a Gymnasium environment or its id"
+        f"a world can't be made from {type(source).__name__}; give a preset's name, one or more "
+        "paths, a Grid, Transitions, Arrays, a DataFrame, or a Gymnasium environment or its id"
     )
 
 

@@ -34,6 +34,8 @@ class WorldOptions(TypedDict, total=False):
     cliff_reward: float | None
     wind: Sequence[int] | str | None  # [0, 0, 1] or "0,0,1"
     legend: Mapping[str, Meaning] | Sequence[str] | None  # {"~": "open:-5"} or ["~=open:-5"]
+    columns: Mapping[str, str | None] | Sequence[str] | None  # {"time": "date"} or ["time=date"]
+    caution: float | None  # 0 takes a log at face value
     samples: int | None  # steps to take in an environment that has no complete P
     sample_seed: int | None
 
@@ -59,7 +61,7 @@ def whole_number(option: str, value: object, least: int = -_LARGEST_INT32) -> in
     return int(number)
 
 
-def _field(option: str, value: object) -> str | float | list[str] | list[int]:
+def _field(option: str, value: object) -> str | float | list[str] | list[int] | dict[str, str]:
     """The option's value as the spec's field of the same name takes it."""
     if option not in WorldOptions.__annotations__:
         known = list(WorldOptions.__annotations__)
@@ -74,6 +76,8 @@ def _field(option: str, value: object) -> str | float | list[str] | list[int]:
             return _states(value)
         case "max_steps":
             return whole_number(option, value, least=1)
+        case "columns":
+            return _columns(value)
         case "wind":
             return _wind(value)
     return _number(option, value)
@@ -105,6 +109,20 @@ def _wind(value: object) -> list[int]:
     raise InvalidInput(
         f"wind must be one whole number for each column, such as 0,0,1, not {value!r:.80}"
     )
+
+
+def _columns(value: object) -> dict[str, str]:
+    """Titles by role. None, or an empty title, says that no column has the role."""
+    if isinstance(value, Mapping):
+        return {str(role): "" if title is None else str(title) for role, title in value.items()}
+    entries = list(value) if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(entry, str) and "=" in entry for entry in entries):
+        raise InvalidInput(
+            "columns must give a title for each role, such as episode=customer or "
+            f"{{'episode': 'customer'}}, not {value!r:.80}"
+        )
+    split = (str(entry).partition("=") for entry in entries)
+    return {role.strip(): title.strip() for role, _, title in split}
 
 
 def _legend(value: object) -> WorldSpec:

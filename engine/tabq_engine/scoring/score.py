@@ -22,6 +22,11 @@ class Score(NamedTuple):
     ranking_reward: float | None = None
     ranking_margin: float | None = None
 
+    # On a log.
+    gain_margin: float | None = None  # of total_reward less what the logged behaviour earns
+    thin_share: float | None = None  # of the policy's steps: those that the log hardly shows
+    at_face_value: bool = False  # whether luck in the log may have raised the score
+
 
 def ten_digits(number: float) -> float:
     """Rounded so that equal scores tie, whatever order their sums were taken in."""

@@ -7,8 +7,9 @@ from tabq_engine.environments.environment import Environment
 from tabq_engine.settings import Settings
 from tabq_engine.training.exact_judge import ExactJudge
 from tabq_engine.training.judge import Judge
+from tabq_engine.training.log_judge import LogJudge
 
-JUDGES: dict[str, Callable[[Any, Settings], Judge]] = {"model": ExactJudge}
+JUDGES: dict[str, Callable[[Any, Settings], Judge]] = {"model": ExactJudge, "log": LogJudge}
 
 
 def judge_for(environment: Environment, settings: Settings) -> Judge:

@@ -62,6 +62,7 @@ class QTable(google.protobuf.message.Message):
     VALUES_FIELD_NUMBER: builtins.int
     POLICY_FIELD_NUMBER: builtins.int
     GRID_FIELD_NUMBER: builtins.int
+    COUNTS_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id."""
     @property
@@ -84,6 +85,10 @@ class QTable(google.protobuf.message.Message):
     def grid(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """A grid world's rows, as in World."""
 
+    @property
+    def counts(self) -> global___Matrix:
+        """On a log: how many logged steps lie behind each value."""
+
     def __init__(
         self,
         *,
@@ -93,9 +98,10 @@ class QTable(google.protobuf.message.Message):
         values: global___Matrix | None = ...,
         policy: collections.abc.Iterable[builtins.int] | None = ...,
         grid: collections.abc.Iterable[builtins.str] | None = ...,
+        counts: global___Matrix | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["values", b"values"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "grid", b"grid", "policy", b"policy", "states", b"states", "values", b"values", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts", "values", b"values"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "counts", b"counts", "grid", b"grid", "policy", b"policy", "states", b"states", "values", b"values", "world", b"world"]) -> None: ...
 
 global___QTable = QTable
 
@@ -122,6 +128,7 @@ class Evaluation(google.protobuf.message.Message):
     MISTAKE_COUNT_FIELD_NUMBER: builtins.int
     PATH_INDICES_FIELD_NUMBER: builtins.int
     LOOP_INDICES_FIELD_NUMBER: builtins.int
+    GAIN_MARGIN_FIELD_NUMBER: builtins.int
     total_reward: builtins.float
     """The expected undiscounted reward from the start, within max_steps."""
     success_rate: builtins.float
@@ -146,6 +153,8 @@ class Evaluation(google.protobuf.message.Message):
     """The discount behind value and gap."""
     mistake_count: builtins.int
     """In how many reachable states another action is better. An optimal policy may keep clear of them."""
+    gain_margin: builtins.float
+    """On a log: half the 95% interval of total_reward less the world's logged_reward."""
     @property
     def path(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The states from the likeliest start to an ending, or into the loop: 100,000 at most.
@@ -188,9 +197,12 @@ class Evaluation(google.protobuf.message.Message):
         mistake_count: builtins.int | None = ...,
         path_indices: collections.abc.Iterable[builtins.int] | None = ...,
         loop_indices: collections.abc.Iterable[builtins.int] | None = ...,
+        gain_margin: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "discount", b"discount", "estimated", b"estimated", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "gain_margin", b"gain_margin", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_gain_margin", b"_gain_margin"]) -> typing.Literal["gain_margin"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_gap", b"_gap"]) -> typing.Literal["gap"] | None: ...
     @typing.overload

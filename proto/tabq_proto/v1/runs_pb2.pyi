@@ -155,6 +155,7 @@ class Run(google.protobuf.message.Message):
     FROM_RUN_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     MISTAKE_COUNT_FIELD_NUMBER: builtins.int
+    GAIN_MARGIN_FIELD_NUMBER: builtins.int
     id: builtins.int
     """Counts up from 1, and is never reused."""
     experiment: builtins.int
@@ -170,7 +171,7 @@ class Run(google.protobuf.message.Message):
     steps: builtins.int
     """The steps trained."""
     stop_reason: builtins.str
-    """Why training stopped: budget, optimal, diverged or error."""
+    """Why training stopped: budget, optimal, converged (on a log), diverged or error."""
     total_reward: builtins.float
     """The expected undiscounted reward from the start, within max_steps. Runs are ranked by it."""
     success_rate: builtins.float
@@ -199,6 +200,8 @@ class Run(google.protobuf.message.Message):
     """The run that this one continues."""
     mistake_count: builtins.int
     """In how many reachable states another action is better. An optimal policy may keep clear of them."""
+    gain_margin: builtins.float
+    """On a log: half the 95% interval of total_reward less the world's logged_reward."""
     @property
     def settings(self) -> tabq_proto.v1.settings_pb2.Settings:
         """All the settings that apply, resolved."""
@@ -234,11 +237,14 @@ class Run(google.protobuf.message.Message):
         from_run: builtins.int | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         mistake_count: builtins.int | None = ...,
+        gain_margin: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "create_time", b"create_time", "from_run", b"from_run", "gap", b"gap", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "settings", b"settings", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "create_time", b"create_time", "episodes", b"episodes", "estimated", b"estimated", "experiment", b"experiment", "from_run", b"from_run", "gap", b"gap", "id", b"id", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "seed", b"seed", "settings", b"settings", "status", b"status", "steps", b"steps", "stop_reason", b"stop_reason", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value", "verdict", b"verdict", "version", b"version", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "create_time", b"create_time", "from_run", b"from_run", "gain_margin", b"gain_margin", "gap", b"gap", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "settings", b"settings", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "create_time", b"create_time", "episodes", b"episodes", "estimated", b"estimated", "experiment", b"experiment", "from_run", b"from_run", "gain_margin", b"gain_margin", "gap", b"gap", "id", b"id", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "seed", b"seed", "settings", b"settings", "status", b"status", "steps", b"steps", "stop_reason", b"stop_reason", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value", "verdict", b"verdict", "version", b"version", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_from_run", b"_from_run"]) -> typing.Literal["from_run"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_gain_margin", b"_gain_margin"]) -> typing.Literal["gain_margin"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_gap", b"_gap"]) -> typing.Literal["gap"] | None: ...
     @typing.overload

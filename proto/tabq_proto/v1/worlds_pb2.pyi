@@ -36,6 +36,8 @@ class World(google.protobuf.message.Message):
     SUGGESTED_FIELD_NUMBER: builtins.int
     NOTES_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
+    KIND_FIELD_NUMBER: builtins.int
+    LOGGED_REWARD_FIELD_NUMBER: builtins.int
     id: builtins.str
     """A digest of the content."""
     name: builtins.str
@@ -56,6 +58,10 @@ class World(google.protobuf.message.Message):
     """Whether every action has one outcome."""
     estimated: builtins.bool
     """Whether the probabilities were counted from samples, so that scores are estimates."""
+    kind: builtins.str
+    """model, simulator or log."""
+    logged_reward: builtins.float
+    """For a log: the total reward that its own behaviour earns."""
     @property
     def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The actions' labels, in the order of a Q-table's columns."""
@@ -101,9 +107,12 @@ class World(google.protobuf.message.Message):
         suggested: tabq_proto.v1.settings_pb2.Settings | None = ...,
         notes: collections.abc.Iterable[builtins.str] | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        kind: builtins.str = ...,
+        logged_reward: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["create_time", b"create_time", "suggested", b"suggested"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "id", b"id", "max_steps", b"max_steps", "name", b"name", "notes", b"notes", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "transition_count", b"transition_count"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "logged_reward", b"logged_reward", "suggested", b"suggested"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "notes", b"notes", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "transition_count", b"transition_count"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_logged_reward", b"_logged_reward"]) -> typing.Literal["logged_reward"] | None: ...
 
 global___World = World
 
@@ -131,6 +140,22 @@ class WorldSpec(google.protobuf.message.Message):
         def HasField(self, field_name: typing.Literal["value", b"value"]) -> builtins.bool: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
+    @typing.final
+    class ColumnsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     NAME_FIELD_NUMBER: builtins.int
     PRESET_FIELD_NUMBER: builtins.int
     GRID_FIELD_NUMBER: builtins.int
@@ -138,6 +163,7 @@ class WorldSpec(google.protobuf.message.Message):
     FILE_FIELD_NUMBER: builtins.int
     TRANSITIONS_FIELD_NUMBER: builtins.int
     FRAME_FIELD_NUMBER: builtins.int
+    FILES_FIELD_NUMBER: builtins.int
     FILE_NAME_FIELD_NUMBER: builtins.int
     START_FIELD_NUMBER: builtins.int
     GOAL_FIELD_NUMBER: builtins.int
@@ -152,6 +178,8 @@ class WorldSpec(google.protobuf.message.Message):
     WIND_FIELD_NUMBER: builtins.int
     LEGEND_FIELD_NUMBER: builtins.int
     LEGEND_TEXT_FIELD_NUMBER: builtins.int
+    COLUMNS_FIELD_NUMBER: builtins.int
+    CAUTION_FIELD_NUMBER: builtins.int
     name: builtins.str
     """A name to find it by. By default the preset's, or the file's without its ending."""
     preset: builtins.str
@@ -161,7 +189,7 @@ class WorldSpec(google.protobuf.message.Message):
     table: builtins.str
     """A table of transitions as CSV or TSV text."""
     file: builtins.bytes
-    """The bytes of a map or a table, as saved."""
+    """The bytes of a map, a table or a log, as saved or compressed with gzip."""
     file_name: builtins.str
     """The file's name, for its format and for messages."""
     max_steps: builtins.int
@@ -178,6 +206,8 @@ class WorldSpec(google.protobuf.message.Message):
     """In a grid, what a pit pays: -10 by default, or low enough that a safe walk is better."""
     cliff_reward: builtins.float
     """In a grid, what the cliff pays: -100 by default."""
+    caution: builtins.float
+    """In a log, how much evidence a rare action needs: 1 by default; 0 takes it at face value."""
     @property
     def transitions(self) -> global___Transitions:
         """Transitions as columns of numbers."""
@@ -185,6 +215,10 @@ class WorldSpec(google.protobuf.message.Message):
     @property
     def frame(self) -> global___Frame:
         """A table whose columns are found by their titles, as in a file."""
+
+    @property
+    def files(self) -> global___Files:
+        """Several files that hold one table or log between them."""
 
     @property
     def start(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -210,6 +244,10 @@ class WorldSpec(google.protobuf.message.Message):
     def legend_text(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """In a grid, what a symbol means, as SYMBOL=KIND[:REWARD[:ending|continuing]], such as ~=open:-5."""
 
+    @property
+    def columns(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """In a table or a log, the title of the column that plays a role, such as episode or state."""
+
     def __init__(
         self,
         *,
@@ -220,6 +258,7 @@ class WorldSpec(google.protobuf.message.Message):
         file: builtins.bytes = ...,
         transitions: global___Transitions | None = ...,
         frame: global___Frame | None = ...,
+        files: global___Files | None = ...,
         file_name: builtins.str = ...,
         start: collections.abc.Iterable[builtins.str] | None = ...,
         goal: collections.abc.Iterable[builtins.str] | None = ...,
@@ -234,9 +273,13 @@ class WorldSpec(google.protobuf.message.Message):
         wind: collections.abc.Iterable[builtins.int] | None = ...,
         legend: collections.abc.Mapping[builtins.str, global___Symbol] | None = ...,
         legend_text: collections.abc.Iterable[builtins.str] | None = ...,
+        columns: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        caution: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "file", b"file", "frame", b"frame", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "cliff_reward", b"cliff_reward", "endings", b"endings", "file", b"file", "file_name", b"file_name", "frame", b"frame", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "caution", b"caution", "cliff_reward", b"cliff_reward", "file", b"file", "files", b"files", "frame", b"frame", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "caution", b"caution", "cliff_reward", b"cliff_reward", "columns", b"columns", "endings", b"endings", "file", b"file", "file_name", b"file_name", "files", b"files", "frame", b"frame", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_caution", b"_caution"]) -> typing.Literal["caution"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_cliff_reward", b"_cliff_reward"]) -> typing.Literal["cliff_reward"] | None: ...
     @typing.overload
@@ -252,7 +295,7 @@ class WorldSpec(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_wall_reward", b"_wall_reward"]) -> typing.Literal["wall_reward"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["source", b"source"]) -> typing.Literal["preset", "grid", "table", "file", "transitions", "frame"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["source", b"source"]) -> typing.Literal["preset", "grid", "table", "file", "transitions", "frame", "files"] | None: ...
 
 global___WorldSpec = WorldSpec
 
@@ -330,7 +373,7 @@ class Transitions(google.protobuf.message.Message):
 
     @property
     def probability(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
-        """The outcome's probability. Empty for a log of observed steps, which are then counted."""
+        """The outcome's probability. Empty for a log of observed steps."""
 
     @property
     def reward(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
@@ -362,6 +405,48 @@ class Transitions(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["action", b"action", "actions", b"actions", "best_endings_are_goals", b"best_endings_are_goals", "done", b"done", "estimated", b"estimated", "next_state", b"next_state", "probability", b"probability", "reward", b"reward", "start_probability", b"start_probability", "state", b"state", "states", b"states"]) -> None: ...
 
 global___Transitions = Transitions
+
+@typing.final
+class Files(google.protobuf.message.Message):
+    """Files that are read one after another."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FILES_FIELD_NUMBER: builtins.int
+    @property
+    def files(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___File]:
+        """The files."""
+
+    def __init__(
+        self,
+        *,
+        files: collections.abc.Iterable[global___File] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["files", b"files"]) -> None: ...
+
+global___Files = Files
+
+@typing.final
+class File(google.protobuf.message.Message):
+    """One of several files."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    CONTENT_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    """Its name, for messages."""
+    content: builtins.bytes
+    """Its bytes, as saved or compressed with gzip."""
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        content: builtins.bytes = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["content", b"content", "name", b"name"]) -> None: ...
+
+global___File = File
 
 @typing.final
 class Frame(google.protobuf.message.Message):

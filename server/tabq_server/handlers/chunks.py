@@ -20,7 +20,12 @@ _BYTES_AROUND_A_LABEL = 4  # its tag and length on the wire
 
 
 def q_table_chunks(
-    world_id: str, labels: Labels, q: Floats, policy: Ints, omit_cells: bool
+    world_id: str,
+    labels: Labels,
+    q: Floats,
+    policy: Ints,
+    omit_cells: bool,
+    counts: Floats | None = None,
 ) -> list[QTable]:
     """The first chunk has the first of everything, so a small table is one message."""
     rows_per_chunk = max(1, _VALUE_BYTES // q[0].nbytes)
@@ -28,6 +33,8 @@ def q_table_chunks(
     for first in range(0, len(q), rows_per_chunk):
         rows = slice(first, first + rows_per_chunk)
         chunks.append(QTable(values=to_matrix(q[rows]), policy=policy[rows].tolist()))
+        if counts is not None:
+            chunks[-1].counts.CopyFrom(to_matrix(counts[rows]))
     chunks[0].world = world_id
 
     states = [] if omit_cells and labels.grid else labels.states

@@ -11,39 +11,74 @@ from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1.policies_pb2 import Matrix
 from tabq_proto.v1.service_pb2 import EvaluateRequest, TrainRequest
+from tabq_server.handlers.logs import policy_on_log, table_on_log
+from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.policy_files import read_policy_file
+from tabq_server.worlds.world import Labels
 
 
 def table_to_start_from(world: ModelWorld, request: TrainRequest) -> Floats:
-    given = (
-        read_policy_file(request.from_file, world.labels)
-        if request.from_file
-        else _rows(world, request.from_table)
-    )
+    is_log, matrix = isinstance(world, LogWorld), request.from_table
+    if isinstance(world, LogWorld) and matrix.states and matrix.actions:
+        return table_on_log(world, *_labelled(matrix))
+    if not request.from_file:
+        return _checked_table(world, _rows(world, matrix))
+    given = read_policy_file(request.from_file, world.labels, may_differ=is_log)
     if isinstance(given, dict):
         raise InvalidInput("training starts from a Q-table, and the file holds only a policy")
+    if isinstance(world, LogWorld) and given.shape == (world.mdp.n_states, world.mdp.n_actions):
+        return table_on_log(world, given, world.labels)
     return _checked_table(world, given)
 
 
 def policy_to_score(world: ModelWorld, request: EvaluateRequest) -> Ints:
+    is_log, matrix = isinstance(world, LogWorld), request.q_table
     if request.action_indices:
         return _checked_policy(world, to_array(request.action_indices, np.int32))
+    if is_log and matrix.states and matrix.actions:
+        return policy_by_labels(world, choices_of(*_labelled(matrix)))
     given = (
-        read_policy_file(request.file, world.labels)
+        read_policy_file(request.file, world.labels, may_differ=is_log, prefer_policy=is_log)
         if request.file
-        else dict(request.policy) or _rows(world, request.q_table)
+        else dict(request.policy) or _rows(world, matrix)
     )
     if isinstance(given, dict):
-        return _checked_policy(world, _indices(world, given))
+        return policy_by_labels(world, given)
+    if is_log and given.shape == (world.mdp.n_states, world.mdp.n_actions):
+        return policy_by_labels(world, choices_of(given, world.labels))
     return greedy(_checked_table(world, given))
+
+
+def choices_of(q: Floats, labels: Labels) -> dict[str, str]:
+    """A Q-table's greedy policy, as actions by state. A blank is never chosen."""
+    policy = greedy(np.where(np.isnan(q), -np.inf, q)).tolist()
+    states = np.flatnonzero(np.isfinite(q).any(axis=1)).tolist()
+    return {labels.state(state): labels.actions[policy[state]] for state in states}
+
+
+def policy_by_labels(world: ModelWorld, choices: Mapping[str, str]) -> Ints:
+    if isinstance(world, LogWorld):
+        return policy_on_log(world, choices)
+    return _checked_policy(world, _indices(world, choices))
+
+
+def _values(matrix: Matrix) -> Floats:
+    if matrix.columns < 1 or len(matrix.values) % matrix.columns:
+        raise InvalidInput("the Q-table must have one or more rows, all of one length")
+    return to_array(matrix.values, np.float64).reshape(-1, matrix.columns)
+
+
+def _labelled(matrix: Matrix) -> tuple[Floats, Labels]:
+    q = _values(matrix)
+    if q.shape != (len(matrix.states), len(matrix.actions)):
+        raise InvalidInput("the Q-table must have one label for each row and for each column")
+    return q, Labels(list(matrix.actions), list(matrix.states))
 
 
 def _rows(world: ModelWorld, matrix: Matrix) -> Floats:
     """In the world's own order, if the table has labels."""
-    if matrix.columns < 1 or len(matrix.values) % matrix.columns:
-        raise InvalidInput("the Q-table must have one or more rows, all of one length")
-    q = to_array(matrix.values, np.float64).reshape(-1, matrix.columns)
+    q = _values(matrix)
     for axis, kind in enumerate(("states", "actions")):
         if given := {name: place for place, name in enumerate(getattr(matrix, kind))}:
             ours = getattr(world.labels, kind)
@@ -92,6 +127,8 @@ def _checked_policy(world: ModelWorld, policy: Ints) -> Ints:
         raise InvalidInput(
             f"policy must have {mdp.n_states} action indices, each below {mdp.n_actions}"
         )
+    if isinstance(world, LogWorld):  # which says what it doesn't cover
+        return np.maximum(policy, -1)
     sound = (policy >= 0) & legal[np.arange(len(policy)), np.maximum(policy, 0)]
     mended = np.where(sound, policy, legal.argmax(axis=1)).astype(np.int32)
     reached = follow(mdp, mended)[1]

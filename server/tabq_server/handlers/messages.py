@@ -9,11 +9,13 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from tabq_proto.v1.runs_pb2 import Experiment, Run
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_proto.v1.worlds_pb2 import World
+from tabq_server.experiments.log_verdicts import log_run_verdict
 from tabq_server.experiments.verdicts import run_verdict
 from tabq_server.store import experiments, runs
 from tabq_server.store.database import Connection
-from tabq_server.store.schema import Row
+from tabq_server.store.schema import SUCCEEDED, Row
 from tabq_server.store.schema import runs as runs_table
+from tabq_server.worlds.world import Description
 
 _RunRow = namedtuple("_RunRow", runs_table.c.keys())  # type: ignore[misc]  # quicker than a Row
 _OWN_FIELDS: list[tuple[str, int]] = [
@@ -53,28 +55,35 @@ def stored_world_message(row: Row, **known: Any) -> World:
 
 def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
     messages: list[Run] = []
-    contexts: dict[int, tuple[dict[str, Any], Run]] = {}
+    contexts: dict[int, tuple[dict[str, Any], Description, Run]] = {}
     for row in rows:
         run: Any = _RunRow._make(row)
         if run.setting_id not in contexts:
             contexts[run.setting_id] = _shared_by_runs(connection, run)
-        settings, shared = contexts[run.setting_id]
+        settings, world, shared = contexts[run.setting_id]
         message = Run(**{name: run[place] for name, place in _OWN_FIELDS})
         message.MergeFrom(shared)
-        message.verdict = run_verdict(run, settings, shared.estimated)
+        if world["kind"] == "log" and run.status == SUCCEEDED:
+            message.verdict = log_run_verdict(run, settings, world)
+        else:
+            message.verdict = run_verdict(run, settings, shared.estimated)
         messages.append(message)
     return messages
 
 
-def _shared_by_runs(connection: Connection, run: Any) -> tuple[dict[str, Any], Run]:
+def _shared_by_runs(connection: Connection, run: Any) -> tuple[dict[str, Any], Description, Run]:
     context = runs.context(connection, run.setting_id)
-    return context.resolved, Run(
-        experiment=run.experiment_id,
-        world=run.world_id,
-        settings=settings_message(context.resolved),
-        estimated=context.description["estimated"],
-        from_run=context.from_run,
-        create_time=timestamp(context.created),
+    return (
+        context.resolved,
+        context.description,
+        Run(
+            experiment=run.experiment_id,
+            world=run.world_id,
+            settings=settings_message(context.resolved),
+            estimated=context.description["estimated"],
+            from_run=context.from_run,
+            create_time=timestamp(context.created),
+        ),
     )
 
 

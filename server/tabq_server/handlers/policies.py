@@ -17,8 +17,10 @@ from tabq_server.experiments.defaults.models import default_discount
 from tabq_server.experiments.verdicts import score_verdict
 from tabq_server.handlers.backend import Backend, as_model, find_run, find_snapshot, optional
 from tabq_server.handlers.chunks import q_table_chunks
-from tabq_server.handlers.inputs import policy_to_score
+from tabq_server.handlers.inputs import choices_of, policy_by_labels, policy_to_score
+from tabq_server.handlers.logs import log_evaluation, refuse_if_only_counted
 from tabq_server.store import runs
+from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld
 
 _EVALUATION_FIELDS = Evaluation.DESCRIPTOR.fields_by_name
@@ -36,13 +38,15 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
         policy = policy_to_score(world, request)
     discount = _discount(world, optional(request, "discount", usual_discount))
     evaluation = _evaluation(world, policy, discount)
-    if request.find_mistakes and (optimum := world.environment.optimum(discount)):
+    finds_mistakes = request.find_mistakes and not isinstance(world, LogWorld)
+    if finds_mistakes and (optimum := world.environment.optimum(discount)):
         evaluation.mistakes.extend(optimum.states[optimum.mistakes(policy)].tolist())
     return evaluation
 
 
 def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
     world = as_model(backend.load(request))
+    refuse_if_only_counted(world)
     discount = _discount(world, optional(request, "discount"))
     if not request.HasField("tolerance"):
         solution = world.environment.solution(discount)
@@ -50,7 +54,9 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
         solution = solve_to_tolerance(world.mdp, discount, request.tolerance, limits.SOLVER_WORK)
     else:
         raise InvalidInput(f"tolerance must be a number above 0, not {request.tolerance:g}")
-    chunks = q_table_chunks(world.id, world.labels, solution.q, solution.policy, request.omit_cells)
+    chunks = q_table_chunks(
+        world.id, world.labels, solution.q, solution.policy, request.omit_cells, world.counts()
+    )
     about = Solution(
         evaluation=_evaluation(world, solution.policy, discount),
         value=solution.value,
@@ -61,16 +67,15 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
 
 
 def get_reward_bound(backend: Backend, request: calls.GetRewardBoundRequest) -> RewardBound:
-    return RewardBound(
-        total_reward=ten_digits(as_model(backend.load(request)).environment.reward_bound)
-    )
+    world = as_model(backend.load(request))
+    if isinstance(world, LogWorld):
+        raise NotPossible("a log can't show the most that could be earned; see its logged_reward")
+    return RewardBound(total_reward=ten_digits(world.environment.reward_bound))
 
 
 def _stored_policy(
     backend: Backend, request: calls.EvaluateRequest
 ) -> tuple[ModelWorld, Ints, float]:
-    if request.world or request.HasField("spec"):
-        raise InvalidInput("a run is scored on its own world; to use another, give its q_table")
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
@@ -79,7 +84,11 @@ def _stored_policy(
     q = read_q_table(snapshot.q, world.mdp.n_actions)
     if world.environment.diverged(q[None]).any():
         raise NotPossible(f"run {run.id} had diverged by then; evaluate an earlier snapshot")
-    return world, greedy(q), discount
+    other = as_model(backend.load(request)) if request.world or request.HasField("spec") else world
+    if other.id == world.id:
+        return world, greedy(q), discount
+    choices = choices_of(np.where(world.acting_states()[:, None], q, np.nan), world.labels)
+    return other, policy_by_labels(other, choices), discount
 
 
 def _discount(world: ModelWorld, given: float | None) -> float:
@@ -90,6 +99,8 @@ def _discount(world: ModelWorld, given: float | None) -> float:
 
 
 def _evaluation(world: ModelWorld, policy: Ints, discount: float) -> Evaluation:
+    if isinstance(world, LogWorld):
+        return log_evaluation(world, policy, discount)
     [score] = world.environment.score(policy[None], discount, FRESH_SEED)
     path, loop = trace_path(world.mdp, policy, score.loops)
     loop = loop if score.loops else []

@@ -128,6 +128,8 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
         labels = worlds.load_labels(connection, run.world_id)
         has_actions = worlds.load_acting(connection, run.world_id)
+        is_log = worlds.describe(connection, run.world_id).description["kind"] == "log"
+    counts = backend.worlds.load(run.world_id).counts() if is_log else None
     q = read_q_table(snapshot.q, len(labels.actions))
     policy = np.where(has_actions, greedy(q), -1)
-    return q_table_chunks(run.world_id, labels, q, policy, request.omit_cells)
+    return q_table_chunks(run.world_id, labels, q, policy, request.omit_cells, counts)

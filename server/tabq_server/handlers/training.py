@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.learning.checkpoints import Checkpoint, position_of
+from tabq_engine.learning.checkpoints import Checkpoint, position_of, read_q_table
 from tabq_engine.settings import Choices
 from tabq_proto.dicts import scalar_of, to_dict
 from tabq_proto.v1.runs_pb2 import Experiment
@@ -25,10 +25,12 @@ from tabq_server.handlers.backend import (
     within,
 )
 from tabq_server.handlers.inputs import table_to_start_from
+from tabq_server.handlers.logs import refuse_if_only_counted, table_on_log
 from tabq_server.handlers.messages import experiment_message
 from tabq_server.handlers.worlds import name_for, store_world
 from tabq_server.store import experiments, queue, runs
 from tabq_server.store.experiments import Plan
+from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.world import World
 
 log = logging.getLogger(__name__)
@@ -75,6 +77,7 @@ def _start(backend: Backend, request: TrainRequest) -> _Start:
     if request.HasField("from_run"):
         return _start_from_run(backend, request)
     world = backend.load(request)
+    refuse_if_only_counted(world)
     origin = (
         Checkpoint(table_to_start_from(as_model(world), request).tobytes()) if origins else None
     )
@@ -89,9 +92,14 @@ def _start_from_run(backend: Backend, request: TrainRequest) -> _Start:
             runs.checkpoint(connection, run.id),
             runs.context(connection, run.setting_id),
         )
-    names_a_world = request.world or request.HasField("spec")
-    if names_a_world and backend.load(request).id != run.world_id:
-        raise InvalidInput(f"run {run.id} was trained on another world; leave the world out")
+    other = backend.load(request) if request.world or request.HasField("spec") else None
+    if other and other.id != run.world_id:
+        if not isinstance(other, LogWorld):
+            raise InvalidInput(f"run {run.id} was trained on another world; leave the world out")
+        refuse_if_only_counted(other)
+        labels = backend.worlds.load(run.world_id).labels
+        table = table_on_log(other, read_q_table(q, len(labels.actions)), labels)
+        return _Start(other, Checkpoint(table.tobytes()), other.suggested, chosen={})
     assert saved is not None  # as it has succeeded
 
     world, resolved, chosen = backend.worlds.load(run.world_id), context.resolved, context.chosen

@@ -44,10 +44,11 @@ def name_for(spec: WorldSpec, world: model.World) -> str:
                 f"name {quoted(spec.name)} is kept for presets or ids; choose another"
             )
         return spec.name
-    stem = PurePosixPath(spec.file_name).stem
+    stem = PurePosixPath(spec.file_name.removesuffix(".gz")).stem
     if _is_free(stem) and len(stem) <= 200 and stem.isprintable():
         return stem
-    return f"{spec.preset or ('grid' if world.labels.grid else 'table')}-{world.id[:6]}"
+    source = "grid" if world.labels.grid else "log" if world.kind == "log" else "table"
+    return f"{spec.preset or source}-{world.id[:6]}"
 
 
 def _is_free(name: str) -> bool:

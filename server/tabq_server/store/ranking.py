@@ -7,6 +7,7 @@ from tabq_engine.scoring.score import Score
 
 RANK_BYTES = 25
 UNRANKED = b"\xff"  # after every scored run
+_AT_FACE_VALUE = b"\1"  # after every run whose score can be trusted
 
 
 @lru_cache(1024)
@@ -21,4 +22,5 @@ def rank_of(score: Score) -> bytes:
     keys = -reward, -(score.success_rate or 0.0), score.mean_steps
     bits = struct.unpack(">3q", struct.pack(">3d", *(key + 0.0 for key in keys)))
     # Flipping a negative float's bits, and a positive one's sign, makes them sort as bytes do.
-    return b"\0" + struct.pack(">3Q", *(~word if word < 0 else word + 2**63 for word in bits))
+    group = _AT_FACE_VALUE if score.at_face_value else b"\0"
+    return group + struct.pack(">3Q", *(~word if word < 0 else word + 2**63 for word in bits))

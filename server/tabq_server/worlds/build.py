@@ -6,7 +6,9 @@ from tabq_engine.errors import InvalidInput, NotFound
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.worlds.files import read_file
+from tabq_server.worlds.files import read_file, read_files
+from tabq_server.worlds.logs.building import log_world
+from tabq_server.worlds.logs.reading import Log, log_in
 from tabq_server.worlds.maps.building import map_world
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
@@ -15,7 +17,7 @@ from tabq_server.worlds.presets import PRESETS, ExtraRules
 from tabq_server.worlds.tables.building import table_world
 from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.frames import read_frame
-from tabq_server.worlds.tables.reading import read_table, transitions_in
+from tabq_server.worlds.tables.reading import columns_by_role, read_table, transitions_in
 from tabq_server.worlds.tables.transitions import Transitions, read_transitions
 
 _BOM = "\ufeff"  # left in text that was read from a file as plain UTF-8
@@ -65,12 +67,28 @@ def _overridden(defaults: WorldSpec, spec: WorldSpec) -> WorldSpec:
 def _build(spec: WorldSpec, rules: ExtraRules) -> ModelWorld:
     source = _read(spec)
     if isinstance(source, Map):
+        _refuse_options(spec, {"columns"}, "tables and logs", "a map")
+        _refuse_options(spec, {"caution"}, "logs", "a map")
         return map_world(source, spec, rules)
+    _refuse_options(spec, _MAP_OPTIONS, "maps", "a table")
+    if isinstance(source, Table):
+        column, ignored = columns_by_role(source, spec.columns)
+        if "probability" not in column:
+            return log_world(log_in(source, column, ignored), spec)
+        source = transitions_in(source, column, ignored)
+    else:
+        _refuse_options(spec, {"columns"}, "files and DataFrames", "this source")
+        if source.probability is None:
+            return log_world(Log.of_transitions(source), spec)
+    _refuse_options(spec, {"caution"}, "logs", "a table with probabilities")
+    return table_world(source, spec)
+
+
+def _refuse_options(spec: WorldSpec, options: set[str], meant_for: str, source: str) -> None:
     for field, _ in spec.ListFields():
-        if field.name in _MAP_OPTIONS:
+        if field.name in options:
             option = field.name.removesuffix("_text")
-            raise InvalidInput(f"{option} applies only to maps; leave it out for a table")
-    return table_world(transitions_in(source) if isinstance(source, Table) else source, spec)
+            raise InvalidInput(f"{option} applies only to {meant_for}; leave it out for {source}")
 
 
 def _read(spec: WorldSpec) -> Map | Table | Transitions:
@@ -79,9 +97,11 @@ def _read(spec: WorldSpec) -> Map | Table | Transitions:
         case "grid":
             return read_map(spec.grid.removeprefix(_BOM), name or "the map", legend_of(spec))
         case "table":
-            return read_table(spec.table.removeprefix(_BOM), name or "the table")
+            return read_table(spec.table.removeprefix(_BOM), name or "the table", spec.columns)
         case "file":
-            return read_file(spec.file, name or "the file", legend_of(spec))
+            return read_file(spec.file, name or "the file", spec)
+        case "files":
+            return read_files(spec)
         case "frame":
             return read_frame(spec.frame, name or "the table")
         case "transitions":

@@ -19,19 +19,26 @@ _NAME = "the file"
 _FORMULA_GUARD = re.compile(r"^\s*'(?=[=+\-@])")  # what exports put before a label such as "=x"
 
 
-def read_policy_file(data: bytes, labels: Labels) -> Floats | dict[str, str]:
+def read_policy_file(
+    data: bytes, labels: Labels, *, may_differ: bool = False, prefer_policy: bool = False
+) -> Floats | dict[str, str]:
     """A Q-table, with NaN for what is blank or missing; or actions by state.
 
-    A CSV without a column for each action is a policy, given in `policy` or `action`.
+    A CSV without a column for each action is a policy, given in `policy` or `action`. One that
+    `may_differ` can lack some of the actions, and its unknown states are passed over.
     """
     if data.startswith(b"\x93NUMPY"):
         return _read_npy(data)
 
     def value_positions(titles: list[str]) -> list[int]:
-        return _positions(titles, ["state", *labels.actions])
+        positions = _positions(titles, ["state", *labels.actions])
+        is_enough = positions[0] >= 0 and (max if may_differ else min)(positions[1:]) >= 0
+        return positions if is_enough else []
 
     def policy_positions(titles: list[str]) -> list[int]:
-        return _positions(titles, ["state", "policy"]) or _positions(titles, ["state", "action"])
+        state, policy, action = _positions(titles, ["state", "policy", "action"])
+        positions = [state, policy if policy >= 0 else action]
+        return positions if min(positions) >= 0 else []
 
     def match(titles: list[str]) -> Match:
         return Match(is_complete=bool(value_positions(titles) or policy_positions(titles)))
@@ -43,9 +50,12 @@ def read_policy_file(data: bytes, labels: Labels) -> Floats | dict[str, str]:
             f"{_NAME} needs a header with state, and either policy or a column for each action"
         )
     table = read_delimited(text, _NAME, header)
-    if positions := value_positions(header.titles):
-        return _q_table(table, positions, labels)
-    return _policy(table, policy_positions(header.titles), labels)
+    of_values, of_policy = value_positions(header.titles), policy_positions(header.titles)
+    if may_differ:
+        table = _with_known_states(table, (of_values or of_policy)[0], labels)
+    if of_values and not (prefer_policy and of_policy):
+        return _q_table(table, of_values, labels)
+    return _policy(table, of_policy, labels)
 
 
 def _read_npy(data: bytes) -> Floats:
@@ -56,20 +66,25 @@ def _read_npy(data: bytes) -> Floats:
 
 
 def _positions(titles: list[str], wanted: list[str]) -> list[int]:
-    """Where each wanted title is, in its own letter case if possible; empty if one is missing."""
+    """Where each wanted title is, in its own letter case if possible, or else -1."""
     exact = {title: position for position, title in enumerate(_as_labels(titles))}
     any_case = {title.casefold(): position for title, position in exact.items()}
-    if not all(title.casefold() in any_case for title in wanted):
-        return []
-    return [exact.get(title, any_case[title.casefold()]) for title in wanted]
+    return [exact.get(title, any_case.get(title.casefold(), -1)) for title in wanted]
+
+
+def _with_known_states(table: Table, position: int, labels: Labels) -> Table:
+    known = set(labels.states)
+    names = _by_row(table.columns[position])
+    is_known = [name in known or name.replace(" ", "") in known for name in names]
+    return table.take(np.flatnonzero(is_known)) if any(is_known) else table
 
 
 def _q_table(table: Table, positions: list[int], labels: Labels) -> Floats:
-    state_column, *value_columns = (table.columns[position] for position in positions)
-    states = _states(table, state_column, labels)
-    values = fields.numbers(table, list(map(_blanks_as_nan, value_columns)))
+    states = _states(table, table.columns[positions[0]], labels)
+    found = {action: position for action, position in enumerate(positions[1:]) if position >= 0}
+    values = fields.numbers(table, [_blanks_as_nan(table.columns[at]) for at in found.values()])
     q = np.full((len(labels.states), len(labels.actions)), np.nan)
-    q[states] = np.stack(values, axis=1)
+    q[np.ix_(states, list(found))] = np.stack(values, axis=1)
     return q
 
 

@@ -1,6 +1,7 @@
 """A world's step limit, which follows from how far its goals are, and notes on those too far."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.model_world import ModelWorld
 
+_World = TypeVar("_World", bound=ModelWorld)
+
 _LEAST_DEFAULT = 1000
 _TIMES_THE_DISTANCE = 10
 
 
-def with_step_limit(world: ModelWorld, goals: Flags, spec: WorldSpec) -> ModelWorld:
+def with_step_limit(world: _World, goals: Flags, spec: WorldSpec) -> _World:
     """The world with its max_steps, and with notes on goals that are out of reach."""
     mdp = world.mdp
     if not mdp.has_goals:

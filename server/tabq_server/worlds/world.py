@@ -12,7 +12,7 @@ import orjson
 from numpy.typing import ArrayLike
 
 from tabq_engine.environments.environment import Environment
-from tabq_engine.mdp import Flags
+from tabq_engine.mdp import Flags, Floats
 from tabq_engine.settings import Choices
 
 Description = dict[str, Any]  # by the names in the World message, and whatever else a kind needs
@@ -69,6 +69,10 @@ class World(ABC):
     @abstractmethod
     def acting_states(self) -> Flags:
         """For each of the labelled states, whether it has an action."""
+
+    def counts(self) -> Floats | None:
+        """How many observed steps lie behind each state and action, if it was made from any."""
+        return None
 
     def describe(self) -> Description:
         """What was understood. It is stored, and shown to users."""

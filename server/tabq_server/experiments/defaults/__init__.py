@@ -10,7 +10,10 @@ from tabq_engine.settings import SETTINGS, Choices, Settings
 from tabq_server.experiments.defaults.common import Defaults
 from tabq_server.experiments.defaults.models import ModelDefaults
 
-DEFAULTS: dict[str, Callable[[Any, Choices], Defaults]] = {"model": ModelDefaults}
+DEFAULTS: dict[str, Callable[[Any, Choices], Defaults]] = {
+    "model": ModelDefaults,
+    "log": ModelDefaults,
+}
 
 
 def resolve(environment: Environment, chosen: Choices) -> Settings:

@@ -70,11 +70,12 @@ export function inRows() {
     fill(
       legend,
       colorScale("Q", range),
-      h(
-        "span.key",
-        h("span.swatch.mistakes"),
-        `${counted(mistakes.size, "state")} where another action is better`,
-      ),
+      evaluation.mistake_count !== undefined &&
+        h(
+          "span.key",
+          h("span.swatch.mistakes"),
+          `${counted(mistakes.size, "state")} where another action is better`,
+        ),
       qTable.actions.length > ACTIONS_SHOWN &&
         `The first ${ACTIONS_SHOWN} actions; the CSV has all.`,
     );

@@ -41,5 +41,5 @@ export const scoreStats = (score) =>
     stat("Total reward", totalReward(score)),
     score.success_rate !== undefined && stat("Reaches a goal", percent(score.success_rate)),
     stat("Mean steps", number(score.mean_steps, 4)),
-    stat("Gap to the optimum", number(score.gap, 3)),
+    score.gap !== undefined && stat("Gap to the optimum", number(score.gap, 3)),
   );

@@ -17,7 +17,7 @@ const COLUMNS = 9;
 export async function paintPage(_, query) {
   const options = await worldOptions(
     ["name", "slip", "step_reward", "goal_reward"],
-    ["start", "goal", "endings", "legend_text"],
+    ["start", "goal", "endings", "caution", "legend_text"],
   );
   let grid = gridIn(query.grid) ?? blank(ROWS, COLUMNS);
   const brushes = h("form.chips", { "aria-label": "Brush" }, Object.entries(TERRAIN).map(brush));

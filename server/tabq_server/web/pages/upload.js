@@ -54,7 +54,7 @@ export async function uploadPage() {
           h("pre", TABLE),
           h(
             "small",
-            "One row for each outcome. Without probabilities, the world is estimated by counting.",
+            "One row for each outcome. Without probabilities, it is a log of observed steps.",
           ),
         ),
       ),

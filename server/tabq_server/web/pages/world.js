@@ -57,7 +57,9 @@ export async function optimumPage(key) {
   }
   const link = h("a", { href: addressOf("worlds", key) }, worldName(world));
   return [
-    heading("An optimal policy", link, " · solved from the model, with no training"),
+    world.kind === "log"
+      ? heading("The cautious policy", link, " · solved from the log, with no training")
+      : heading("An optimal policy", link, " · solved from the model, with no training"),
     later(solved, "Solving…"),
   ];
 }
@@ -71,7 +73,8 @@ function listed(names, count = names.length) {
 /** @param {tabq.World} world */
 function portrait(world) {
   const { grid } = world;
-  const optimum = h("a", { href: addressOf("optimum", keyOf(world)) }, "See an optimal policy");
+  const solved = world.kind === "log" ? "See the cautious policy" : "See an optimal policy";
+  const optimum = h("a", { href: addressOf("optimum", keyOf(world)) }, solved);
   if (!grid.length) {
     const facts = h(
       "dl.facts.portrait",
@@ -100,7 +103,7 @@ function portrait(world) {
 }
 
 /**
- * The best that has been done, beside the best that can be.
+ * The best that has been done, beside the best that can be, or what a log's own behaviour earns.
  * @param {tabq.World} world
  * @param {boolean} isTrained
  */
@@ -121,6 +124,8 @@ function records(world, isTrained) {
   return h(
     "dl.stats.records",
     stat("Best total reward so far", later(best)),
-    stat("Most that any policy could earn", later(bound, "Computing…")),
+    world.kind === "log"
+      ? stat("The logged behaviour earns", number(world.logged_reward))
+      : stat("Most that any policy could earn", later(bound, "Computing…")),
   );
 }

@@ -60,12 +60,14 @@ class Table(NamedTuple):
     columns: list[Column]
     locate: Locator
     grouping_marks: str = ","  # what may mark thousands in its numbers
+    file: Ints | None = None  # for each row, if several files were joined
 
     def take(self, rows: Longs) -> "Table":
         """These rows, in this order. Messages still point to where they were in the source."""
         return self._replace(
             columns=[column.take(rows) for column in self.columns],
             locate=lambda taken: self.locate(np.sort(rows[taken])),
+            file=None if self.file is None else self.file[rows],
         )
 
 

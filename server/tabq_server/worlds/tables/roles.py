@@ -1,12 +1,18 @@
-"""What each column of a table holds, judged by its title."""
+"""What each column of a table holds, judged by its title or said by the columns option."""
 
 import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.wording import listed, quoted
+from tabq_engine.wording import did_you_mean, listed, quoted
 from tabq_server.worlds.tables.headers import Match
 
+# The user's title for some roles. An empty one says that no column has the role.
+Named = Mapping[str, str]
+
 NUMERIC_ROLES = ("probability", "reward", "cost")
+_LOG_ROLES = ("episode", "time", "truncated")
 
 _SPELLINGS = {
     "state": "s s0 st from fromstate statefrom idstatefrom source src sourcestate currentstate "
@@ -19,42 +25,60 @@ _SPELLINGS = {
     "reward": "r rt rt1 rew payoff immediatereward",
     "cost": "",
     "done": "terminal terminated isterminal isdone ending",
+    "episode": "episodeid ep trajectory trajectoryid traj",
+    "time": "step t timestep stepid stepnumber",
+    "truncated": "truncation istruncated",
 }
-_ROLES = {
-    spelling: role
-    for role, others in _SPELLINGS.items()
-    for spelling in (role.replace("_", ""), *others.split())
+# These count only where no title has one of the spellings above.
+_SECOND_CHOICES = {
+    "episode": "customer customerid user userid patient patientid account accountid session "
+    "sessionid",
+    "time": "time timestamp datetime date day week month period",
 }
-_REQUIRED = (("state",), ("action",), ("next_state",), ("reward", "cost"))
 _UNIT = re.compile(r"(?<=\w)\s*[(\[].*[)\]]\s*$")
 
 
-def match_roles(titles: list[str]) -> Match:
-    """How well these titles would do as the header of a table of transitions."""
-    roles = {role for title in titles if (role := _role(title))}
+def _by_spelling(spellings: Mapping[str, str]) -> dict[str, str]:
+    return {word: role for role, words in spellings.items() for word in words.split()}
+
+
+_OWN_NAMES = {role.replace("_", ""): role for role in _SPELLINGS if role != "time"}
+_ROLES = _OWN_NAMES | _by_spelling(_SPELLINGS)
+_SECOND_ROLES = _by_spelling(_SECOND_CHOICES)
+
+
+def match_roles(titles: list[str], named: Named) -> Match:
+    """How well these titles would do as the header of a table of transitions or a log."""
+    roles = _candidates(titles, named).keys()
     return Match(is_complete=not _missing(roles), known_titles=len(roles))
 
 
-def assign_roles(titles: list[str], where: str) -> dict[str, int]:
-    """The position of the column that plays each role. `where` names the header, for messages."""
-    roles = {position: role for position, title in enumerate(titles) if (role := _role(title))}
-    advice = "name the columns state, action, next_state, probability and reward"
-    if len(set(roles.values())) < 2:
-        raise InvalidInput(f"{where}: there is no header with known names; {advice}")
-    if missing := _missing(set(roles.values())):
-        found = listed([quoted(title) for title in titles])
-        raise InvalidInput(
-            f"{where}: there is no {' or '.join(missing)} column among {found}; {advice}"
-        )
-    first: dict[str, int] = {}
-    for position, role in roles.items():
-        job = "reward" if role == "cost" else role
-        if first.setdefault(job, position) != position:
+def assign_roles(titles: list[str], named: Named, where: str) -> dict[str, int]:
+    """The position of the column that plays each role. `where` names the header, for messages.
+
+    The table is a log unless the result has a probability.
+    """
+    candidates = _candidates(titles, named)
+    _check_named(titles, named, candidates.keys(), where)
+    _check_complete(titles, candidates.keys(), where)
+    if "next_state" not in candidates:
+        candidates.pop("probability", None)  # in a log, that is the chance of the action
+    else:  # which makes a log's own roles optional, so a doubtful one is passed over
+        for role in _LOG_ROLES:
+            if "probability" in candidates or len(candidates.get(role, ())) > 1:
+                candidates.pop(role, None)
+    if "episode" not in candidates:
+        candidates.pop("time", None)
+
+    rivals = candidates | {"reward": candidates.get("reward", []) + candidates.get("cost", [])}
+    for role, positions in rivals.items():
+        if len(positions) > 1:
+            first, second = (quoted(titles[position]) for position in sorted(positions)[:2])
             raise InvalidInput(
-                f"{where}: both {quoted(titles[first[job]])} and {quoted(titles[position])} "
-                f"could be the {job} column; rename or remove one"
+                f"{where}: both {first} and {second} could be the {role} column; rename one, "
+                "or say which with the columns option"
             )
-    return {role: position for position, role in roles.items()}
+    return {role: position for role, [position] in candidates.items()}
 
 
 def bare_title(title: str) -> str:
@@ -64,11 +88,66 @@ def bare_title(title: str) -> str:
     return re.sub(r"[^\w']|_", "", one_prime).casefold()
 
 
-def _role(title: str) -> str | None:
+def _candidates(titles: list[str], named: Named) -> dict[str, list[int]]:
+    """For each role that some title suits, the positions of those that suit it best."""
+    found = {role: _titled(title, titles) for role, title in named.items() if title}
+    taken = {position for positions in found.values() for position in positions}
+    settled = set(named)
+    if named.get("reward") or named.get("cost"):
+        settled |= {"reward", "cost"}
+    for spellings in (_ROLES, _SECOND_ROLES):
+        suited = defaultdict(list)
+        for position, title in enumerate(titles):
+            role = _role(title, spellings)
+            if role and role not in settled and position not in taken:
+                suited[role].append(position)
+        found |= suited
+        settled |= suited.keys()
+    return {role: positions for role, positions in found.items() if positions}
+
+
+def _titled(wanted: str, titles: list[str]) -> list[int]:
+    if wanted in titles:
+        return [position for position, title in enumerate(titles) if title == wanted]
+    bare = bare_title(wanted)
+    return [position for position, title in enumerate(titles) if bare and bare_title(title) == bare]
+
+
+def _role(title: str, spellings: Mapping[str, str]) -> str | None:
     name = bare_title(title)
     singular = re.sub("ies$", "y", name).removesuffix("s") if len(name) > 3 else name
-    return _ROLES.get(name) or _ROLES.get(singular)
+    role = spellings.get(singular)
+    if role in _LOG_ROLES:  # "days" and "sessions" are amounts
+        role = None
+    return spellings.get(name) or role
 
 
-def _missing(roles: set[str]) -> list[str]:
-    return [choices[0] for choices in _REQUIRED if roles.isdisjoint(choices)]
+def _check_named(titles: list[str], named: Named, found: Collection[str], where: str) -> None:
+    for role, title in sorted(named.items()):
+        if role not in _SPELLINGS:
+            raise InvalidInput(
+                f"columns: {quoted(role)} is not one of {', '.join(_SPELLINGS)}; "
+                "give each as ROLE=TITLE, such as episode=customer"
+            )
+        if title and role not in found:
+            hint = did_you_mean(title, titles) or f" among {listed(list(map(quoted, titles)))}"
+            raise InvalidInput(f"{where}: for {role}, there is no column {quoted(title)}{hint}")
+
+
+def _check_complete(titles: list[str], roles: Collection[str], where: str) -> None:
+    advice = (
+        "name the columns state, action, next_state, probability and reward, or for a log "
+        "episode, time, state, action and reward; or say which is which with the columns option"
+    )
+    if len(roles) < 2:
+        raise InvalidInput(f"{where}: there is no header with known names; {advice}")
+    if missing := _missing(roles):
+        found = listed([quoted(title) for title in titles])
+        raise InvalidInput(
+            f"{where}: there is no {' or '.join(missing)} column among {found}; {advice}"
+        )
+
+
+def _missing(roles: Collection[str]) -> list[str]:
+    required = (("state",), ("action",), ("next_state", "episode"), ("reward", "cost"))
+    return [choices[0] for choices in required if set(choices).isdisjoint(roles)]

@@ -41,6 +41,10 @@ class Transitions:
         """Each row's state and action as one index, as in Mdp."""
         return self.state * np.int32(len(self.actions)) + self.action
 
+    def among(self, states: Ints) -> Flags:
+        """For each state, whether it is among these."""
+        return np.bincount(states, minlength=len(self.states)) > 0
+
     def name_pair(self, row: int) -> str:
         state, action = self.states[self.state[row]], self.actions[self.action[row]]
         return f"state {quoted(state)}, action {quoted(action)}"

@@ -16,14 +16,32 @@ def upgrade() -> None:
     op.add_column("settings", sa.Column("chosen", sa.Text()))
     op.add_column("runs", sa.Column("ranking_reward", sa.Double()))
     op.add_column("runs", sa.Column("ranking_margin", sa.Double()))
+    op.add_column("runs", sa.Column("gain_margin", sa.Double()))
+    op.add_column("runs", sa.Column("thin_share", sa.Double()))
+    op.add_column("runs", sa.Column("at_face_value", sa.Boolean()))
     _give_worlds_a_kind()
 
 
 def _give_worlds_a_kind() -> None:
     connection = op.get_bind()
     worlds = sa.table("worlds", sa.column("id"), sa.column("description"))
-    for world_id, description in connection.execute(sa.select(worlds)).all():
-        with_kind = json.dumps(json.loads(description) | {"kind": "model"}, sort_keys=True)
+    for world_id, text in connection.execute(sa.select(worlds)).all():
+        description = json.loads(text)
+        is_log = any("estimated by counting" in note for note in description["notes"])
+        if is_log:
+            _mark_at_face_value(world_id)
+        with_kind = json.dumps(description | {"kind": "log" if is_log else "model"}, sort_keys=True)
         connection.execute(
             worlds.update().where(worlds.c.id == world_id).values(description=with_kind)
         )
+
+
+def _mark_at_face_value(world_id: str) -> None:
+    """A log's runs keep their numbers, but are no longer called optimal, and rank after others."""
+    connection = op.get_bind()
+    columns = "id", "world_id", "status", "rank", "optimal", "at_face_value"
+    runs = sa.table("runs", *map(sa.column, columns))
+    scored = (runs.c.world_id == world_id) & (runs.c.status == "succeeded")
+    for run_id, rank in connection.execute(sa.select(runs.c.id, runs.c.rank).where(scored)).all():
+        change = {"rank": b"\1" + bytes(rank)[1:], "optimal": None, "at_face_value": True}
+        connection.execute(runs.update().where(runs.c.id == run_id).values(change))

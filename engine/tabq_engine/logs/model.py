@@ -1,0 +1,53 @@
+"""A log as an environment."""
+
+import threading
+
+from cachetools import LRUCache
+
+from tabq_engine.environments.finite_model import FiniteModel
+from tabq_engine.errors import Limit
+from tabq_engine.logs.estimates import Estimator
+from tabq_engine.logs.evidence import Evidence
+from tabq_engine.mdp import Ints, Mdp
+from tabq_engine.scoring.score import Score
+
+_REMEMBERED_BYTES = 2**24  # of policies whose scores are kept, since many runs come to the same
+
+
+class LogModel(FiniteModel):
+    """Learners step the cautious model, and what they learn is scored on the evidence.
+
+    A log that version 0.1.0 counted has no evidence, and so can only be taken at face value.
+    """
+
+    kind = "log"
+
+    def __init__(
+        self, mdp: Mdp, evidence: Evidence | None, work_limit: Limit | None = None
+    ) -> None:
+        super().__init__(mdp, work_limit)
+        self.evidence = evidence
+        most = max(_REMEMBERED_BYTES // (4 * mdp.n_states + 1000), 1)
+        self._estimates: LRUCache[bytes, Score] = LRUCache(most)
+        self._estimates_lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.mdp, self.evidence, self.work_limit)
+
+    @property
+    def estimator(self) -> Estimator:
+        assert self.evidence
+        evidence = self.evidence
+        return self._once("estimator", lambda: Estimator(evidence, self.mdp))
+
+    def estimate(self, policy: Ints) -> Score:
+        """What the policy would really earn, as far as the log can tell."""
+        if self.evidence is None:
+            [score] = self.score(policy[None], discount=0)
+            totals = score.total_reward, score.success_rate, score.mean_steps
+            return Score(*totals, loops=score.loops, at_face_value=True)
+        with self._estimates_lock:
+            key = policy.tobytes()
+            if key not in self._estimates:
+                self._estimates[key] = self.estimator.score(policy)
+            return self._estimates[key]

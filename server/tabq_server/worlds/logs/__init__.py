@@ -1,0 +1,1 @@
+"""Worlds given as observed steps: `reading` orders them, and `building` makes the world."""

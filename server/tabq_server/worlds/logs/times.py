@@ -1,0 +1,128 @@
+"""A log's time column as numbers that sort: step numbers, or dates as people write them."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+
+import numpy as np
+from dateutil import parser
+
+from tabq_engine.mdp import Floats
+from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn
+from tabq_server.worlds.tables.fields import bad_field
+
+_MONTH_AND_YEAR = re.compile(r"(0[1-9]|1[0-2]|[1-9](?=[/-]))[./-]((?:19|20)\d\d)")  # 03.2025
+_EXCEL_MONTH = re.compile(r"([A-Za-z]{3,9})-(\d\d)")  # Mar-25, where 25 is the year
+_NUMBERED = re.compile(r"(?i)(?:step|day|week|month|period|t)[ _]?(\d+)")
+_NUMERIC_DATE = re.compile(r"(\d{1,2})(?P<separator>[./-])(\d{1,2})(?P=separator)(\d{4}|\d\d)")
+_CLOCK = re.compile(
+    r"""(?<![\d:+-])(?P<hours>\d{1,2}):(?P<minutes>\d\d)(?::(?P<seconds>\d\d(?:\.\d+)?))?
+        \s*(?:(?P<half>[ap])\.?m\.?)?$""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_UNSTATED = datetime(2000, 1, 1)  # supplies what a date leaves out; a leap year
+_ADVICE = "write dates as 2025-03-31"
+
+# The positions of the year, the month and the day in a date of three numbers.
+_Order = tuple[int, int, int]
+_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = (2, 1, 0), (2, 0, 1), (0, 1, 2)
+
+
+def times(table: Table, column: Column) -> Floats:
+    """Each row's time. 01/02/2025 is refused only if how it is read changes the order."""
+    if isinstance(column, NumberColumn) and np.isfinite(column.values).all():
+        return column.values
+    column = column.as_text()
+    column = column._replace(texts=[" ".join(text.split()) for text in column.texts])
+    if not all(map(_MONTH_AND_YEAR.fullmatch, column.texts)):  # which would pass for decimals
+        for parse in (_number, _iso_date):
+            with suppress(ValueError):
+                return np.fromiter(map(parse, column.texts), np.float64)[column.codes]
+    return _written_dates(table, column)[column.codes]
+
+
+def _number(text: str) -> float:
+    numbered = _NUMBERED.fullmatch(text)
+    number = float(numbered[1] if numbered else text.replace(",", "."))
+    if not math.isfinite(number):
+        raise ValueError(text)
+    return number
+
+
+def _iso_date(text: str) -> float:
+    return _seconds(datetime.fromisoformat(text))
+
+
+def _seconds(moment: datetime) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _written_dates(table: Table, column: TextColumn) -> Floats:
+    """The time of each of the column's texts, in the one order of day and month that fits all."""
+    readings = [_read_all(column.texts, order) for order in _possible_orders(column.texts[0])]
+    complete = [seconds for seconds in readings if len(seconds) == len(column.texts)]
+    if not complete:
+        unreadable = max(map(len, readings))
+        problem = f"neither a number nor a date in the form of the others; {_ADVICE}"
+        raise bad_field(table, [column], unreadable, problem)
+    ranks = [np.unique(seconds, return_inverse=True)[1] for seconds in complete]
+    for other in ranks[1:]:
+        if (other != ranks[0]).any():
+            problem = f"which could have its day or its month first; {_ADVICE}"
+            raise bad_field(table, [column], int(np.argmax(other != ranks[0])), problem)
+    return np.array(complete[0])
+
+
+def _possible_orders(text: str) -> list[_Order]:
+    match = _NUMERIC_DATE.match(text)
+    if match and match["separator"] == ".":
+        return [_DAY_FIRST]
+    if match and match["separator"] == "-":
+        return [_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST]
+    return [_DAY_FIRST, _MONTH_FIRST]
+
+
+def _read_all(texts: list[str], order: _Order) -> list[float]:
+    """The times of the texts, up to the first that can't be read."""
+
+    @cache  # a log has few days, however many times of day
+    def read_date(text: str) -> float:
+        return _seconds(_date(text, order))
+
+    seconds = []
+    with suppress(ValueError, OverflowError):
+        for text in texts:
+            seconds.append(_moment(text, read_date))
+    return seconds
+
+
+def _moment(text: str, read_date: Callable[[str], float]) -> float:
+    clock = _CLOCK.search(text)
+    if not clock:
+        return read_date(text)
+    hours = int(clock["hours"])
+    if clock["half"]:
+        hours = hours % 12 + (12 if clock["half"] in "pP" else 0)
+    time_of_day = 3600 * hours + 60 * int(clock["minutes"]) + float(clock["seconds"] or 0)
+    date = text[: clock.start()].rstrip("T, ")
+    return time_of_day + (read_date(date) if date else 0)
+
+
+def _date(text: str, order: _Order) -> datetime:
+    if match := _NUMERIC_DATE.match(text):
+        numbers = int(match[1]), int(match[3]), int(match[4])
+        year, month, day = (numbers[position] for position in order)
+        date = datetime(parser.parserinfo().convertyear(year), month, day)
+        rest = text[match.end() :]  # such as a time with its zone
+        return parser.parse(rest, default=date) if rest else date
+    if match := _MONTH_AND_YEAR.fullmatch(text):
+        return datetime(int(match[2]), int(match[1]), 1)
+    if match := _EXCEL_MONTH.fullmatch(text):
+        text = f"{match[1]} '{match[2]}"
+    if text.isdecimal():  # a bare number among dates, which the parser would take for a day
+        raise ValueError(text)
+    written: datetime = parser.parse(text, default=_UNSTATED)
+    return written
