@@ -1,4 +1,4 @@
-"""Train Q-tables on any finite world, score them exactly, and find the best later.
+"""Train Q-tables on a model, a simulator or a log, score them honestly, and find the best later.
 
 with tabq.connect() as client:
     print(client.train("tutorial", runs=20).best)
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tabq.results.summaries import Band, Summary, SummaryRow
     from tabq.results.worlds import World
     from tabq.settings import Settings
-    from tabq.sources import Arrays, Grid, Transitions
+    from tabq.sources import Arrays, Grid, Simulator, Transitions
     from tabq_engine.errors import (
         Error,
         InvalidInput,
@@ -51,6 +51,7 @@ __all__ = [
     "Runs",
     "Setting",
     "Settings",
+    "Simulator",
     "Snapshot",
     "Solution",
     "Summary",

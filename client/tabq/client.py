@@ -4,7 +4,7 @@ import os
 import uuid
 import weakref
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -30,6 +30,7 @@ from tabq.results.settings import Setting
 from tabq.results.summaries import Summary
 from tabq.results.worlds import World
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
+from tabq.simulators.known import Simulators
 from tabq.sources import WorldOptions, is_gymnasium_id, to_spec
 from tabq_engine.errors import Error, InvalidInput, NotFound, NotPossible
 from tabq_proto.dicts import to_dict
@@ -58,7 +59,8 @@ def connect(
             or else tabq.db in your data folder.
         token: The token that `server` asks for. By default TABQ_TOKEN.
         tls_ca: A PEM file of the authority that signed its certificate. By default TABQ_TLS_CA.
-        threads: How many threads train inside this process: by default, one for each core.
+        threads: How many threads train inside this process, and how many workers on a simulator
+            of your own: by default, one for each core.
         timeout: How many seconds a call may take.
         patience: How many seconds a server that goes away gets to come back.
     """
@@ -79,7 +81,7 @@ def connect(
             server, token, tls_ca = embedded.address, None, None
         connection = Connection(server, token, tls_ca, timeout, patience)
         stack.callback(connection.close)
-        return Client(connection, stack.pop_all())
+        return Client(connection, stack.pop_all(), threads)
 
 
 class Client:
@@ -90,8 +92,9 @@ class Client:
     id, or a name for the latest of that name. Every error is a subclass of `tabq.Error`.
     """
 
-    def __init__(self, connection: Connection, resources: ExitStack) -> None:
+    def __init__(self, connection: Connection, resources: ExitStack, cores: int | None) -> None:
         self._connection = connection
+        self._simulators = resources.enter_context(closing(Simulators(connection, cores)))
         self._call = connection.call
         self._list_all = connection.list_all
         self._close = weakref.finalize(self, resources.close)
@@ -118,13 +121,15 @@ class Client:
 
         Args:
             source: A preset's name, the path of a map, a table of transitions or a log, a list
-                of paths, a Grid, Transitions, Arrays, a DataFrame, or a Gymnasium environment or
-                its id.
+                of paths, a Grid, Transitions, Arrays, a DataFrame, a Simulator, a Gymnasium
+                environment, its id, or a function that makes one.
             **options: Such as name, start, goal, endings and max_steps; for a grid, also slip,
-                wind, legend and the rewards; for a log, columns and caution. docs/worlds.md
-                describes them all.
+                wind, legend and the rewards; for a log, columns and caution; for a simulator,
+                bounds. docs/worlds.md describes them all.
         """
-        return World.from_message(self._call("CreateWorld", spec=to_spec(source, **options)))
+        world = self._call("CreateWorld", spec=to_spec(source, **options))
+        self._simulators.remember(world, source)
+        return World.from_message(world)
 
     def get_world(self, world: object, **options: Unpack[WorldOptions]) -> World:
         """Describe a stored world, or a source with its options, without storing anything."""
@@ -165,6 +170,7 @@ class Client:
         from_run: RunLike | None = None,
         from_table: object = None,
         world_options: WorldOptions | None = None,
+        executor: object = None,
         wait: bool = True,
         progress: bool = True,
         fetch_runs: bool = True,
@@ -185,6 +191,8 @@ class Client:
             from_run: A succeeded run to train further. Its world and settings carry over.
             from_table: A Q-table to start from: a QTable, an array, a DataFrame or a file's path.
             world_options: For a source, the options that `create_world` takes.
+            executor: For a simulator of your own: a Dask client to train on, in place of worker
+                processes on this machine.
             wait: If False, return as soon as the runs are queued; `wait` gets the result later.
             progress: Whether to show a progress bar on work that takes a while.
             fetch_runs: If False, leave the experiment's `runs` empty, which is quicker if huge.
@@ -192,9 +200,14 @@ class Client:
                 `list_settings`. tabq chooses those that are left out. A list in place of a value
                 makes a sweep, in which every combination is trained on the same seeds.
         """
+        if isinstance(from_table, QTable) and (bins := from_table.bins):
+            settings.setdefault("bins", bins)
         single, sweep = settings_and_sweep(settings)
+        fields = self._world_to_use(world, world_options)
+        own = self._simulators.to_train(world, fields, from_run, executor)
         request = {
-            **self._world_to_use(world, world_options),
+            **({"world": own.id} if own and from_run is not None else fields),
+            "lease": self._simulators.new_token() if own else None,
             "settings": single,
             "sweep": sweep,
             "name": name,
@@ -208,9 +221,11 @@ class Client:
         queued = None
         try:
             queued = self._call("Train", **request)
+            if own:
+                self._simulators.hosting.start(queued.id, own.id, executor, request["lease"])
             if not wait:
                 return self._experiment(queued, fetch_runs)
-            ended = last_report(self._connection.watch(str(queued.id)), progress)
+            ended = last_report(self._simulators.follow(str(queued.id)), progress)
         except KeyboardInterrupt:
             with suppress(Error):
                 # With no answer yet, the request may still have arrived. Sending it again under
@@ -228,12 +243,38 @@ class Client:
 
         `progress` and `fetch_runs` are as in `train`.
         """
-        reports = self._connection.watch(experiment_key(experiment))
+        reports = self._simulators.follow(experiment_key(experiment))
         return self._experiment(last_report(reports, progress), fetch_runs)
+
+    def resume(
+        self,
+        experiment: ExperimentLike,
+        simulator: object = None,
+        *,
+        executor: object = None,
+        progress: bool = True,
+        fetch_runs: bool = True,
+    ) -> Experiment:
+        """Finish an experiment on a simulator of your own that was interrupted, and return it.
+
+        Its runs go on from their checkpoints, and end as they would have. `simulator` must be the
+        one that was trained; it may be left out if this client has had it. The other arguments are
+        as in `train`.
+        """
+        found = self._call("GetExperiment", experiment=experiment_key(experiment))
+        if found.status in ("running", "interrupted"):
+            world = self._call("GetWorld", world=found.world)
+            if simulator is not None:
+                self._simulators.recognise(world, simulator)
+            if world.simulator.digest:
+                self._simulators.hosting.start(
+                    found.id, world.id, executor, self._simulators.new_token(), take_over=True
+                )
+        return self.wait(found.id, progress=progress, fetch_runs=fetch_runs)
 
     def watch(self, experiment: ExperimentLike) -> Iterator[Experiment]:
         """Yield the experiment, without its runs, each time that it changes, until it ends."""
-        yield from map(Experiment.from_message, self._connection.watch(experiment_key(experiment)))
+        yield from map(Experiment.from_message, self._simulators.follow(experiment_key(experiment)))
 
     def get_experiment(self, experiment: ExperimentLike, *, fetch_runs: bool = True) -> Experiment:
         """An experiment as it is now. `fetch_runs=False` leaves its `runs` empty."""
@@ -335,7 +376,10 @@ class Client:
         return [Snapshot(**to_dict(snapshot)) for snapshot in found]
 
     def get_q_table(self, run: RunLike, episode: int | None = None) -> QTable:
-        """A run's last Q-table with its policy, or that of its snapshot at `episode`."""
+        """The Q-table that a run answers with, and its policy; or its snapshot at `episode`.
+
+        A run answers with its last table or, in a simulator, with its best.
+        """
         chunks = self._call("GetQTable", run=run_id(run), episode=episode, omit_cells=True)
         return QTable.from_chunks(chunks)
 
@@ -344,7 +388,13 @@ class Client:
         return Curve.from_message(self._call("GetCurve", run=run_id(run)))
 
     def explain(
-        self, run: RunLike, episode: int | None = None, *, limit: int | None = None, skip: int = 0
+        self,
+        run: RunLike,
+        episode: int | None = None,
+        *,
+        limit: int | None = None,
+        skip: int = 0,
+        simulator: object = None,
     ) -> Explanation:
         """Replay a run, and return each update of one episode with its arithmetic.
 
@@ -353,8 +403,12 @@ class Client:
             episode: Counted from 1; by default, the run's first.
             limit: How many updates to return: 1,000 by default, and 10,000 at most.
             skip: How many updates to pass over first.
+            simulator: For a run on a simulator of your own: that one, if it is new to this client.
         """
-        message = self._call("Explain", run=run_id(run), episode=episode, limit=limit, skip=skip)
+        request = {"run": run_id(run), "episode": episode, "limit": limit, "skip": skip}
+        if own := self._simulators.of_run(run_id(run), simulator):
+            return Explanation.from_message(self._simulators.hosting.explain(own.id, request))
+        message = self._call("Explain", **request)
         return Explanation.from_message(message)
 
     # Policies
@@ -380,15 +434,27 @@ class Client:
             run: A run, which is scored on its own world unless `world` is given.
             episode: The episode of one of its snapshots; by default, the last.
             world: The world for `q_table` or `policy`; or another one for the run, such as next
-                month's log. States and actions are matched by their labels.
+                month's log or any simulator. States and actions are matched by their labels.
             q_table: A QTable, an array, a DataFrame, or the path of a .npy or CSV file.
             policy: A mapping from states to actions, each state's action index, or a CSV's path.
             discount: The discount for value and gap; by default the run's, or the world's.
             find_mistakes: Whether to list the states where another action is better.
             **options: For a source, the options that `create_world` takes.
         """
+        fields = self._world_to_use(world, options)
+        if simulator := self._simulators.to_play(world, fields, run, episode, q_table):
+            if sum(given is not None for given in (run, q_table, policy)) != 1:
+                raise InvalidInput("give a run, or else a world with one of q_table or policy")
+            table, seed = (
+                (q_table, 0)
+                if run is None
+                else (self.get_q_table(run, episode), self.get_run(run).seed)
+            )
+            return Evaluation.from_message(
+                self._simulators.hosting.play(simulator, table, policy, seed)
+            )
         request = {
-            **self._world_to_use(world, options),
+            **fields,
             **({} if policy is None else policy_fields(policy)),
             **q_table_fields(q_table, "q_table", "file"),
             "run": None if run is None else run_id(run),

@@ -43,6 +43,8 @@ class SettingOptions(TypedDict, total=False):
     final_temperature: Swept[float]
     decay_episodes: Swept[int]
     decay_visits: Swept[float]
+    bins: Swept[int | tuple[int, ...]]  # a tuple gives each real dimension's
+    until_settled: Swept[bool]
 
 
 class Settings(dict[str, Any]):
@@ -51,6 +53,11 @@ class Settings(dict[str, Any]):
     A setting that doesn't apply is missing from the dictionary, and None as an attribute.
     `Client.list_settings` says what each means.
     """
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        super().__init__(values)
+        if bins := self.get("bins"):
+            self["bins"] = tuple(map(int, bins.split("x"))) if isinstance(bins, str) else int(bins)
 
     def __getattr__(self, name: str) -> Any:
         if name in NAMES:
@@ -69,11 +76,22 @@ def settings_and_sweep(
             raise InvalidInput(f"there is no setting {quoted(name)}{did_you_mean(name, NAMES)}")
         if isinstance(value, np.ndarray | np.generic):
             value = value.tolist()
+        if name == "bins":
+            value = _bins_as_text(value)
         if isinstance(value, Iterable) and not isinstance(value, str):
             sweep[name] = ListValue(values=[_value(name, one) for one in value])
         elif value is not None:
-            single[name] = _value(name, value) if name == "initial_q" else whole_if_possible(value)
+            single[name] = (
+                _value(name, value) if name in ("initial_q", "bins") else whole_if_possible(value)
+            )
     return message_of(settings_pb2.Settings, single), sweep
+
+
+def _bins_as_text(value: object) -> object:
+    """A tuple is one value, which travels as text such as 6x6x12x12."""
+    if isinstance(value, tuple):
+        return "x".join(str(whole_if_possible(count)) for count in value)
+    return list(map(_bins_as_text, value)) if isinstance(value, list) else value
 
 
 def whole_if_possible(value: object) -> object:

@@ -5,6 +5,7 @@ for others.
 """
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +20,7 @@ from tabq_engine.wording import did_you_mean, quoted
 Value = bool | int | float | str
 Choices = Mapping[str, Value]  # some settings by name, such as those that a user gave
 Type = TypeVar("Type")
+_BIN_COUNTS = re.compile(r"[1-9][0-9]{0,5}(x[1-9][0-9]{0,5}){0,999}")
 
 
 class Values(NamedTuple):
@@ -114,6 +116,12 @@ _INITIAL_Q = Values(
     convert=lambda value: value if value == "random" else _FINITE.convert(value),
     phrase='a finite number or "random"',
 )
+_BIN_COUNT = _whole(1, 1_000_000)
+_BINS = Values(
+    allows=lambda value: _BIN_COUNT.allows(value) or bool(_BIN_COUNTS.fullmatch(str(value))),
+    convert=lambda value: value if "x" in str(value) else int(value),
+    phrase="a whole number from 1 to 1,000,000, or one for each dimension, as in 6x6x12x12",
+)
 _DECAY, _CHANGING = _one_of(DECAYS), DECAYS[1:]
 _DECAY_SETTINGS = "learning_rate_decay", "epsilon_decay", "temperature_decay"
 _EPSILON_GREEDY = _with("exploration", "epsilon_greedy")
@@ -131,11 +139,13 @@ class Settings:
     algorithm: str = _setting("q_learning", _one_of(LEARNERS))
     trace_decay: float = _setting(0.9, _SHARE, _of_learners("trace_decay"))
     planning_steps: int = _setting(10, _whole(0, 100_000), _of_learners("planning_steps"))
+    bins: int | str | None = _setting(None, _BINS)  # None where nothing is cut into bins
     discount: float = _setting(0.99, _SHARE)
     initial_q: float | str | None = _setting(None, _INITIAL_Q)  # None where a table is given
 
     episodes: int | None = _setting(None, _whole(1))
     until_optimal: bool = _setting(False, _FLAG)
+    until_settled: bool | None = _setting(None, _FLAG)  # None where scores are exact
     steps: int | None = _setting(None, _whole(1))
     snapshot_every: int = _setting(0, _whole(0))
 
@@ -196,6 +206,11 @@ class Settings:
 
 
 SETTINGS: dict[str, Setting] = {one.name: one.metadata["rules"] for one in fields(Settings)}
+
+
+def bin_counts(bins: int | str) -> tuple[int, ...]:
+    """The numbers in a value of the setting `bins`."""
+    return tuple(map(int, str(bins).split("x")))
 
 
 def checked(name: str, value: object) -> Value:

@@ -100,7 +100,7 @@ def test_a_learner_that_has_gained_state_goes_on_from_an_older_checkpoint(tally)
     agents = Agents.start(road, settings, seeds)
     agents.pause_at(NO_LIMIT, 22)
     agents.advance(road)
-    [checkpoint] = agents.save(np.array([0]))
+    [checkpoint] = agents.save(road, np.array([0]))
     older = unpack(checkpoint)
     older["memory"] = older["memory"][["tries"]].astype([("tries", "i8")])
 

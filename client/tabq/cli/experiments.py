@@ -45,17 +45,30 @@ def wait(client: tabq.Client, experiment: str) -> Output:
     return ended, lambda: _outcome(client, ended)
 
 
+@client_command()
+@click.argument("experiment")
+@click.argument("simulator")
+def resume(client: tabq.Client, experiment: str, simulator: str) -> Output:
+    """Finish an interrupted experiment on SIMULATOR, a Gymnasium id."""
+    ended = client.resume(experiment, simulator, fetch_runs=False)
+    return ended, lambda: _outcome(client, ended)
+
+
 def _outcome(client: tabq.Client, experiment: tabq.Experiment) -> str:
     """The world, a sweep's summary, the best policy, and last the result, where the eye ends up."""
-    world = repr(client.get_world(experiment.world)).partition("\n")[0]  # its notes follow below
+    described = client.get_world(experiment.world)
+    world = repr(described).partition("\n")[0]  # its notes follow below
     if experiment.status == "running":
         return paragraphs(world, experiment, f"To see the result: tabq wait {experiment.id}")
+    if experiment.status == "interrupted":
+        return paragraphs(world, experiment, f"To finish it: tabq resume {experiment.id} SIMULATOR")
     if experiment.best is None:
         [example] = client.list_runs(experiment=experiment, limit=1)  # it says what went wrong
         return paragraphs(world, experiment, example)
     ranking = client.get_summary(experiment, curves=0) if experiment.swept else None
     policy = preview(client.get_q_table(experiment.best))
-    path = client.evaluate(experiment.best).describe_path()
+    is_played = described.kind == "simulator"  # where there is no one path to show
+    path = None if is_played else client.evaluate(experiment.best).describe_path()
     return paragraphs(world, ranking, policy, path, experiment)
 
 
@@ -100,4 +113,4 @@ def delete_experiment(client: tabq.Client, experiment: str) -> Output:
     return {}, lambda: "Deleted."
 
 
-COMMANDS = train, wait, summary, experiments, cancel, delete_experiment
+COMMANDS = train, wait, resume, summary, experiments, cancel, delete_experiment

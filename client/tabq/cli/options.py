@@ -22,8 +22,9 @@ Given = dict[str, Any]  # the options of a group that the user gave, by their na
 _HELP = {
     "wind": "In a grid, how many cells each column pushes up, as 0,0,1.",
     "legend": "In a grid, what a symbol means, as SYMBOL=KIND[:REWARD[:ending]].",
+    "bounds": "In a simulator, the low and the high of each real dimension, as -1,1,0,5.",
     "columns": "In a table or a log, a column's role and title, as episode=customer.",
-    "samples": "For Gymnasium, sample this many steps in place of using P.",
+    "samples": "For Gymnasium, make a log of this many random steps, and learn from that.",
     "sample_seed": "The seed for that sampling.",
 }
 _NUMBER_TYPES = {FieldDescriptor.TYPE_INT32: int, FieldDescriptor.TYPE_DOUBLE: float}
@@ -108,7 +109,10 @@ def _group_of(group: str, options: dict[str, Decorator]) -> Decorator:
 
 
 def _setting_value(field: FieldDescriptor, word: str) -> Scalar:
-    if field.type == field.TYPE_STRING or (field.name == "initial_q" and word == "random"):
+    is_text = (field.name, word) == ("initial_q", "random") or (
+        field.name == "bins" and "x" in word
+    )
+    if field.type == field.TYPE_STRING or is_text:
         return word
     if field.type == field.TYPE_BOOL:
         return bool(click.BOOL(word))

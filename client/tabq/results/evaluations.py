@@ -16,7 +16,7 @@ from tabq_proto.v1 import policies_pb2
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Evaluation:
-    """A policy's scores, computed from the world's model.
+    """A policy's scores: computed from a model, played in a simulator, or estimated from a log.
 
     Attributes:
         total_reward: The expected undiscounted reward from the start, within the step limit.
@@ -70,13 +70,15 @@ class Evaluation:
 
     def describe_path(self) -> str:
         """The path as text, and the loop if there is one."""
+        if not self.path:  # as in a simulator
+            return ""
         description = f"Path: {text.path(self.path)}"
         if self.loop:
             description += f"\nIt loops for ever at: {text.path([*self.loop, self.loop[0]])}"
         return description
 
     def __repr__(self) -> str:
-        return f"Policy: {text.scores(self)}\n{self.verdict}\n{self.describe_path()}"
+        return f"Policy: {text.scores(self)}\n{self.verdict}\n{self.describe_path()}".rstrip()
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)

@@ -20,7 +20,8 @@ class Experiment:
         name: A name to find it by.
         labels: Labels to find it by.
         world: Its world's id.
-        status: "running", "succeeded", "cancelled", or "failed" if no run succeeded.
+        status: "running", "succeeded", "cancelled", "failed" if no run succeeded, or
+            "interrupted" if the client that was training it on its own simulator has gone.
         seed: The first seed of each setting.
         run_count: The runs of all settings together.
         succeeded_count: How many runs have succeeded.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from tabq.display import text
 from tabq.labels import from_labels, label
@@ -22,6 +22,8 @@ from tabq_proto.v1 import policies_pb2
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+    from tabq.results.observing import Observer
 
 _MOST_ACTIONS_SHOWN = 12
 
@@ -37,12 +39,25 @@ class Policy(np.ndarray[Any, np.dtype[np.int32]]):
 
     q_table: QTable | None = None
 
-    def __call__(self, state: object) -> Any:
-        """The label of the action to take in a state, or None if it has no action."""
-        if self.q_table is None:
+    def __call__(
+        self,
+        state: object,
+        legal: Iterable[object] | None = None,
+        *,
+        action_mask: ArrayLike | None = None,
+    ) -> Any:
+        """The action to take in a state, or None if it has none.
+
+        For a simulator, give the raw observation, and get the action as its `step` takes it. A
+        state that training never met gets the first legal action. Say which are legal there with
+        `legal`, a list of actions, or with `action_mask`, a truth value for each action.
+        """
+        if (table := self.q_table) is None:
             raise InvalidInput("only a whole policy can be called, not a slice or a copy of one")
-        action = self[self.q_table.row_of(state)]
-        return self.q_table.actions[action] if action >= 0 else None
+        if table._observer:
+            return table._observer.action(table.values, state, legal, action_mask)
+        action = self[table.row_of(state)]
+        return table.actions[action] if action >= 0 else None
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         # What NumPy computes from a policy, such as `policy >= 0`, is an ordinary array.
@@ -75,6 +90,7 @@ class QTable:
     grid: list[str]
     _state_labels: list[str]  # empty for a grid, whose states follow from its shape
     _action_indices: NDArray[np.int32]
+    _observer: Observer | None = None  # in a simulator
 
     @classmethod
     def from_chunks(cls, chunks: Sequence[policies_pb2.QTable]) -> Self:
@@ -82,22 +98,43 @@ class QTable:
         values = np.concatenate([to_array(chunk.values.values, np.float64) for chunk in chunks])
         counts = np.concatenate([to_array(chunk.counts.values, np.int64) for chunk in chunks])
         shape = -1, chunks[0].values.columns
+        labels, observer = [state for chunk in chunks for state in chunk.states[:]], None
+        if chunks[0].HasField("simulator"):
+            from tabq.results.observing import Observer  # which loads much of the engine
+
+            observer = Observer(chunks[0].simulator, labels)
         return cls(
+            _observer=observer,
             world=chunks[0].world,
             values=values.reshape(shape),
             counts=counts.reshape(shape) if len(counts) else None,
             actions=from_labels([action for chunk in chunks for action in chunk.actions[:]]),
             grid=[row for chunk in chunks for row in chunk.grid[:]],
-            _state_labels=[state for chunk in chunks for state in chunk.states[:]],
+            _state_labels=labels,
             _action_indices=np.concatenate([to_array(chunk.policy, np.int32) for chunk in chunks]),
         )
 
     @cached_property
     def states(self) -> list[Any]:
-        """The rows' labels. A grid's are (row, column)."""
+        """The rows' labels. A grid's are (row, column), and binned ones are their bins' numbers."""
+        if self._observer and not self._state_labels:
+            return from_labels(self._observer.states.labels())
         if self.grid:
             return list(product(range(len(self.grid)), range(len(self.grid[0]))))
         return from_labels(self._state_labels)
+
+    @property
+    def bins(self) -> int | tuple[int, ...] | None:
+        """In a simulator with real observations, the setting that gives a table of this shape."""
+        counts = (
+            [axis.bins for axis in self._observer.axes if not axis.whole] if self._observer else []
+        )
+        return tuple(counts) if len(set(counts)) > 1 else max(counts, default=None)
+
+    @property
+    def edges(self) -> list[NDArray[np.float64]]:
+        """In a simulator, for each dimension: where one bin ends and the next begins."""
+        return [axis.edges for axis in self._observer.axes] if self._observer else []
 
     @property
     def policy(self) -> Policy:
@@ -107,7 +144,14 @@ class QTable:
         return policy
 
     def row_of(self, state: object) -> int:
-        """The row of `values` that belongs to a state. A grid's may be given by its number too."""
+        """The row of `values` that belongs to a state. A grid's may be given by its number too.
+
+        For a simulator, give the raw observation.
+        """
+        if self._observer:
+            if rows := self._observer.rows_of(state):
+                return rows[0]
+            raise NotFound(f"training never met the state {text.shown(label(state))}")
         width = len(self.grid[0]) if self.grid else 0
         match state:  # a cell is found by arithmetic, since naming a million takes seconds
             case (int(row), int(column)) if 0 <= row < len(self.grid) and 0 <= column < width:

@@ -14,13 +14,15 @@ from tabq_proto.v1 import worlds_pb2
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class World:
-    """A finite MDP with named states and actions. It never changes once it is made.
+    """Something to learn in: a finite model, a simulator or a log. It never changes.
 
     Attributes:
         id: A digest of the content, so the same content is always the same world.
         name: The name that last pointed here. Empty once all its names have moved on.
+        bounds: In a simulator, the low and the high of each real dimension that is cut into bins.
         kind: "model", "simulator" or "log".
-        state_count: How many states it has. In a grid, every cell is one.
+        state_count: How many states it has. In a grid, every cell is one. In a simulator, 0
+            where that depends on the run.
         actions: The actions' labels, in the order of a Q-table's columns.
         transition_count: How many outcomes all the actions have together.
         starts: The first hundred start states.
@@ -41,6 +43,7 @@ class World:
     id: str
     name: str
     kind: str
+    bounds: list[tuple[float, float]]
     state_count: int
     actions: list[Any]
     transition_count: int
@@ -61,6 +64,10 @@ class World:
     def from_message(cls, message: worlds_pb2.World) -> Self:
         """Convert the service's message."""
         fields = to_dict(message)
+        fields.pop("simulator", None)
+        fields["bounds"] = [
+            (axis.low, axis.high) for axis in message.simulator.axes if not axis.whole
+        ]
         fields["actions"] = from_labels(fields["actions"])
         fields["starts"] = from_labels(fields["starts"])
         fields["suggested"] = Settings(fields["suggested"])
@@ -71,6 +78,14 @@ class World:
         return "\n".join([f"{title}: {', '.join(self._facts())}", *text.notes(self.notes)])
 
     def _facts(self) -> list[str]:
+        if self.kind == "simulator":
+            ranges = ", ".join(f"{low:.4g} to {high:.4g}" for low, high in self.bounds)
+            facts = [
+                "a simulator",
+                counted(len(self.actions), "action"),
+                f"step limit {self.max_steps:,}",
+            ]
+            return [*facts, f"bins over {ranges}"] if ranges else facts
         size = counted(self.state_count, "state")
         if self.grid:
             size = f"{len(self.grid)}x{len(self.grid[0])} grid"

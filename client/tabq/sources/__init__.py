@@ -4,24 +4,23 @@ import os
 import re
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import Unpack, cast
 
 from tabq.labels import label
+from tabq.simulators.simulator import Simulator
+from tabq.simulators.wrappers import is_environment
 from tabq.sources.arrays import Arrays
-from tabq.sources.environments import Sampling, environment_spec, registered_spec
 from tabq.sources.files import files_spec
 from tabq.sources.frames import frame_message
-from tabq.sources.options import WorldOptions, options_spec, whole_number
+from tabq.sources.options import Sampling, WorldOptions, options_spec, whole_number
 from tabq.sources.transitions import Transitions
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 
-if TYPE_CHECKING:
-    from tabq.sources.environments import Env
-
 __all__ = [
     "Arrays",
     "Grid",
+    "Simulator",
     "Transitions",
     "WorldOptions",
     "is_file",
@@ -65,11 +64,13 @@ def to_spec(source: object, **options: Unpack[WorldOptions]) -> WorldSpec:
     )
     try:
         overrides = options_spec(given)
-        spec = _source_spec(source, sampling)
+        spec = _source_spec(source, sampling, overrides)
     except UnicodeEncodeError as error:
         raise InvalidInput(f"{error.object!a:.80} is not valid Unicode text") from None
     if given or sampling != Sampling():
         spec.ClearField("name")  # an environment's id stands for the environment as it is
+    if overrides.goal:
+        spec.ClearField("goal")
     spec.MergeFrom(overrides)
     return spec
 
@@ -79,11 +80,12 @@ def _take_whole(options: dict[str, object], name: str, least: int) -> int | None
     return whole_number(name, options.pop(name), least) if name in options else None
 
 
-def _source_spec(source: object, sampling: Sampling) -> WorldSpec:
-    if _is_instance(source, "gymnasium", "Env"):
-        return environment_spec(cast("Env", source), sampling)
-    if isinstance(source, str) and is_gymnasium_id(source) and not is_file(source):
-        return registered_spec(source, sampling)
+def _source_spec(source: object, sampling: Sampling, options: WorldSpec) -> WorldSpec:
+    is_id = isinstance(source, str) and is_gymnasium_id(source) and not is_file(source)
+    if is_id or callable(source) or isinstance(source, Simulator) or is_environment(source):
+        from tabq.sources.environments import steppable_spec  # which loads much of the engine
+
+        return steppable_spec(source, sampling, options)
     if sampling != Sampling():
         raise InvalidInput("samples and sample_seed apply only to Gymnasium environments")
     match source:
@@ -107,7 +109,7 @@ def _source_spec(source: object, sampling: Sampling) -> WorldSpec:
         return WorldSpec(frame=frame_message(source))
     raise InvalidInput(
         f"a world can't be made from {type(source).__name__}; give a preset's name, one or more "
-        "paths, a Grid, Transitions, Arrays, a DataFrame, or a Gymnasium environment or its id"
+        "paths, a Grid, Transitions, Arrays, a DataFrame, a Simulator, or an environment or its id"
     )
 
 

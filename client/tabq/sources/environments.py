@@ -1,18 +1,24 @@
-"""Gymnasium environments as tables: exact where `P` tells the whole truth, otherwise sampled."""
+"""An environment as a world: a built-in twin, the model in its `P`, a log of it, or a simulator."""
 
 import itertools
 import math
 import random
-import warnings
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
 from tabq.labels import label
+from tabq.simulators.adapters import global_generators_kept, made
+from tabq.simulators.describing import describe
+from tabq.simulators.twins import twin_of
+from tabq.simulators.wrappers import is_environment, is_passively_wrapped, step_limit
+from tabq.sources.options import Sampling
 from tabq.sources.transitions import Row, Transitions
-from tabq_engine.errors import InvalidInput, LimitExceeded, NotFound, NotPossible
+from tabq_engine.errors import InvalidInput, LimitExceeded
+from tabq_engine.simulators.control import GYMNASIUM_IDS, TASKS
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 
 if TYPE_CHECKING:
@@ -21,26 +27,9 @@ if TYPE_CHECKING:
     Env = gymnasium.Env[Any, Any]  # its observations and actions may be of any type
     Space = gymnasium.Space[Any]
 
-_DEFAULT_SAMPLES = 200_000
 _PROBE_STEPS = 10_000
 _LONGEST_EPISODE = 1000  # while sampling an environment that has no limit of its own
 _MOST_VALUES = 4_000_000
-_PASSIVE_WRAPPERS = {  # wrappers that change nothing but the step limit
-    "HumanRendering",
-    "OrderEnforcing",
-    "PassiveEnvChecker",
-    "RecordEpisodeStatistics",
-    "RecordVideo",
-    "RenderCollection",
-    "TimeLimit",
-}
-
-
-class Sampling(NamedTuple):
-    """The options that the client applies itself; None where the user gave none."""
-
-    samples: int | None = None
-    sample_seed: int | None = None
 
 
 class _Dynamics(NamedTuple):
@@ -51,36 +40,51 @@ class _Dynamics(NamedTuple):
     estimated: bool
 
 
-def registered_spec(env_id: str, sampling: Sampling) -> WorldSpec:
-    """The world of the environment that Gymnasium makes from this id."""
-    try:
-        import gymnasium
-    except ImportError:
-        raise NotPossible(
-            f"{env_id} needs an extra: pip install '.[gymnasium]' in the clone"
-        ) from None
-    try:
-        with warnings.catch_warnings(action="ignore"):  # they repeat the error
-            env = gymnasium.make(env_id)
-    except (gymnasium.error.Error, ImportError) as error:
-        missing = isinstance(error, gymnasium.error.DependencyNotInstalled | ImportError)
-        reason = " ".join(str(error).split())
-        raise (NotPossible if missing else NotFound)(f"can't make {env_id}: {reason}") from None
-    with env:
-        spec = _spec_of(env, sampling)
-    spec.name = env_id
+def steppable_spec(source: object, sampling: Sampling, options: WorldSpec) -> WorldSpec:
+    """The world of a Simulator, an environment, a function that makes either, or a Gymnasium id."""
+    if isinstance(source, str) and source in GYMNASIUM_IDS and not sampling.samples:
+        return WorldSpec(preset=GYMNASIUM_IDS[source])
+    with global_generators_kept():
+        made_one = made(source)
+        spec = _built_in_or_finite(made_one, sampling)
+        if spec is None:
+            spec = WorldSpec(
+                simulator=describe(made_one, options.max_steps, len(options.bounds) // 2)
+            )
+    if isinstance(source, str):
+        spec.name = source
+        cast("Env", made_one).close()
+    elif not spec.preset and (env_id := _id_of(made_one, spec, sampling, options)):
+        spec.name = env_id
     return spec
 
 
-def environment_spec(env: "Env", sampling: Sampling) -> WorldSpec:
-    """Named after its id only if it is the same world as that id makes."""
-    spec = _spec_of(env, sampling)
-    if env.spec and _looks_registered(env):
-        # P can be edited in place. A sampled model is too slow to make twice.
-        registered = spec if spec.transitions.estimated else registered_spec(env.spec.id, sampling)
-        if registered.transitions == spec.transitions:
-            spec.name = env.spec.id
-    return spec
+def _built_in_or_finite(env: Any, sampling: Sampling) -> WorldSpec | None:
+    if not is_environment(env):
+        if sampling.samples:
+            raise InvalidInput("samples applies only to Gymnasium environments")
+        return None
+    if sampling.samples:
+        return _table_of(env, sampling)
+    if preset := twin_of(env):
+        limit = step_limit(env)
+        is_usual = preset not in TASKS or limit == TASKS[preset].traits.max_steps
+        return WorldSpec(preset=preset, max_steps=None if is_usual else limit)
+    is_gymnasiums = any(kind.__module__ == "gymnasium.core" for kind in type(env).__mro__)
+    return _table_of(env, sampling) if is_gymnasiums and hasattr(env.unwrapped, "P") else None
+
+
+def _id_of(env: Any, spec: WorldSpec, sampling: Sampling, options: WorldSpec) -> str | None:
+    """An environment goes by its id only if it is the same world as that id makes."""
+    if not (
+        hasattr(getattr(env, "spec", None), "id")
+        and "gymnasium" in sys.modules
+        and _looks_registered(env)
+    ):
+        return None
+    registered = steppable_spec(env.spec.id, sampling, options)  # P can be edited in place
+    registered.ClearField("name")
+    return env.spec.id if registered == spec else None
 
 
 def _looks_registered(env: "Env") -> bool:
@@ -91,20 +95,30 @@ def _looks_registered(env: "Env") -> bool:
     entry = registry[env.spec.id]
     # Arguments are compared as text, since they may hold arrays.
     given, registered = _without_rendering(env.spec.kwargs), _without_rendering(entry.kwargs)
-    same_limit = _step_limit(env) == entry.max_episode_steps
-    return _is_passively_wrapped(env) and same_limit and repr(given) == repr(registered)
+    same_limit = step_limit(env) == entry.max_episode_steps
+    return is_passively_wrapped(env) and same_limit and repr(given) == repr(registered)
 
 
 def _without_rendering(kwargs: dict[str, object]) -> dict[str, object]:
     return {name: value for name, value in kwargs.items() if name != "render_mode"}
 
 
-def _spec_of(env: "Env", sampling: Sampling) -> WorldSpec:
-    states = _values(env.observation_space, "observation")
-    actions = _values(env.action_space, "action")
+def _table_of(env: "Env", sampling: Sampling) -> WorldSpec | None:
+    """A log if samples are asked for, and otherwise the model in `P` if that can be trusted."""
+    try:
+        states = _values(env.observation_space, "observation")
+        actions = _values(env.action_space, "action")
+    except InvalidInput:
+        if sampling.samples:
+            raise
+        return None
     seed = sampling.sample_seed or 0
-    dynamics = None if sampling.samples else _published(env, actions, seed)
-    dynamics = dynamics or _sampled(env, actions, sampling.samples or _DEFAULT_SAMPLES, seed)
+    if sampling.samples:
+        dynamics = _sampled(env, actions, sampling.samples, seed)
+    elif published := _published(env, actions, seed):
+        dynamics = published
+    else:
+        return None
 
     if isinstance(states[0], tuple):  # no numbers to keep, and most combinations never occur
         seen = {state for row in dynamics.rows for state in (row.state, row.next_state)}
@@ -114,8 +128,13 @@ def _spec_of(env: "Env", sampling: Sampling) -> WorldSpec:
     total = sum(weights.values())
     message.start_probability.extend(weights.get(state, 0) / total for state in message.states)
     message.estimated = dynamics.estimated
-    message.best_endings_are_goals = any(map(_is_toy_text, type(env.unwrapped).__mro__))
-    return WorldSpec(transitions=message, max_steps=_step_limit(env))
+    # A lake's goal may be out of reach, and then its holes are the endings that pay most.
+    ancestors = type(env.unwrapped).__mro__
+    is_lake = any(kind.__name__ == "FrozenLakeEnv" for kind in ancestors)
+    goals = np.flatnonzero(vars(env.unwrapped)["desc"] == b"G").tolist() if is_lake else []
+    message.best_endings_are_goals = any(map(_is_toy_text, ancestors)) and not is_lake
+    goals = goals if set(goals) <= set(states) and is_passively_wrapped(env) else []
+    return WorldSpec(transitions=message, max_steps=step_limit(env), goal=map(str, goals))
 
 
 def _values(space: "Space", role: str) -> list[Hashable]:
@@ -130,8 +149,8 @@ def _values(space: "Space", role: str) -> list[Hashable]:
         _check_count(math.prod(map(len, parts)), role)
         return list(itertools.product(*parts))
     raise InvalidInput(
-        f"a table needs a Discrete {role} space, or a Tuple of them, not {type(space).__name__}; "
-        "wrap the environment to discretise it"
+        f"a log needs a Discrete {role} space, or a Tuple of them, not {type(space).__name__}; "
+        "leave samples out, to learn in the environment itself"
     )
 
 
@@ -140,32 +159,12 @@ def _check_count(count: int, role: str) -> None:
         raise LimitExceeded(f"{count:,} is past the limit of {_MOST_VALUES:,} {role}s")
 
 
-def _wrappers(env: "Env") -> Iterator["Env"]:
-    from gymnasium import Wrapper
-
-    while isinstance(env, Wrapper):
-        yield env
-        env = env.env
-
-
-def _step_limit(env: "Env") -> int | None:
-    limits = (vars(wrapper).get("_max_episode_steps") for wrapper in _wrappers(env))
-    return min(filter(None, limits), default=None)
-
-
-def _is_passively_wrapped(env: "Env") -> bool:
-    return all(
-        kind.__module__.startswith("gymnasium.") and kind.__name__ in _PASSIVE_WRAPPERS
-        for kind in map(type, _wrappers(env))
-    )
-
-
 def _is_toy_text(kind: type) -> bool:
     return kind.__module__.startswith("gymnasium.envs.toy_text.")
 
 
 def _is_plain_toy_text(env: "Env") -> bool:
-    return _is_passively_wrapped(env) and _is_toy_text(type(env.unwrapped))
+    return is_passively_wrapped(env) and _is_toy_text(type(env.unwrapped))
 
 
 def _published_starts(env: "Env") -> dict[Hashable, float]:
@@ -175,7 +174,7 @@ def _published_starts(env: "Env") -> dict[Hashable, float]:
 def _published(env: "Env", actions: list[Hashable], seed: int) -> _Dynamics | None:
     """The model in `P`, unless the environment may do anything that `P` doesn't say."""
     core = env.unwrapped
-    if not _is_passively_wrapped(env) or getattr(core, "fickle_passenger", False):
+    if not is_passively_wrapped(env) or getattr(core, "fickle_passenger", False):
         return None
     try:
         rows = [
@@ -237,7 +236,7 @@ def _sampled(env: "Env", actions: list[Hashable], samples: int, seed: int) -> _D
     while len(rows) < samples:
         state = _as_state(env.reset(seed=None if rows else seed)[0])
         starts[state] += 1
-        for _ in range(min(_step_limit(env) or _LONGEST_EPISODE, samples - len(rows))):
+        for _ in range(min(step_limit(env) or _LONGEST_EPISODE, samples - len(rows))):
             if not untried[state]:
                 untried[state] = shuffler.sample(actions, len(actions))
             action = untried[state].pop()

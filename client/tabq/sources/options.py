@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Real
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -36,8 +36,16 @@ class WorldOptions(TypedDict, total=False):
     legend: Mapping[str, Meaning] | Sequence[str] | None  # {"~": "open:-5"} or ["~=open:-5"]
     columns: Mapping[str, str | None] | Sequence[str] | None  # {"time": "date"} or ["time=date"]
     caution: float | None  # 0 takes a log at face value
-    samples: int | None  # steps to take in an environment that has no complete P
+    samples: int | None  # make a log of this many random steps in an environment
     sample_seed: int | None
+    bounds: Sequence[tuple[float, float]] | str | None  # [(-1, 1), (0, 5)] or "-1,1,0,5"
+
+
+class Sampling(NamedTuple):
+    """The options that the client applies itself; None where the user gave none."""
+
+    samples: int | None = None
+    sample_seed: int | None = None
 
 
 def options_spec(options: Mapping[str, object]) -> WorldSpec:
@@ -61,7 +69,9 @@ def whole_number(option: str, value: object, least: int = -_LARGEST_INT32) -> in
     return int(number)
 
 
-def _field(option: str, value: object) -> str | float | list[str] | list[int] | dict[str, str]:
+def _field(
+    option: str, value: object
+) -> str | float | list[str] | list[int] | list[float] | dict[str, str]:
     """The option's value as the spec's field of the same name takes it."""
     if option not in WorldOptions.__annotations__:
         known = list(WorldOptions.__annotations__)
@@ -76,6 +86,8 @@ def _field(option: str, value: object) -> str | float | list[str] | list[int] | 
             return _states(value)
         case "max_steps":
             return whole_number(option, value, least=1)
+        case "bounds":
+            return _bounds(value)
         case "columns":
             return _columns(value)
         case "wind":
@@ -98,6 +110,16 @@ def _states(value: object) -> list[str]:
     if isinstance(value, str | tuple) or not isinstance(value, Iterable):
         return [label(value)]
     return [label(state) for state in value]
+
+
+def _bounds(value: object) -> list[float]:
+    with suppress(TypeError, ValueError):
+        numbers = value.replace(",", " ").split() if isinstance(value, str) else value
+        return [float(bound) for bound in np.asarray(numbers, np.float64).reshape(-1, 2).flat]
+    raise InvalidInput(
+        "bounds must be a low and a high for each real dimension, such as [(-1, 1), (0, 5)] or "
+        f"-1,1,0,5, not {value!r:.80}"
+    )
 
 
 def _wind(value: object) -> list[int]:

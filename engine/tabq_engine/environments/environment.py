@@ -2,14 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from tabq_engine.mdp import Flags, Floats
+from tabq_engine.native.compiler import Records
 
 if TYPE_CHECKING:
     from tabq_engine.learning.agent import Agent
+    from tabq_engine.learning.checkpoints import NamedArrays
+    from tabq_engine.settings import Settings
 
 
 class Outcome(NamedTuple):
@@ -17,7 +21,7 @@ class Outcome(NamedTuple):
 
     reward: float
     next_state: int  # after an ending: `agent.terminal`, whose Q-values stay zero
-    entered: int  # the state that was really entered, also at an ending
+    entered: int  # the state that was really entered, also at an ending; -1 if it has no row
     truncated: bool  # whether the environment cuts the episode off here, before its step limit
 
 
@@ -36,11 +40,17 @@ class Environment(ABC):
     """Something that a learner steps through, with its states and actions numbered from 0."""
 
     kind: ClassVar[str]  # decides how runs are judged: see training/judges.py
-    dynamics: Dynamics
     n_states: int
     n_actions: int
     max_steps: int
     instance_size = 0  # how many numbers it keeps for each run, such as a position and a speed
+    lists_states = False  # whether it adds states as it meets them, by counting up `run.rows`
+    holds_a_run = False  # whether it has state of its own, and so serves one run at a time
+    may_specialise = True  # whether a build for its shape is worth compiling, for a long job
+
+    @property
+    @abstractmethod
+    def dynamics(self) -> Dynamics: ...
 
     @property
     @abstractmethod
@@ -57,6 +67,10 @@ class Environment(ABC):
         """No episode takes fewer steps than this."""
         return 1
 
+    def with_settings(self, settings: "Settings") -> Self:
+        """The environment for the runs of one setting."""
+        return self
+
     def masked(self, tables: Floats) -> Floats:
         """Q-values with -inf for each illegal action."""
         return tables
@@ -64,3 +78,20 @@ class Environment(ABC):
     def diverged(self, tables: Floats) -> Flags:
         """Which of some Q-tables have overflowed."""
         return np.asarray(~np.isfinite(tables).all(axis=(1, 2)))
+
+    # The rest matters only to an environment that holds a run.
+
+    def stepping(self, runs: Records, instances: Floats) -> AbstractContextManager[None]:
+        """Wraps each call of the loop."""
+        return nullcontext()
+
+    def make_room(self, rows: int) -> None:
+        """Raise `n_states`, where it lists states."""
+        self.n_states = rows
+
+    def save(self) -> "NamedArrays":
+        """What a checkpoint has to keep of it."""
+        return {}
+
+    def restore(self, saved: "NamedArrays") -> None:  # noqa: B027
+        """Take back what was saved, from among a checkpoint's arrays."""

@@ -13,7 +13,7 @@ from tabq_engine.environments.alias_table import (
     build_alias_table,
     sampling_of,
 )
-from tabq_engine.environments.environment import Environment
+from tabq_engine.environments.environment import Dynamics, Environment
 from tabq_engine.errors import Error, Limit
 from tabq_engine.graph import NEVER, reachable, route_length, steps_to_ending
 from tabq_engine.mdp import (
@@ -42,7 +42,6 @@ class FiniteModel(Environment):
     """What is costly to derive from the MDP is worked out once, and shared by threads."""
 
     kind = "model"
-    dynamics = DYNAMICS
 
     def __init__(self, mdp: Mdp, work_limit: Limit | None = None) -> None:
         self.mdp, self.work_limit = mdp, work_limit
@@ -54,6 +53,10 @@ class FiniteModel(Environment):
     def __reduce__(self) -> tuple[object, ...]:
         """Another process works out the rest again."""
         return type(self), (self.mdp, self.work_limit)
+
+    @property
+    def dynamics(self) -> Dynamics:
+        return DYNAMICS
 
     @property
     def arrays(self) -> AliasTable:

@@ -28,13 +28,14 @@ SAVED_RUN = np.dtype(
         ("explored", "?"),  # whether the latest action was chosen to explore
         ("saw_reward", "?"),  # whether any episode's total differed from zero
         ("saw_ending", "?"),  # whether any episode ended before it was cut off
-        ("memory_started", "?"),
+        ("started_rows", "i8"),  # those whose part of the learner's memory has been filled in
     ]
 )
 RUN = np.dtype(
     [
         *SAVED_RUN.descr,
-        ("maxima_ready", "?"),
+        ("rows", "i8"),  # of the Q-table that are in use
+        ("ready_rows", "i8"),  # those whose maxima have been worked out
         ("truncated", "?"),  # whether the environment has just cut the episode off
         ("learning_rate", "f8"),  # this episode's
         ("exploration", "f8"),  # this episode's epsilon, temperature or UCB weight
@@ -75,6 +76,7 @@ class Shape(NamedTuple):
 
     width: int  # of a row of the Q-table
     counts_visits: bool
+    lists_states: bool
     logs: bool
     environment: Any  # the environment's constants, in a tuple of its own
 

@@ -57,7 +57,7 @@ def has_layout(checkpoint: Checkpoint) -> bool:
 
 
 def unpack(checkpoint: Checkpoint) -> dict[str, NDArray[Any]]:
-    """The arrays that were packed; none for a bare Q-table."""
+    """The arrays that were packed; a bare Q-table may have none."""
     if not checkpoint.arrays:
         return {}
     if not has_layout(checkpoint):
@@ -74,7 +74,7 @@ def copy_fields(source: NDArray[Any], target: NDArray[Any]) -> None:
 
 def position_of(checkpoint: Checkpoint | None) -> Position:
     arrays = unpack(checkpoint) if checkpoint else {}
-    if not arrays:
+    if "run" not in arrays:
         return Position()
     run = arrays["run"][0]
     episodes, steps = int(run["episodes"]), int(run["steps"])

@@ -17,7 +17,7 @@ from tabq_engine.learning.updates import (
     update_along_traces,
     updated,
 )
-from tabq_engine.native.compiler import Record, kernel
+from tabq_engine.native.compiler import Record, kernel, unsigned
 from tabq_engine.native.random import next_draw, random_index
 
 LEARNERS: dict[str, Learner] = {}
@@ -125,8 +125,15 @@ LEARNERS["sarsa_lambda"] = Learner(
 # Dyna's memory is a list with the latest step of each state and action, in the order first tried.
 # `place` is a second array in the same records: by state and action, that step's place from 1.
 REMEMBERED_STEP = np.dtype(
-    [(name, "u4") for name in ("state", "action", "next_state", "entered")]
-    + [("reward", "f8"), ("place", "u4"), ("terminated", "?"), ("truncated", "?")],
+    [
+        ("state", "u4"),
+        ("action", "u4"),
+        ("reward", "f8"),
+        ("entered", "i4"),
+        ("place", "u4"),
+        ("terminated", "?"),
+        ("truncated", "?"),
+    ],
     align=True,
 )
 
@@ -138,7 +145,7 @@ def dyna_q(agent: Agent, step: Step, behaviour: Behaviour) -> None:
     _remember(agent, step)
     for _ in range(agent.parameters.planning_steps):
         remembered = agent.memory[random_index(agent.run.remembered, next_draw(agent.run))]
-        q_learning(agent, _recalled(remembered), behaviour)
+        q_learning(agent, _recalled(agent, remembered), behaviour)
 
 
 @kernel
@@ -149,17 +156,17 @@ def _remember(agent: Agent, step: Step) -> None:
         tried.place = agent.run.remembered
     entry = agent.memory[tried.place - 1]
     entry.state, entry.action, entry.reward = step.state, step.action, step.reward
-    entry.next_state, entry.entered = step.next_state, step.entered
+    entry.entered = step.entered
     entry.terminated, entry.truncated = step.terminated, step.truncated
 
 
 @kernel
-def _recalled(entry: Record) -> Step:
+def _recalled(agent: Agent, entry: Record) -> Step:
     return Step(
         entry.state,
         entry.action,
         entry.reward,
-        entry.next_state,
+        agent.terminal if entry.terminated else unsigned(entry.entered),
         entry.terminated,
         entry.truncated,
         entry.entered,

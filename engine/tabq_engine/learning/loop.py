@@ -56,6 +56,8 @@ def take_step(agent: Agent, kernels: Kernels) -> bool:
         run.action = UNDECIDED
 
     reward, next_state, entered, cut_off = kernels.dynamics.step(agent, state, action, outcome_draw)
+    if agent.shape.lists_states:
+        _prepare_new_rows(agent, kernels)
     terminated = next_state == agent.terminal
     at_limit = run.steps + 1 - run.episode_start == agent.parameters.max_steps
     truncated = (cut_off or at_limit) and not terminated
@@ -79,8 +81,7 @@ def get_ready(agent: Agent, kernels: Kernels) -> bool:
     run, max_steps = agent.run, agent.parameters.max_steps
     if run.state != agent.terminal and run.steps < run.next_stop:
         return True
-    if not run.maxima_ready:
-        _prepare_rows(agent, kernels)
+    _prepare_new_rows(agent, kernels)
     length = run.steps - run.episode_start
     if length == max_steps or run.truncated or (length > 0 and run.state == agent.terminal):
         _end_episode(agent, kernels)
@@ -88,18 +89,22 @@ def get_ready(agent: Agent, kernels: Kernels) -> bool:
         return False
     if run.state == agent.terminal:
         _begin_episode(agent, kernels)
+        if run.state == agent.terminal:  # the environment has failed
+            return False
     set_episode_levels(agent)
     run.next_stop = min(run.episode_start + max_steps, run.pause_steps)
     return True
 
 
 @kernel
-def _prepare_rows(agent: Agent, kernels: Kernels) -> None:
-    for state in range(len(agent.maxima)):
-        find_maximum(agent, unsigned(state))
-        if not agent.run.memory_started:
-            kernels.start_memory(agent, state)
-    agent.run.maxima_ready = agent.run.memory_started = True
+def _prepare_new_rows(agent: Agent, kernels: Kernels) -> None:
+    run = agent.run
+    while run.ready_rows < run.rows:
+        find_maximum(agent, unsigned(run.ready_rows))
+        if run.ready_rows >= run.started_rows:
+            kernels.start_memory(agent, run.ready_rows)
+            run.started_rows += 1
+        run.ready_rows += 1
 
 
 @kernel
@@ -107,6 +112,8 @@ def _begin_episode(agent: Agent, kernels: Kernels) -> None:
     run = agent.run
     choice_draw, outcome_draw = next_two_draws(run)
     run.state = kernels.dynamics.reset(agent, outcome_draw)
+    if agent.shape.lists_states:
+        _prepare_new_rows(agent, kernels)
     run.action, run.explored = UNDECIDED, True
     if agent.parameters.exploring_starts:
         run.action = random_action(agent, run.state, LEGAL, choice_draw)

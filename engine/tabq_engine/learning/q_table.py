@@ -90,3 +90,9 @@ def random_action(agent: Agent, state: int, among: int, draw: int) -> int:
         left_to_pass -= value_of(agent, state, action) >= lowest
         chosen += left_to_pass >= 0
     return unsigned(chosen)
+
+
+def terminal_maximum(width: int) -> tuple[float, tuple[int, int]]:
+    """The MAXIMUM of the terminal row, where every action is legal and worth zero."""
+    every_action = int(_PACKED_LISTS[2 ** min(width, _MOST_LISTED) - 1])
+    return 0.0, (every_action, every_action)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.environments.alias_table import AliasTable
+from tabq_engine.learning.agent import SAVED_RUN
 from tabq_engine.learning.learners import REMEMBERED_STEP
 
 _RUN = np.dtype(
@@ -24,7 +25,7 @@ _RUN = np.dtype(
         ("remembered", "u4"),
         ("merges", "u2"),
         ("explored", "?"),
-        ("memory_started", "?"),  # then a flag that every run had set by its first checkpoint
+        ("derived_too", "V1"),
         ("saw_reward", "?"),
         ("padding", "V7"),
     ]
@@ -40,7 +41,10 @@ _MEMORIES: dict[str | None, np.dtype[Any]] = {
 
 
 def unpack(data: bytes, algorithm: str | None) -> dict[str, NDArray[Any]]:
-    run = np.frombuffer(data, _RUN, count=1).copy()
+    run = np.zeros(1, SAVED_RUN)
+    for name in set(_RUN.names or ()) & set(SAVED_RUN.names or ()):
+        run[name] = np.frombuffer(data, _RUN, count=1)[name]
+    run["started_rows"] = np.iinfo(np.int32).max  # memory was filled in at the start
     visits_start = _RUN.itemsize + 8
     memory_start = visits_start + int.from_bytes(data[_RUN.itemsize : visits_start], "little")
     arrays = {"run": run, "visits": np.frombuffer(data[visits_start:memory_start], np.uint32)}
@@ -61,8 +65,7 @@ def upgraded_memory(memory: NDArray[Any], count: int, table: AliasTable) -> NDAr
     places = memory["outcome"][indices]
     steps["state"], steps["action"] = tried["state"], tried["action"]
     steps["reward"] = table.outcomes["reward"][places]
-    steps["next_state"] = table.outcomes["next_state"][places]
     steps["entered"] = table.entered[places]
-    steps["terminated"] = steps["next_state"] == table.terminal
+    steps["terminated"] = table.outcomes["next_state"][places] == table.terminal
     upgraded["place"][indices] = np.arange(1, count + 1)
     return upgraded

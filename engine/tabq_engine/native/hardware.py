@@ -1,5 +1,6 @@
-"""Vector and cache instructions, as plain Python. Compiled code gets those in intrinsics.py."""
+"""Machine instructions, as plain Python. Compiled code gets those in intrinsics.py."""
 
+import ctypes
 from typing import Any
 
 import numpy as np
@@ -32,3 +33,8 @@ def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
     padded = np.zeros(length + CACHE_LINE, np.uint8)
     skip = -padded.ctypes.data % CACHE_LINE
     return padded[skip : skip + length].view(dtype)
+
+
+def call(address: int, argument: int) -> int:
+    """Call the C function at an address. It takes a 64-bit integer, and returns one."""
+    return int(ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(address)(argument))

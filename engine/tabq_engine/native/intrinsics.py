@@ -10,7 +10,7 @@ from numba.extending import intrinsic, overload
 
 from tabq_engine.native import hardware
 
-_INDEX = ir.IntType(32)
+_INDEX, _WORD = ir.IntType(32), ir.IntType(64)
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
@@ -53,6 +53,15 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.int64), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _call(_: Any, address: Any, argument: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_WORD, [_WORD])
+        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
+
+    return types.int64(types.int64, types.int64), generate
+
+
 def _indices(numbers: Sequence[int]) -> Any:
     return ir.Constant(ir.VectorType(_INDEX, len(numbers)), list(numbers))
 
@@ -71,7 +80,11 @@ def register() -> None:
     def prefetch(array: Any, index: Any) -> None:
         _prefetch(array, index)
 
+    def call(address: Any, argument: Any) -> Any:
+        return _call(address, argument)
+
     options = {"forceinline": True, "_nrt": False}
     implement = partial(overload, jit_options=options, strict=False, prefer_literal=True)
     implement(hardware.replace_in_row)(lambda *_: replace_in_row)
     implement(hardware.prefetch)(lambda *_: prefetch)
+    implement(hardware.call)(lambda *_: call)

@@ -27,6 +27,11 @@ class Score(NamedTuple):
     thin_share: float | None = None  # of the policy's steps: those that the log hardly shows
     at_face_value: bool = False  # whether luck in the log may have raised the score
 
+    # Of a run in a simulator, which answers with its best snapshot.
+    answer_steps: int | None = None  # when that was taken
+    still_rising: bool | None = None  # whether the score had improved shortly before the end
+    saw_ending: bool | None = None  # whether any episode ended before it was cut off
+
 
 def ten_digits(number: float) -> float:
     """Rounded so that equal scores tie, whatever order their sums were taken in."""

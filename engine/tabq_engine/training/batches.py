@@ -51,7 +51,7 @@ Sliced = tuple[Report, Batch | None]
 
 def train_slice(environment: Environment, batch: Batch, seconds: float) -> Sliced:
     """Returns what there is to store, and the rest of the batch unless all its runs have ended."""
-    return _Slice(environment, batch).train(seconds)
+    return _Slice(environment.with_settings(batch.settings), batch).train(seconds)
 
 
 class _Slice:
@@ -64,7 +64,7 @@ class _Slice:
         self.agents = batch.agents or Agents.start(
             environment, self.settings, batch.seeds, batch.origin
         )
-        self.recorder = Recorder(self.agents, batch.run_ids)
+        self.recorder = Recorder(environment, self.agents, batch.run_ids)
         if batch.agents is None:
             self._begin()
 
@@ -80,6 +80,8 @@ class _Slice:
         if ended.all():
             return self.recorder.report, None
         self._set_aside(~ended, time.monotonic() - began)
+        if self.environment.holds_a_run:
+            self._leave_a_checkpoint()
         return self.recorder.report, self.batch
 
     def _begin(self) -> None:
@@ -143,7 +145,8 @@ class _Slice:
         self.recorder.progress(indices)
         batch.unsaved_seconds += seconds
         size = len(indices) * self.agents.tables[0].nbytes
-        if batch.unsaved_seconds > CHECKPOINT_SECONDS * max(1, size / _CHECKPOINT_BYTES):
+        is_due = batch.unsaved_seconds > CHECKPOINT_SECONDS * max(1, size / _CHECKPOINT_BYTES)
+        if is_due or self.environment.holds_a_run:
             batch.unsaved_seconds = 0
             self.recorder.checkpoint(indices)
 
@@ -155,3 +158,9 @@ class _Slice:
             (runs["steps"] - first.steps) / (self.last_steps - first.steps),
         )
         batch.progress = Progress(int(runs["steps"].sum()), float(shares.sum()))
+
+    def _leave_a_checkpoint(self) -> None:
+        """The environment holds part of the run's state, and won't outlive this slice."""
+        run_id, _, _, curve, arrays, q = self.recorder.report.checkpoints[-1]
+        checkpoint = Checkpoint(q or b"", curve, arrays, self.settings.algorithm)
+        self.batch.agents, self.batch.checkpoints = None, {run_id: checkpoint}

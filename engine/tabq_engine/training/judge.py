@@ -13,12 +13,22 @@ BUDGET, DIVERGED, ERROR = "budget", "diverged", "error"  # reasons to stop that 
 NO_CHECKS = np.array([NO_LIMIT])
 
 
+class EarlierTable(NamedTuple):
+    """A table that a run had on its way, and that is better than its last."""
+
+    steps: int
+    episode: int
+    total_reward: float
+    q: bytes
+
+
 class Assessment(NamedTuple):
     """What a judge makes of a run that has paused."""
 
     total_reward: float | None  # of the table as it is now
     stop_reason: str | None = None  # if the run ends here
     score: Score | None = None  # the run's result, if it ends here and has succeeded
+    answer: EarlierTable | None = None  # the table that the score is of, if not the present one
 
 
 class Judge(ABC):

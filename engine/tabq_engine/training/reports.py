@@ -1,9 +1,10 @@
 """What training produces for the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from tabq_engine.environments.environment import Environment
 from tabq_engine.learning.agents import Agents
 from tabq_engine.mdp import Longs
 from tabq_engine.scoring.score import Score
@@ -34,6 +35,10 @@ class Progress(NamedTuple):
     steps: int = 0
     shares: float = 0.0
 
+    @classmethod
+    def total(cls, parts: Iterable["Progress"]) -> "Progress":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
 
 @dataclass
 class Report:
@@ -42,18 +47,22 @@ class Report:
     snapshots: list[SnapshotRow] = field(default_factory=list)
     checkpoints: list[CheckpointRow] = field(default_factory=list)
     runs: list[RunReport] = field(default_factory=list)
+    # Snapshots from earlier on that runs answer with. Any may have been stored already.
+    answers: list[SnapshotRow] = field(default_factory=list)
+    raced: dict[int, Score] = field(default_factory=dict)  # new scores by run: see race.py
 
     def extend(self, other: "Report") -> None:
         self.snapshots += other.snapshots
         self.checkpoints += other.checkpoints
         self.runs += other.runs
+        self.answers += other.answers
 
 
 class Recorder:
     """Fills in a report. Each method takes runs by their indices in the batch."""
 
-    def __init__(self, agents: Agents, run_ids: Longs) -> None:
-        self._agents, self._run_ids = agents, run_ids
+    def __init__(self, environment: Environment, agents: Agents, run_ids: Longs) -> None:
+        self._environment, self._agents, self._run_ids = environment, agents, run_ids
         self.report, self.snapshot_bytes = Report(), 0
 
     def snapshot(self, indices: Longs, total_rewards: Sequence[float | None]) -> None:
@@ -65,6 +74,9 @@ class Recorder:
 
     def finish(self, indices: Longs, assessments: Sequence[Assessment]) -> None:
         self._save(indices, with_q=False)  # which is in the last snapshot
+        for run_id, assessment in zip(self._run_ids[indices].tolist(), assessments, strict=True):
+            if assessment.answer:
+                self.report.answers.append((run_id, *assessment.answer))
         runs = self._agents.runs[indices]
         self.report.runs += map(
             RunReport,
@@ -97,7 +109,7 @@ class Recorder:
     def _save(self, indices: Longs, with_q: bool) -> None:
         run_ids, _, steps = self._positions(indices)
         completed = self._agents.runs["episodes"][indices].tolist()
-        checkpoints = self._agents.save(indices)
+        checkpoints = self._agents.save(self._environment, indices)
         self.report.checkpoints += [
             (run_id, step, episodes, saved.curve, saved.arrays, saved.q if with_q else None)
             for run_id, step, episodes, saved in zip(

@@ -8,6 +8,7 @@ import collections.abc
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
+import tabq_proto.v1.simulators_pb2
 import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
@@ -63,6 +64,7 @@ class QTable(google.protobuf.message.Message):
     POLICY_FIELD_NUMBER: builtins.int
     GRID_FIELD_NUMBER: builtins.int
     COUNTS_FIELD_NUMBER: builtins.int
+    SIMULATOR_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id."""
     @property
@@ -89,6 +91,10 @@ class QTable(google.protobuf.message.Message):
     def counts(self) -> global___Matrix:
         """On a log: how many logged steps lie behind each value."""
 
+    @property
+    def simulator(self) -> tabq_proto.v1.simulators_pb2.SimulatorSpec:
+        """In a simulator: its axes with their bins, and its actions as it takes them."""
+
     def __init__(
         self,
         *,
@@ -99,15 +105,16 @@ class QTable(google.protobuf.message.Message):
         policy: collections.abc.Iterable[builtins.int] | None = ...,
         grid: collections.abc.Iterable[builtins.str] | None = ...,
         counts: global___Matrix | None = ...,
+        simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["counts", b"counts", "values", b"values"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "counts", b"counts", "grid", b"grid", "policy", b"policy", "states", b"states", "values", b"values", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["counts", b"counts", "simulator", b"simulator", "values", b"values"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "counts", b"counts", "grid", b"grid", "policy", b"policy", "simulator", b"simulator", "states", b"states", "values", b"values", "world", b"world"]) -> None: ...
 
 global___QTable = QTable
 
 @typing.final
 class Evaluation(google.protobuf.message.Message):
-    """A policy's scores, computed from the world's model."""
+    """A policy's scores: computed from a model, played in a simulator, or estimated from a log."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

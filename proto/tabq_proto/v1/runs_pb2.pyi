@@ -60,7 +60,9 @@ class Experiment(google.protobuf.message.Message):
     world: builtins.str
     """The world's id."""
     status: builtins.str
-    """running, succeeded, failed (no run succeeded) or cancelled."""
+    """running, succeeded, failed (no run succeeded), cancelled, or interrupted: the client that
+    was training it on the user's own simulator has gone.
+    """
     seed: builtins.int
     """The first seed of each setting."""
     run_count: builtins.int
@@ -127,7 +129,9 @@ global___Experiment = Experiment
 
 @typing.final
 class Run(google.protobuf.message.Message):
-    """One setting and one seed. The scores are those of its last Q-table's greedy policy."""
+    """One setting and one seed. The scores are those of the greedy policy of the Q-table that it
+    answers with: its last or, in a simulator, its best snapshot.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -148,13 +152,13 @@ class Run(google.protobuf.message.Message):
     OPTIMAL_FIELD_NUMBER: builtins.int
     LOOPS_FIELD_NUMBER: builtins.int
     MARGIN_FIELD_NUMBER: builtins.int
+    MISTAKE_COUNT_FIELD_NUMBER: builtins.int
     ESTIMATED_FIELD_NUMBER: builtins.int
     VERDICT_FIELD_NUMBER: builtins.int
     TRAINING_REWARD_FIELD_NUMBER: builtins.int
     VERSION_FIELD_NUMBER: builtins.int
     FROM_RUN_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
-    MISTAKE_COUNT_FIELD_NUMBER: builtins.int
     GAIN_MARGIN_FIELD_NUMBER: builtins.int
     id: builtins.int
     """Counts up from 1, and is never reused."""
@@ -171,7 +175,7 @@ class Run(google.protobuf.message.Message):
     steps: builtins.int
     """The steps trained."""
     stop_reason: builtins.str
-    """Why training stopped: budget, optimal, converged (on a log), diverged or error."""
+    """Why training stopped: budget, optimal, settled (in a simulator), converged (on a log), diverged or error."""
     total_reward: builtins.float
     """The expected undiscounted reward from the start, within max_steps. Runs are ranked by it."""
     success_rate: builtins.float
@@ -188,6 +192,8 @@ class Run(google.protobuf.message.Message):
     """Whether, in a world that has endings, the policy can get caught where it never reaches one."""
     margin: builtins.float
     """Present only where the scores were sampled: half the 95% interval of total_reward."""
+    mistake_count: builtins.int
+    """In how many reachable states another action is better. An optimal policy may keep clear of them."""
     estimated: builtins.bool
     """Whether the world is estimated, and so the scores."""
     verdict: builtins.str
@@ -198,8 +204,6 @@ class Run(google.protobuf.message.Message):
     """The version of tabq that trained it."""
     from_run: builtins.int
     """The run that this one continues."""
-    mistake_count: builtins.int
-    """In how many reachable states another action is better. An optimal policy may keep clear of them."""
     gain_margin: builtins.float
     """On a log: half the 95% interval of total_reward less the world's logged_reward."""
     @property
@@ -230,13 +234,13 @@ class Run(google.protobuf.message.Message):
         optimal: builtins.bool | None = ...,
         loops: builtins.bool | None = ...,
         margin: builtins.float | None = ...,
+        mistake_count: builtins.int | None = ...,
         estimated: builtins.bool = ...,
         verdict: builtins.str = ...,
         training_reward: builtins.float | None = ...,
         version: builtins.str = ...,
         from_run: builtins.int | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
-        mistake_count: builtins.int | None = ...,
         gain_margin: builtins.float | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "create_time", b"create_time", "from_run", b"from_run", "gain_margin", b"gain_margin", "gap", b"gap", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "settings", b"settings", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value"]) -> builtins.bool: ...

@@ -313,6 +313,7 @@ class TrainRequest(google.protobuf.message.Message):
     FROM_TABLE_FIELD_NUMBER: builtins.int
     REQUEST_ID_FIELD_NUMBER: builtins.int
     FROM_FILE_FIELD_NUMBER: builtins.int
+    LEASE_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
     runs: builtins.int
@@ -327,6 +328,8 @@ class TrainRequest(google.protobuf.message.Message):
     """A unique token. A request sent again with the same one gets the first one's experiment."""
     from_file: builtins.bytes
     """In place of from_table: the bytes of a .npy or CSV file that holds it."""
+    lease: builtins.int
+    """On a user's own simulator: a token above 0, under which the caller's workers will train it."""
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """In place of world: one to create, which is stored only if the request is sound."""
@@ -362,9 +365,10 @@ class TrainRequest(google.protobuf.message.Message):
         from_table: tabq_proto.v1.policies_pb2.Matrix | None = ...,
         request_id: builtins.str = ...,
         from_file: builtins.bytes = ...,
+        lease: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_run", b"from_run", "from_table", b"from_table", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_file", b"from_file", "from_run", b"from_run", "from_table", b"from_table", "labels", b"labels", "name", b"name", "request_id", b"request_id", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec", "sweep", b"sweep", "world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_file", b"from_file", "from_run", b"from_run", "from_table", b"from_table", "labels", b"labels", "lease", b"lease", "name", b"name", "request_id", b"request_id", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec", "sweep", b"sweep", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_from_run", b"_from_run"]) -> typing.Literal["from_run"] | None: ...
     @typing.overload

@@ -7,6 +7,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from tabq_proto.v1 import policies_pb2 as tabq__proto_dot_v1_dot_policies__pb2
 from tabq_proto.v1 import runs_pb2 as tabq__proto_dot_v1_dot_runs__pb2
 from tabq_proto.v1 import service_pb2 as tabq__proto_dot_v1_dot_service__pb2
+from tabq_proto.v1 import work_pb2 as tabq__proto_dot_v1_dot_work__pb2
 from tabq_proto.v1 import worlds_pb2 as tabq__proto_dot_v1_dot_worlds__pb2
 
 GRPC_GENERATED_VERSION = '1.71.0'
@@ -30,7 +31,7 @@ if _version_not_supported:
 
 
 class TrainingServiceStub(object):
-    """Trains Q-tables on finite worlds, scores their policies exactly and stores every result.
+    """Trains Q-tables on models, simulators and logs, scores their policies and stores every result.
     """
 
     def __init__(self, channel):
@@ -154,10 +155,25 @@ class TrainingServiceStub(object):
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetRewardBoundRequest.SerializeToString,
                 response_deserializer=tabq__proto_dot_v1_dot_policies__pb2.RewardBound.FromString,
                 _registered_method=True)
+        self.GetWork = channel.unary_unary(
+                '/tabq.v1.TrainingService/GetWork',
+                request_serializer=tabq__proto_dot_v1_dot_work__pb2.GetWorkRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_work__pb2.Work.FromString,
+                _registered_method=True)
+        self.ReportWork = channel.unary_unary(
+                '/tabq.v1.TrainingService/ReportWork',
+                request_serializer=tabq__proto_dot_v1_dot_work__pb2.ReportWorkRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_work__pb2.ReportWorkResponse.FromString,
+                _registered_method=True)
+        self.GetReplay = channel.unary_unary(
+                '/tabq.v1.TrainingService/GetReplay',
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.ExplainRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_work__pb2.Replay.FromString,
+                _registered_method=True)
 
 
 class TrainingServiceServicer(object):
-    """Trains Q-tables on finite worlds, scores their policies exactly and stores every result.
+    """Trains Q-tables on models, simulators and logs, scores their policies and stores every result.
     """
 
     def CreateWorld(self, request, context):
@@ -281,7 +297,7 @@ class TrainingServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetQTable(self, request, context):
-        """Fetches a run's last Q-table, or an earlier snapshot.
+        """Fetches the Q-table that a run answers with, or another snapshot.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -317,6 +333,27 @@ class TrainingServiceServicer(object):
 
     def GetRewardBound(self, request, context):
         """Computes the highest total reward that any policy could earn within the step limit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetWork(self, request, context):
+        """For the Python client's workers: what is left to train on a user's own simulator.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReportWork(self, request, context):
+        """For those workers: stores what they trained, and renews their lease.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetReplay(self, request, context):
+        """For those workers: what it takes to explain a run on a user's own simulator.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -440,6 +477,21 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     request_deserializer=tabq__proto_dot_v1_dot_service__pb2.GetRewardBoundRequest.FromString,
                     response_serializer=tabq__proto_dot_v1_dot_policies__pb2.RewardBound.SerializeToString,
             ),
+            'GetWork': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetWork,
+                    request_deserializer=tabq__proto_dot_v1_dot_work__pb2.GetWorkRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_work__pb2.Work.SerializeToString,
+            ),
+            'ReportWork': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReportWork,
+                    request_deserializer=tabq__proto_dot_v1_dot_work__pb2.ReportWorkRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_work__pb2.ReportWorkResponse.SerializeToString,
+            ),
+            'GetReplay': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetReplay,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ExplainRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_work__pb2.Replay.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'tabq.v1.TrainingService', rpc_method_handlers)
@@ -449,7 +501,7 @@ def add_TrainingServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class TrainingService(object):
-    """Trains Q-tables on finite worlds, scores their policies exactly and stores every result.
+    """Trains Q-tables on models, simulators and logs, scores their policies and stores every result.
     """
 
     @staticmethod
@@ -1063,6 +1115,87 @@ class TrainingService(object):
             '/tabq.v1.TrainingService/GetRewardBound',
             tabq__proto_dot_v1_dot_service__pb2.GetRewardBoundRequest.SerializeToString,
             tabq__proto_dot_v1_dot_policies__pb2.RewardBound.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetWork(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/GetWork',
+            tabq__proto_dot_v1_dot_work__pb2.GetWorkRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_work__pb2.Work.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReportWork(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/ReportWork',
+            tabq__proto_dot_v1_dot_work__pb2.ReportWorkRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_work__pb2.ReportWorkResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetReplay(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/GetReplay',
+            tabq__proto_dot_v1_dot_service__pb2.ExplainRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_work__pb2.Replay.FromString,
             options,
             channel_credentials,
             insecure,

@@ -42,6 +42,8 @@ class Settings(google.protobuf.message.Message):
     FINAL_TEMPERATURE_FIELD_NUMBER: builtins.int
     DECAY_EPISODES_FIELD_NUMBER: builtins.int
     DECAY_VISITS_FIELD_NUMBER: builtins.int
+    BINS_FIELD_NUMBER: builtins.int
+    UNTIL_SETTLED_FIELD_NUMBER: builtins.int
     algorithm: builtins.str
     """q_learning, sarsa, expected_sarsa, double_q, q_lambda, sarsa_lambda or dyna_q."""
     learning_rate: builtins.float
@@ -86,9 +88,15 @@ class Settings(google.protobuf.message.Message):
     """The episodes that a linear or exponential decay takes. Without it, the whole budget."""
     decay_visits: builtins.float
     """The visits that take a decay by visits halfway."""
+    until_settled: builtins.bool
+    """In a simulator: stop early once the score has stopped rising. On by default with no budget."""
     @property
     def initial_q(self) -> google.protobuf.struct_pb2.Value:
         """Every first Q-value: a number, or "random" for distinct whole numbers in each row."""
+
+    @property
+    def bins(self) -> google.protobuf.struct_pb2.Value:
+        """In a simulator: into how many bins each real dimension is cut, as in 12 or 6x6x12x12."""
 
     def __init__(
         self,
@@ -116,9 +124,11 @@ class Settings(google.protobuf.message.Message):
         final_temperature: builtins.float | None = ...,
         decay_episodes: builtins.int | None = ...,
         decay_visits: builtins.float | None = ...,
+        bins: google.protobuf.struct_pb2.Value | None = ...,
+        until_settled: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_decay_episodes", b"_decay_episodes", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_planning_steps", b"_planning_steps", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "algorithm", b"algorithm", "decay_episodes", b"decay_episodes", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "planning_steps", b"planning_steps", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_decay_episodes", b"_decay_episodes", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_planning_steps", b"_planning_steps", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "algorithm", b"algorithm", "decay_episodes", b"decay_episodes", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "planning_steps", b"planning_steps", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_decay_episodes", b"_decay_episodes", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_planning_steps", b"_planning_steps", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "_until_settled", b"_until_settled", "algorithm", b"algorithm", "bins", b"bins", "decay_episodes", b"decay_episodes", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "planning_steps", b"planning_steps", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal", "until_settled", b"until_settled"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_decay_episodes", b"_decay_episodes", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_planning_steps", b"_planning_steps", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "_until_settled", b"_until_settled", "algorithm", b"algorithm", "bins", b"bins", "decay_episodes", b"decay_episodes", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "planning_steps", b"planning_steps", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal", "until_settled", b"until_settled"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_algorithm", b"_algorithm"]) -> typing.Literal["algorithm"] | None: ...
     @typing.overload
@@ -163,5 +173,7 @@ class Settings(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_ucb_weight", b"_ucb_weight"]) -> typing.Literal["ucb_weight"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_until_optimal", b"_until_optimal"]) -> typing.Literal["until_optimal"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_until_settled", b"_until_settled"]) -> typing.Literal["until_settled"] | None: ...
 
 global___Settings = Settings

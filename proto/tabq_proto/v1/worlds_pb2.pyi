@@ -10,13 +10,14 @@ import google.protobuf.internal.containers
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
 import tabq_proto.v1.settings_pb2
+import tabq_proto.v1.simulators_pb2
 import typing
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
 class World(google.protobuf.message.Message):
-    """A finite MDP with named states and actions. Immutable, and identified by its content."""
+    """Something to learn in: a finite model, a simulator or a log. Immutable, and identified by its content."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -37,6 +38,7 @@ class World(google.protobuf.message.Message):
     NOTES_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     KIND_FIELD_NUMBER: builtins.int
+    SIMULATOR_FIELD_NUMBER: builtins.int
     LOGGED_REWARD_FIELD_NUMBER: builtins.int
     id: builtins.str
     """A digest of the content."""
@@ -88,6 +90,10 @@ class World(google.protobuf.message.Message):
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
         """When it was first stored."""
 
+    @property
+    def simulator(self) -> tabq_proto.v1.simulators_pb2.SimulatorSpec:
+        """For a simulator: what is known of it. Its state_count is 0 where that depends on the run."""
+
     def __init__(
         self,
         *,
@@ -108,10 +114,11 @@ class World(google.protobuf.message.Message):
         notes: collections.abc.Iterable[builtins.str] | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         kind: builtins.str = ...,
+        simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
         logged_reward: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "logged_reward", b"logged_reward", "suggested", b"suggested"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "notes", b"notes", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "transition_count", b"transition_count"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "logged_reward", b"logged_reward", "simulator", b"simulator", "suggested", b"suggested"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "notes", b"notes", "simulator", b"simulator", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "transition_count", b"transition_count"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_logged_reward", b"_logged_reward"]) -> typing.Literal["logged_reward"] | None: ...
 
 global___World = World
@@ -164,6 +171,7 @@ class WorldSpec(google.protobuf.message.Message):
     TRANSITIONS_FIELD_NUMBER: builtins.int
     FRAME_FIELD_NUMBER: builtins.int
     FILES_FIELD_NUMBER: builtins.int
+    SIMULATOR_FIELD_NUMBER: builtins.int
     FILE_NAME_FIELD_NUMBER: builtins.int
     START_FIELD_NUMBER: builtins.int
     GOAL_FIELD_NUMBER: builtins.int
@@ -180,6 +188,7 @@ class WorldSpec(google.protobuf.message.Message):
     LEGEND_TEXT_FIELD_NUMBER: builtins.int
     COLUMNS_FIELD_NUMBER: builtins.int
     CAUTION_FIELD_NUMBER: builtins.int
+    BOUNDS_FIELD_NUMBER: builtins.int
     name: builtins.str
     """A name to find it by. By default the preset's, or the file's without its ending."""
     preset: builtins.str
@@ -221,6 +230,10 @@ class WorldSpec(google.protobuf.message.Message):
         """Several files that hold one table or log between them."""
 
     @property
+    def simulator(self) -> tabq_proto.v1.simulators_pb2.SimulatorSpec:
+        """A user's own simulator, as the Python client describes it. The server never runs it."""
+
+    @property
     def start(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """A start state, or a cell as ROW,COLUMN. Several are equally likely."""
 
@@ -248,6 +261,10 @@ class WorldSpec(google.protobuf.message.Message):
     def columns(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """In a table or a log, the title of the column that plays a role, such as episode or state."""
 
+    @property
+    def bounds(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """In a simulator, the low and the high of each real dimension in turn: by default found by tabq."""
+
     def __init__(
         self,
         *,
@@ -259,6 +276,7 @@ class WorldSpec(google.protobuf.message.Message):
         transitions: global___Transitions | None = ...,
         frame: global___Frame | None = ...,
         files: global___Files | None = ...,
+        simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
         file_name: builtins.str = ...,
         start: collections.abc.Iterable[builtins.str] | None = ...,
         goal: collections.abc.Iterable[builtins.str] | None = ...,
@@ -275,9 +293,10 @@ class WorldSpec(google.protobuf.message.Message):
         legend_text: collections.abc.Iterable[builtins.str] | None = ...,
         columns: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         caution: builtins.float | None = ...,
+        bounds: collections.abc.Iterable[builtins.float] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "caution", b"caution", "cliff_reward", b"cliff_reward", "file", b"file", "files", b"files", "frame", b"frame", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "caution", b"caution", "cliff_reward", b"cliff_reward", "columns", b"columns", "endings", b"endings", "file", b"file", "file_name", b"file_name", "files", b"files", "frame", b"frame", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "caution", b"caution", "cliff_reward", b"cliff_reward", "file", b"file", "files", b"files", "frame", b"frame", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "simulator", b"simulator", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "bounds", b"bounds", "caution", b"caution", "cliff_reward", b"cliff_reward", "columns", b"columns", "endings", b"endings", "file", b"file", "file_name", b"file_name", "files", b"files", "frame", b"frame", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "simulator", b"simulator", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_caution", b"_caution"]) -> typing.Literal["caution"] | None: ...
     @typing.overload
@@ -295,7 +314,7 @@ class WorldSpec(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_wall_reward", b"_wall_reward"]) -> typing.Literal["wall_reward"] | None: ...
     @typing.overload
-    def WhichOneof(self, oneof_group: typing.Literal["source", b"source"]) -> typing.Literal["preset", "grid", "table", "file", "transitions", "frame", "files"] | None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["source", b"source"]) -> typing.Literal["preset", "grid", "table", "file", "transitions", "frame", "files", "simulator"] | None: ...
 
 global___WorldSpec = WorldSpec
 

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from tabq_engine.environments.environment import Environment
 from tabq_engine.errors import InvalidInput
 from tabq_engine.settings import SETTINGS, Choices, Settings, Value, checked
+from tabq_engine.simulators.hosted import MOST_VALUES
 from tabq_server import limits
-from tabq_server.experiments.defaults import resolve
+from tabq_server.experiments.defaults import defaults_for, resolve
 
-BUDGET = {"episodes", "steps", "until_optimal"}
+BUDGET = {"episodes", "steps", "until_optimal", "until_settled"}
 _SNAPSHOT_OVERHEAD = 64  # bytes in the store, besides the table
 
 Alternatives = Mapping[str, Sequence[Value]]  # one or more values for each of some settings
@@ -40,10 +41,16 @@ def alternatives(
 
 def expand(environment: Environment, asked: Alternatives, suggested: Choices) -> list[Row]:
     """A row for each combination that differs from the others."""
-    combinations = [dict(zip(asked, values, strict=True)) for values in product(*asked.values())]
+    combinations = _combinations(asked)
     shared = still_suggested(suggested, asked)
     if len(combinations) > 1:
-        shared["until_optimal"] = False  # rows can be compared only on one budget
+        shared |= {
+            "until_optimal": False,
+            "until_settled": False,
+        }  # rows can be compared only on one budget
+    else:
+        tried = defaults_for(environment, shared | combinations[0]).alternatives()
+        combinations = _combinations({**asked, **tried})
 
     def resolve_all() -> list[Settings]:
         return [resolve(environment, shared | chosen) for chosen in combinations]
@@ -68,11 +75,17 @@ def expand(environment: Environment, asked: Alternatives, suggested: Choices) ->
     ]
 
 
+def _combinations(lists: Alternatives) -> list[dict[str, Value]]:
+    return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
+
+
 def still_suggested(suggested: Choices, asked: Alternatives) -> dict[str, Value]:
     """Without the suggestions that would change the meaning of what the user asks for."""
     overruled = {f"{name}_decay" for name in asked}
     overruled |= {f"final_{name.removesuffix('_decay')}" for name in asked}
-    if asked.keys() & {"episodes", "steps"} or asked.get("until_optimal") == [True]:
+    if asked.keys() & {"episodes", "steps"} or [True] in map(
+        asked.get, ("until_optimal", "until_settled")
+    ):
         overruled |= BUDGET
     return {name: value for name, value in suggested.items() if name not in overruled}
 
@@ -84,10 +97,15 @@ def swept_names(rows: Sequence[Row]) -> list[str]:
 
 def check_size(environment: Environment, rows: Sequence[Row], seeds: int) -> None:
     limits.RUNS.check(len(rows) * seeds, "ask for fewer runs or settings")
-    snapshots = sum(_most_snapshots(environment, row.settings) for row in rows)
-    size = 8 * environment.n_states * environment.n_actions + _SNAPSHOT_OVERHEAD
+    snapshot_bytes = 0.0
+    for settings, _ in rows:
+        shaped = environment.with_settings(settings)
+        values = shaped.n_states * shaped.n_actions
+        limit = MOST_VALUES if shaped.holds_a_run else limits.TABLE_CELLS
+        limit.check(min(values, 10**18), "give fewer bins")
+        snapshot_bytes += _most_snapshots(shaped, settings) * (8 * values + _SNAPSHOT_OVERHEAD)
     limits.SNAPSHOT_BYTES.check(
-        snapshots * seeds * size, "give a number of episodes, fewer runs or a larger snapshot_every"
+        snapshot_bytes * seeds, "give a number of episodes, fewer runs or a larger snapshot_every"
     )
 
 

@@ -13,7 +13,7 @@ from tabq_server.store.schema import SUCCEEDED, Row
 from tabq_server.store.world_cache import WorldCache
 from tabq_server.worlds.build import build_world
 from tabq_server.worlds.model_world import ModelWorld
-from tabq_server.worlds.presets import PRESETS
+from tabq_server.worlds.presets import PRESETS, preset_name
 from tabq_server.worlds.world import World
 
 
@@ -24,7 +24,12 @@ class Backend:
     scheduler: Scheduler
 
     def build(self, spec: WorldSpec) -> World:
-        return self.worlds.remember(build_world(spec))
+        world = build_world(spec)
+        if spec.HasField("simulator"):  # random play may have seen other bounds the first time
+            with self.database.read() as connection:
+                if worlds.find(connection, world.id):
+                    return self.worlds.load(world.id)
+        return self.worlds.remember(world)
 
     def load(self, request: Any) -> World:
         """The world that a request names, or describes in `spec`. Nothing is stored."""
@@ -42,15 +47,17 @@ def spec_of(request: Any) -> WorldSpec | None:
             raise InvalidInput("give world or spec, not both")
         spec: WorldSpec = request.spec
         return spec
-    return WorldSpec(preset=request.world) if request.world in PRESETS else None
+    return WorldSpec(preset=name) if (name := preset_name(request.world)) else None
 
 
 def find_world(connection: Connection, id_or_name: str) -> str:
     if not id_or_name:
         raise InvalidInput("world is missing; give a world's name or id, or a preset's name")
-    if world_id := worlds.find(connection, id_or_name):
-        return world_id
-    if id_or_name in PRESETS:
+    preset = preset_name(id_or_name)
+    for key in filter(None, (preset, id_or_name)):
+        if world_id := worlds.find(connection, key):
+            return world_id
+    if preset:
         raise NotFound(f"nothing has been trained on {id_or_name} yet; train it first")
     hint = did_you_mean(id_or_name, [*worlds.names(connection), *PRESETS])
     hint = hint or "; create or train it first, or choose a preset such as tutorial"
@@ -75,13 +82,17 @@ def find_run(connection: Connection, run_id: int) -> Row:
 
 
 def find_snapshot(connection: Connection, run: Row, episode: int | None) -> Row:
-    """A snapshot by its episode, or else the final one."""
+    """A snapshot by its episode, or else the one that the run answers with."""
     if episode is None and run.status != SUCCEEDED:
         raise NotPossible(
             f"run {run.id} has no final table: its status is {run.status}; "
             "its snapshots so far can be fetched by episode"
         )
-    snapshot = runs.snapshot(connection, run.id, episode)
+    snapshot = (
+        runs.answer(connection, run)
+        if episode is None
+        else runs.snapshot(connection, run.id, episode)
+    )
     if snapshot is None or episode not in (None, snapshot.episode):
         hint = f"the next is at {snapshot.episode}" if snapshot else "list its snapshots"
         raise NotFound(f"run {run.id} has no snapshot at episode {episode}; {hint}")

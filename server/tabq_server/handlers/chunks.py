@@ -28,9 +28,9 @@ def q_table_chunks(
     counts: Floats | None = None,
 ) -> list[QTable]:
     """The first chunk has the first of everything, so a small table is one message."""
-    rows_per_chunk = max(1, _VALUE_BYTES // q[0].nbytes)
+    rows_per_chunk = max(1, _VALUE_BYTES // (q.itemsize * q.shape[1]))
     chunks = []
-    for first in range(0, len(q), rows_per_chunk):
+    for first in range(0, max(len(q), 1), rows_per_chunk):
         rows = slice(first, first + rows_per_chunk)
         chunks.append(QTable(values=to_matrix(q[rows]), policy=policy[rows].tolist()))
         if counts is not None:

@@ -1,37 +1,53 @@
 """Explain: an episode's updates, written out as one would work them by hand."""
 
 from tabq_engine.errors import NotPossible
-from tabq_engine.learning.checkpoints import position_of
+from tabq_engine.learning.checkpoints import Checkpoint, position_of
 from tabq_engine.learning.replay import Replay, replay
 from tabq_engine.settings import Settings
+from tabq_engine.simulators.simulation import Simulation
+from tabq_proto import work
+from tabq_proto.v1 import work_pb2
 from tabq_proto.v1.policies_pb2 import Explanation
 from tabq_proto.v1.service_pb2 import ExplainRequest
 from tabq_server import limits
 from tabq_server.handlers.backend import Backend, find_run, optional, within
+from tabq_server.handlers.work import assignment
 from tabq_server.store import experiments, runs
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import Row
+from tabq_server.worlds.simulator_world import SimulatorWorld
 
 
 def explain(backend: Backend, request: ExplainRequest) -> Explanation:
+    """Explain: replay a run on the server."""
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
         wanted = _replay_of(connection, run, request)
-    work = wanted.later_steps * wanted.settings.updates_per_step
-    limits.REPLAY_STEPS.check(work, "train a shorter run with the same seed")
+    updates = wanted.later_steps * wanted.settings.updates_per_step
+    limits.REPLAY_STEPS.check(updates, "train a shorter run with the same seed")
     world = backend.worlds.load(run.world_id)
-    updates, count = replay(world.environment, wanted)
+    environment = world.environment.with_settings(wanted.settings)
+    shown, count = replay(environment, wanted)
+    state = environment.states.label if isinstance(environment, Simulation) else world.labels.state
+    return work.explanation_message(shown, count, state, world.labels.actions)
 
-    explanation = Explanation(update_count=count)
-    for update in updates:
-        fields = update._asdict()
-        explanation.updates.add(
-            state=world.labels.state(update.state_index),
-            action=world.labels.actions[fields.pop("action_index")],
-            next_state=world.labels.state(update.next_state_index),
-            **fields,
-        )
-    return explanation
+
+def get_replay(backend: Backend, request: ExplainRequest) -> work_pb2.Replay:
+    """GetReplay: what the client needs to replay a run on the user's own simulator."""
+    with backend.database.read() as connection:
+        run = find_run(connection, request.run)
+        wanted = _replay_of(connection, run, request)
+    world = backend.worlds.load(run.world_id)
+    if not isinstance(world, SimulatorWorld):
+        raise NotPossible(f"run {run.id} wasn't trained in a simulator; use Explain")
+    return work_pb2.Replay(
+        simulator=world.spec,
+        run=assignment(run, wanted.settings, Checkpoint(wanted.later_q), wanted.later_steps),
+        origin=work.checkpoint_message(wanted.origin),
+        episode=wanted.episode,
+        skip=wanted.shown.start,
+        limit=len(wanted.shown),
+    )
 
 
 def _replay_of(connection: Connection, run: Row, request: ExplainRequest) -> Replay:

@@ -63,14 +63,14 @@ def policy_by_labels(world: ModelWorld, choices: Mapping[str, str]) -> Ints:
     return _checked_policy(world, _indices(world, choices))
 
 
-def _values(matrix: Matrix) -> Floats:
+def values_of(matrix: Matrix) -> Floats:
     if matrix.columns < 1 or len(matrix.values) % matrix.columns:
         raise InvalidInput("the Q-table must have one or more rows, all of one length")
     return to_array(matrix.values, np.float64).reshape(-1, matrix.columns)
 
 
 def _labelled(matrix: Matrix) -> tuple[Floats, Labels]:
-    q = _values(matrix)
+    q = values_of(matrix)
     if q.shape != (len(matrix.states), len(matrix.actions)):
         raise InvalidInput("the Q-table must have one label for each row and for each column")
     return q, Labels(list(matrix.actions), list(matrix.states))
@@ -78,7 +78,7 @@ def _labelled(matrix: Matrix) -> tuple[Floats, Labels]:
 
 def _rows(world: ModelWorld, matrix: Matrix) -> Floats:
     """In the world's own order, if the table has labels."""
-    q = _values(matrix)
+    q = values_of(matrix)
     for axis, kind in enumerate(("states", "actions")):
         if given := {name: place for place, name in enumerate(getattr(matrix, kind))}:
             ours = getattr(world.labels, kind)

@@ -10,8 +10,9 @@ from tabq_proto.v1.runs_pb2 import Experiment, Run
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_proto.v1.worlds_pb2 import World
 from tabq_server.experiments.log_verdicts import log_run_verdict
+from tabq_server.experiments.simulator_verdicts import played_verdict
 from tabq_server.experiments.verdicts import run_verdict
-from tabq_server.store import experiments, runs
+from tabq_server.store import experiments, leases, runs
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import SUCCEEDED, Row
 from tabq_server.store.schema import runs as runs_table
@@ -35,8 +36,9 @@ def timestamp(seconds: float | None) -> Timestamp | None:
 
 def settings_message(values: Mapping[str, Any]) -> Settings:
     fields = dict(values)
-    if (first := fields.get("initial_q")) is not None:
-        fields["initial_q"] = {"string_value" if isinstance(first, str) else "number_value": first}
+    for name in fields.keys() & {"initial_q", "bins"}:  # which are numbers or text
+        kind = "string_value" if isinstance(fields[name], str) else "number_value"
+        fields[name] = {kind: fields[name]}
     return Settings(**fields)
 
 
@@ -65,6 +67,8 @@ def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
         message.MergeFrom(shared)
         if world["kind"] == "log" and run.status == SUCCEEDED:
             message.verdict = log_run_verdict(run, settings, world)
+        elif world["kind"] == "simulator" and run.status == SUCCEEDED:
+            message.verdict = played_verdict(run)
         else:
             message.verdict = run_verdict(run, settings, shared.estimated)
         messages.append(message)
@@ -88,9 +92,10 @@ def _shared_by_runs(connection: Connection, run: Any) -> tuple[dict[str, Any], D
 
 
 def experiment_message(connection: Connection, row: Row) -> Experiment:
-    same = "id", "name", "status", "seed", "run_count", "succeeded_count", "failed_count", "swept"
+    same = "id", "name", "seed", "run_count", "succeeded_count", "failed_count", "swept"
     return Experiment(
         **{name: getattr(row, name) for name in same},
+        status=leases.status_of(row),
         labels=experiments.labels_of(connection, row.id),
         world=row.world_id,
         progress=min(1, (row.succeeded_count + row.failed_count + row.live_runs) / row.run_count),

@@ -10,11 +10,13 @@ from tabq_engine.scoring.paths import trace_path
 from tabq_engine.scoring.score import ten_digits
 from tabq_engine.settings import checked
 from tabq_engine.solving.solver import solve as solve_to_tolerance
+from tabq_proto.simulators import labelled_table
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import Evaluation, RewardBound, Solution
 from tabq_server import limits
 from tabq_server.experiments.defaults.models import default_discount
 from tabq_server.experiments.verdicts import score_verdict
+from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import Backend, as_model, find_run, find_snapshot, optional
 from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.inputs import choices_of, policy_by_labels, policy_to_score
@@ -22,6 +24,8 @@ from tabq_server.handlers.logs import log_evaluation, refuse_if_only_counted
 from tabq_server.store import runs
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld
+from tabq_server.worlds.simulator_world import SimulatorWorld
+from tabq_server.worlds.world import Labels
 
 _EVALUATION_FIELDS = Evaluation.DESCRIPTOR.fields_by_name
 
@@ -32,10 +36,48 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     if len(subjects) != 1 or ("episode" in given and "run" not in given):
         raise InvalidInput("give a run, or else a world with one of q_table, policy or file")
     if request.HasField("run"):
-        world, policy, usual_discount = _stored_policy(backend, request)
+        return _evaluate_run(backend, request)
+    world = backend.load(request)
+    if isinstance(world, SimulatorWorld):
+        raise NotPossible("in a simulator, give a run; the Python client also plays other policies")
+    model = as_model(world)
+    return _evaluate_policy(request, model, policy_to_score(model, request), None)
+
+
+def _evaluate_run(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
+    with backend.database.read() as connection:
+        run = find_run(connection, request.run)
+        snapshot = find_snapshot(connection, run, optional(request, "episode"))
+        discount = runs.context(connection, run.setting_id).resolved["discount"]
+        own = backend.worlds.load(run.world_id)
+        table = (
+            simulators.stored_table(connection, own, run, snapshot)
+            if isinstance(own, SimulatorWorld)
+            else None
+        )
+    q = read_q_table(snapshot.q, len(own.labels.actions))
+    if own.environment.diverged(q[None]).any():
+        raise NotPossible(f"run {run.id} had diverged by then; evaluate an earlier snapshot")
+    world = backend.load(request) if request.world or request.HasField("spec") else own
+
+    if isinstance(world, SimulatorWorld):
+        if world.id == own.id and not world.spec.built_in and not request.HasField("episode"):
+            return simulators.stored_evaluation(run)
+        table = table or labelled_table(world.spec, own.labels.states, q, own.labels.actions)
+        return simulators.play(world, table, run.seed)
+    model = as_model(world)
+    if table:
+        choices = choices_of(q, Labels(own.labels.actions, table.states.labels()))
+    elif world.id != own.id:
+        choices = choices_of(np.where(own.acting_states()[:, None], q, np.nan), own.labels)
     else:
-        world, usual_discount = as_model(backend.load(request)), None
-        policy = policy_to_score(world, request)
+        return _evaluate_policy(request, model, greedy(q), discount)
+    return _evaluate_policy(request, model, policy_by_labels(model, choices), discount)
+
+
+def _evaluate_policy(
+    request: calls.EvaluateRequest, world: ModelWorld, policy: Ints, usual_discount: float | None
+) -> Evaluation:
     discount = _discount(world, optional(request, "discount", usual_discount))
     evaluation = _evaluation(world, policy, discount)
     finds_mistakes = request.find_mistakes and not isinstance(world, LogWorld)
@@ -71,24 +113,6 @@ def get_reward_bound(backend: Backend, request: calls.GetRewardBoundRequest) -> 
     if isinstance(world, LogWorld):
         raise NotPossible("a log can't show the most that could be earned; see its logged_reward")
     return RewardBound(total_reward=ten_digits(world.environment.reward_bound))
-
-
-def _stored_policy(
-    backend: Backend, request: calls.EvaluateRequest
-) -> tuple[ModelWorld, Ints, float]:
-    with backend.database.read() as connection:
-        run = find_run(connection, request.run)
-        snapshot = find_snapshot(connection, run, optional(request, "episode"))
-        discount = runs.context(connection, run.setting_id).resolved["discount"]
-    world = as_model(backend.worlds.load(run.world_id))
-    q = read_q_table(snapshot.q, world.mdp.n_actions)
-    if world.environment.diverged(q[None]).any():
-        raise NotPossible(f"run {run.id} had diverged by then; evaluate an earlier snapshot")
-    other = as_model(backend.load(request)) if request.world or request.HasField("spec") else world
-    if other.id == world.id:
-        return world, greedy(q), discount
-    choices = choices_of(np.where(world.acting_states()[:, None], q, np.nan), world.labels)
-    return other, policy_by_labels(other, choices), discount
 
 
 def _discount(world: ModelWorld, given: float | None) -> float:

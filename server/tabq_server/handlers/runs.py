@@ -14,6 +14,7 @@ from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import QTable
 from tabq_proto.v1.runs_pb2 import Run, Snapshot
 from tabq_server.experiments.verdicts import score_verdict
+from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import (
     Backend,
     as_model,
@@ -30,6 +31,7 @@ from tabq_server.store import runs, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.ranking import RANK_BYTES
 from tabq_server.store.schema import STATUSES, Row
+from tabq_server.worlds.simulator_world import SimulatorWorld
 
 
 def get_run(backend: Backend, request: calls.GetRunRequest) -> Run:
@@ -126,10 +128,14 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
+        kind = worlds.describe(connection, run.world_id).description["kind"]
+        world = None if kind == "model" else backend.worlds.load(run.world_id)  # which is slow
+        if isinstance(world, SimulatorWorld):
+            table = simulators.stored_table(connection, world, run, snapshot)
+            return simulators.table_chunks(world, table, request.omit_cells)
         labels = worlds.load_labels(connection, run.world_id)
         has_actions = worlds.load_acting(connection, run.world_id)
-        is_log = worlds.describe(connection, run.world_id).description["kind"] == "log"
-    counts = backend.worlds.load(run.world_id).counts() if is_log else None
+    counts = world.counts() if world else None
     q = read_q_table(snapshot.q, len(labels.actions))
     policy = np.where(has_actions, greedy(q), -1)
     return q_table_chunks(run.world_id, labels, q, policy, request.omit_cells, counts)

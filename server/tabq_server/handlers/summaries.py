@@ -96,8 +96,8 @@ def _group(settings: Choices, columns: Columns) -> _Group:
         steps=_mean(kept["steps"]),
     )
     if len(rewards):
-        row.median, row.best = np.median(rewards), rewards.max()
-        row.best_run = kept["id"][kept["rank"].argmin()]
+        best = kept["rank"].argmin()  # in a simulator, the highest score would be partly luck
+        row.median, row.best, row.best_run = np.median(rewards), rewards[best], kept["id"][best]
     if len(rewards) > 1:
         margin = float(margin_of(rewards))
         row.low, row.high = row.mean - margin, row.mean + margin

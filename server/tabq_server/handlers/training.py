@@ -4,14 +4,16 @@ import logging
 from dataclasses import replace
 from typing import NamedTuple
 
-from tabq_engine.errors import InvalidInput
+from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.learning.checkpoints import Checkpoint, position_of, read_q_table
-from tabq_engine.settings import Choices
+from tabq_engine.settings import Choices, checked
 from tabq_proto.dicts import scalar_of, to_dict
 from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_proto.v1.service_pb2 import TrainRequest
 from tabq_server import limits
 from tabq_server.experiments import continuing, sweeps
+from tabq_server.experiments.defaults import resolve
+from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import (
     Backend,
     as_model,
@@ -31,6 +33,7 @@ from tabq_server.handlers.worlds import name_for, store_world
 from tabq_server.store import experiments, queue, runs
 from tabq_server.store.experiments import Plan
 from tabq_server.worlds.logs.world import LogWorld
+from tabq_server.worlds.simulator_world import SimulatorWorld
 from tabq_server.worlds.world import World
 
 log = logging.getLogger(__name__)
@@ -65,7 +68,8 @@ def train(backend: Backend, request: TrainRequest) -> Experiment:
     if not is_repeat:
         queued = experiment_id, plan.run_count, plan.world_id
         log.info("experiment %d: queued %d runs on world %s", *queued)
-        backend.scheduler.submit(experiment_id)
+        if not plan.lease:
+            backend.scheduler.submit(experiment_id)
     message.notes.extend(notes)
     return message
 
@@ -78,29 +82,43 @@ def _start(backend: Backend, request: TrainRequest) -> _Start:
         return _start_from_run(backend, request)
     world = backend.load(request)
     refuse_if_only_counted(world)
+    if origins and isinstance(world, SimulatorWorld):
+        return _start_from_table_in(world, request)
     origin = (
         Checkpoint(table_to_start_from(as_model(world), request).tobytes()) if origins else None
     )
     return _Start(world, origin, world.suggested, chosen={})
 
 
+def _start_from_table_in(world: SimulatorWorld, request: TrainRequest) -> _Start:
+    """The table has to fit the bins, so those are settled first."""
+    given = {name: checked(name, value) for name, value in to_dict(request.settings).items()}
+    settings = resolve(world.environment, {**world.suggested, **given})
+    simulation = world.environment.with_settings(settings)
+    origin = simulators.origin_from_table(simulation, world.labels.actions, request)
+    bins = {"bins": settings.bins} if settings.bins else {}
+    return _Start(world, origin, {**world.suggested, **bins}, chosen={})
+
+
 def _start_from_run(backend: Backend, request: TrainRequest) -> _Start:
     with backend.database.read() as connection:
         run = find_run(connection, request.from_run)
-        q = find_snapshot(connection, run, None).q
+        find_snapshot(connection, run, None)  # which refuses a run that hasn't succeeded
+        last = runs.snapshot(connection, run.id)
         saved, context = (
             runs.checkpoint(connection, run.id),
             runs.context(connection, run.setting_id),
         )
+    assert saved and last
+    q = last.q
     other = backend.load(request) if request.world or request.HasField("spec") else None
     if other and other.id != run.world_id:
-        if not isinstance(other, LogWorld):
+        if not isinstance(other, LogWorld) or context.description["kind"] == "simulator":
             raise InvalidInput(f"run {run.id} was trained on another world; leave the world out")
         refuse_if_only_counted(other)
         labels = backend.worlds.load(run.world_id).labels
         table = table_on_log(other, read_q_table(q, len(labels.actions)), labels)
         return _Start(other, Checkpoint(table.tobytes()), other.suggested, chosen={})
-    assert saved is not None  # as it has succeeded
 
     world, resolved, chosen = backend.worlds.load(run.world_id), context.resolved, context.chosen
     if chosen is None:
@@ -131,7 +149,19 @@ def _plan(request: TrainRequest, start: _Start) -> Plan:
         request_id=checked_text("request_id", request.request_id) or None,
         from_run=optional(request, "from_run"),
         origin=start.origin,
+        lease=_lease(request, start.world),
     )
+
+
+def _lease(request: TrainRequest, world: World) -> int | None:
+    if not world.environment.holds_a_run:
+        return None
+    if request.lease <= 0:
+        raise NotPossible(
+            "a user's own simulator runs beside the user; give the simulator itself to the Python "
+            "client's train"
+        )
+    return request.lease
 
 
 def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.Row], list[str]]:
@@ -142,13 +172,20 @@ def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.Row], list[
         raise InvalidInput(
             "initial_q doesn't apply when starting from a run or a table; leave it out"
         )
+    earlier_bins = start.suggested.get("bins")
+    if start.origin and earlier_bins and asked.get("bins", [earlier_bins]) != [earlier_bins]:
+        raise InvalidInput("bins can't change when starting from a run or a table; leave it out")
     rows = sweeps.expand(start.world.environment, asked, start.suggested)
     swept = sweeps.swept_names(rows)
     if start.origin:
         continuing.check_still_learning((row.settings for row in rows), position_of(start.origin))
+        keeps_initial_q = start.world.environment.lists_states  # for the states still to be met
         earlier = sweeps.still_suggested(start.chosen, asked)
         rows = [
-            sweeps.Row(replace(row.settings, initial_q=None), {**earlier, **row.chosen})
+            sweeps.Row(
+                row.settings if keeps_initial_q else replace(row.settings, initial_q=None),
+                {**earlier, **row.chosen},
+            )
             for row in rows
         ]
     return rows, swept

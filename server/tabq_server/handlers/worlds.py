@@ -15,7 +15,7 @@ from tabq_server.handlers.paging import Page
 from tabq_server.store import experiments, worlds
 from tabq_server.store.database import Connection
 from tabq_server.worlds import world as model
-from tabq_server.worlds.presets import PRESETS
+from tabq_server.worlds.presets import PRESETS, preset_name
 
 
 def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
@@ -36,7 +36,7 @@ def name_for(spec: WorldSpec, world: model.World) -> str:
     """The name given, or else the preset's or the file's, or else one made from the id."""
     given = {field.name for field, _ in spec.ListFields()} - {"name"}
     if given == {"preset"} and spec.name in ("", spec.preset):
-        return spec.preset
+        return preset_name(spec.preset) or spec.preset
 
     if spec.name:
         if not _is_free(checked_text("name", spec.name)):
@@ -47,13 +47,13 @@ def name_for(spec: WorldSpec, world: model.World) -> str:
     stem = PurePosixPath(spec.file_name.removesuffix(".gz")).stem
     if _is_free(stem) and len(stem) <= 200 and stem.isprintable():
         return stem
-    source = "grid" if world.labels.grid else "log" if world.kind == "log" else "table"
+    source = "grid" if world.labels.grid else "table" if world.kind == "model" else world.kind
     return f"{spec.preset or source}-{world.id[:6]}"
 
 
 def _is_free(name: str) -> bool:
     """A preset's name stands for the preset alone, an id for its world, and dots for URL paths."""
-    return name not in PRESETS and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
+    return not preset_name(name) and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
 
 
 def store_world(connection: Connection, world: model.World, name: str) -> list[str]:

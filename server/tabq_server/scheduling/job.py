@@ -6,13 +6,18 @@ from collections import deque
 
 import numpy as np
 
+from tabq_engine.environments.environment import Environment
 from tabq_engine.learning.agent import row_width
 from tabq_engine.learning.curves import CURVE_POINTS, POINT
+from tabq_engine.scoring.score import Score
 from tabq_engine.settings import Settings
+from tabq_engine.simulators.simulation import Simulation
 from tabq_engine.training.batches import Batch
 from tabq_engine.training.judge import Judge
 from tabq_engine.training.judges import judge_for
+from tabq_engine.training.race import race
 from tabq_engine.training.reports import Progress
+from tabq_server.scheduling.contenders import contenders_in
 from tabq_server.store import experiments, queue
 from tabq_server.store.database import Database
 from tabq_server.store.schema import RUNNING
@@ -25,7 +30,7 @@ _WORTH_SHARING = 500_000  # steps of work, past which the runs are spread over t
 
 class Job:
     def __init__(self, database: Database, worlds: WorldCache, experiment_id: int) -> None:
-        self._database = database
+        self._database, self._experiment_id, self._raced = database, experiment_id, False
         with database.read() as connection:
             experiment = experiments.get(connection, experiment_id)
             self._settings = deque(experiments.settings_of(connection, experiment_id).items())
@@ -63,12 +68,28 @@ class Job:
 
     def progress(self) -> Progress:
         with self._lock:
-            batches = list(self._progress.values())
-        return Progress(sum(one.steps for one in batches), sum(one.shares for one in batches))
+            return Progress.total(self._progress.values())
+
+    @property
+    def awaits_race(self) -> bool:
+        return isinstance(self.environment, Simulation)
+
+    def race_if_due(self) -> dict[int, Score]:
+        """In a simulator, once every run has ended: the new scores of those that were raced."""
+        if not isinstance(self.environment, Simulation):
+            return {}
+        with self._lock, self._database.read() as connection:
+            experiment = experiments.get(connection, self._experiment_id)
+            contenders = (
+                contenders_in(connection, experiment) if experiment and not self._raced else []
+            )
+            self._raced |= bool(contenders)
+        return race(self.environment, contenders) if contenders else {}
 
     def _new_batch(self, setting_id: int, settings: Settings, slots: int) -> Batch | None:
-        judge = judge_for(self.environment, settings)
-        size = self._batch_size(settings, judge, slots)
+        environment = self.environment.with_settings(settings)
+        judge = judge_for(environment, settings)
+        size = self._batch_size(environment, settings, judge, slots)
         with self._database.read() as connection:
             runs = queue.unfinished(connection, setting_id, self._last_run_taken, size)
             interrupted = [run.id for run in runs if run.status == RUNNING]
@@ -85,9 +106,11 @@ class Job:
             expected_steps=judge.expected_steps() * self._run_count,
         )
 
-    def _batch_size(self, settings: Settings, judge: Judge, slots: int) -> int:
+    def _batch_size(
+        self, environment: Environment, settings: Settings, judge: Judge, slots: int
+    ) -> int:
         cost = judge.expected_steps() * settings.updates_per_step + judge.cost()
-        values = self.environment.n_states * row_width(self.environment.n_actions)
+        values = environment.n_states * row_width(environment.n_actions)
         points = min(settings.episodes or CURVE_POINTS, CURVE_POINTS)
         run_bytes = _BYTES_PER_VALUE * values + POINT.itemsize * points
         most = min(_BATCH_RUNS, _BATCH_BYTES / run_bytes, _BATCH_STEPS / cost)

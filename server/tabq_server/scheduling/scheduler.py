@@ -13,7 +13,7 @@ from collections.abc import Callable
 from tabq_engine.errors import Error, NotPossible
 from tabq_engine.training.batches import Batch, Sliced
 from tabq_engine.training.judge import ERROR
-from tabq_engine.training.reports import Progress, Report, RunReport
+from tabq_engine.training.reports import Report, RunReport
 from tabq_server.scheduling.executors import Executor
 from tabq_server.scheduling.job import Job
 from tabq_server.scheduling.journal import log_endings
@@ -52,6 +52,10 @@ class Scheduler:
 
     def submit(self, experiment_id: int) -> None:
         self._round_robin.add(experiment_id)
+
+    def announce(self, experiment_id: int) -> None:
+        """Tell those who watch an experiment that it has changed."""
+        self._on_change(experiment_id)
 
     def forget(self, experiment_id: int) -> None:
         self._round_robin.remove(experiment_id)
@@ -137,10 +141,12 @@ class Scheduler:
             if rest or time.monotonic() > deadline:
                 break
         if not report.runs:
+            if raced := job.race_if_due():
+                self._store(attempt, job, Report(raced=raced))
             return
         is_only_progress = rest and not (report.snapshots or report.checkpoints)
         if not is_only_progress or time.monotonic() > attempt.stored_at + _PROGRESS_SECONDS:
-            self._store(attempt, report, job.progress())
+            self._store(attempt, job, report)
         if rest:
             job.put_back(rest)
         self._round_robin.offer(attempt)
@@ -160,12 +166,14 @@ class Scheduler:
             failed = [RunReport(run, 0, 0, ERROR) for run in batch.run_ids.tolist()]
             return Report(runs=failed), None
 
-    def _store(self, attempt: Attempt, report: Report, progress: Progress) -> None:
+    def _store(self, attempt: Attempt, job: Job, report: Report) -> None:
         experiment_id = attempt.experiment_id
         with self._database.write() as connection:
             if not self._round_robin.is_current(attempt):
                 return
-            wanted = queue.record(connection, experiment_id, self.owner, report, progress)
+            wanted = queue.record(
+                connection, experiment_id, self.owner, report, job.progress(), job.awaits_race
+            )
         attempt.stored_at = time.monotonic()
         self.stalled.pop(experiment_id, None)
         log_endings(experiment_id, report.runs)

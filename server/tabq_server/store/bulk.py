@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 def execute_many(
     connection: sa.Connection,
-    statement: sa.Insert | sa.Update,
+    statement: sa.Insert | sa.Update | sa.Delete,
     fields: tuple[str, ...],
     rows: Sequence[tuple[Any, ...]],
 ) -> None:
@@ -30,6 +30,6 @@ def execute_many(
 
 @lru_cache(64)
 def _compiled(
-    statement: sa.Insert | sa.Update, dialect: sa.Dialect, fields: tuple[str, ...]
+    statement: sa.Insert | sa.Update | sa.Delete, dialect: sa.Dialect, fields: tuple[str, ...]
 ) -> Any:
     return statement.compile(dialect=dialect, column_keys=list(fields))

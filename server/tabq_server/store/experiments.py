@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from tabq_engine.learning.checkpoints import Checkpoint
 from tabq_engine.settings import Choices
+from tabq_server.store import leases
 from tabq_server.store.ranking import UNRANKED
 from tabq_server.store.schema import (
     CANCELLED,
@@ -35,6 +36,7 @@ class Plan:
     request_id: str | None
     from_run: int | None
     origin: Checkpoint | None
+    lease: int | None  # the token of the user's own workers, if it is they who train it
 
     @property
     def run_count(self) -> int:
@@ -75,7 +77,8 @@ _SETTINGS = (
 def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
     row = {name: getattr(plan, name) for name in ("world_id", "request_id", "name", "swept")}
     row |= {"seed": plan.seeds[0], "from_run": plan.from_run, "run_count": plan.run_count}
-    row |= {"status": RUNNING, "owner": owner, "created": time.time()}
+    row |= {"status": RUNNING, "owner": plan.lease or owner, "created": time.time()}
+    row["lease_end"] = time.time() + leases.LEASE_SECONDS if plan.lease else None
     new: int = connection.execute(
         experiments.insert().returning(experiments.c.id), row
     ).scalar_one()

@@ -50,6 +50,9 @@ _TALLY = (
     .returning(experiments.c.succeeded_count, experiments.c.failed_count, experiments.c.run_count)
 )
 _ADD_SNAPSHOT, _ADD_CHECKPOINT = snapshots.insert(), checkpoints.insert()
+_DROP_SNAPSHOT = snapshots.delete().where(
+    snapshots.c.run_id == sa.bindparam("run"), snapshots.c.steps == sa.bindparam("at")
+)
 _UPDATE_RUN = runs.update().where(runs.c.id == sa.bindparam("run_id"))
 _RUN_FIELDS = (*RunReport._fields[:-1], *Score._fields, "status", "rank", "version")
 _NO_SCORE = (None,) * len(Score._fields)
@@ -66,8 +69,9 @@ def waiting_runs(connection: sa.Connection) -> int:
 
 
 def owners(connection: sa.Connection) -> list[Row]:
-    """The experiments that haven't ended, the oldest first."""
-    query = sa.select(experiments.c.id, experiments.c.owner).where(experiments.c.status == RUNNING)
+    """The experiments that are left for servers to train, the oldest first."""
+    query = sa.select(experiments.c.id, experiments.c.owner)
+    query = query.where(experiments.c.status == RUNNING, experiments.c.lease_end.is_(None))
     return list(connection.execute(query.order_by(experiments.c.id)))
 
 
@@ -109,8 +113,12 @@ def record(
     owner: int,
     report: Report,
     progress: Progress,
+    awaits_race: bool = False,
 ) -> bool:
-    """Store a report, unless the experiment is no longer this owner's. True if more is wanted."""
+    """Store a report, unless the experiment is no longer this owner's. True if more is wanted.
+
+    With `awaits_race`, the experiment ends only with the report of its race.
+    """
     ended = [run for run in report.runs if run.stop_reason]
     succeeded = sum(run.score is not None for run in ended)
     changes = {"succeeded": succeeded, "failed": len(ended) - succeeded}
@@ -126,13 +134,19 @@ def record(
         return False
 
     execute_many(connection, _ADD_SNAPSHOT, SNAPSHOT_FIELDS, report.snapshots)
+    execute_many(connection, _DROP_SNAPSHOT, ("run", "at"), [row[:2] for row in report.answers])
+    execute_many(connection, _ADD_SNAPSHOT, SNAPSHOT_FIELDS, report.answers)
     for start in range(0, len(report.checkpoints), 1000):
         replaced = [run_id for run_id, *_ in report.checkpoints[start : start + 1000]]
         connection.execute(_DROP_CHECKPOINTS, {"runs": replaced})
     execute_many(connection, _ADD_CHECKPOINT, CHECKPOINT_FIELDS, report.checkpoints)
     execute_many(connection, _UPDATE_RUN, _RUN_FIELDS, list(map(_run_row, report.runs)))
+    raced = [(run_id, *score, rank_of(score)) for run_id, score in report.raced.items()]
+    execute_many(connection, _UPDATE_RUN, ("run_id", *Score._fields, "rank"), raced)
 
     if tally.succeeded_count + tally.failed_count < tally.run_count:
+        return True
+    if awaits_race and tally.succeeded_count and not raced:
         return True
     status = SUCCEEDED if tally.succeeded_count else FAILED
     end = {"status": status, "owner": None, "ended": time.time(), "live_steps": 0, "live_runs": 0}

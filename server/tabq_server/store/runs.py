@@ -9,6 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from tabq_engine.scoring.score import Score
 from tabq_server.store.ranking import RANK_BYTES, UNRANKED
 from tabq_server.store.schema import (
     FAILED,
@@ -110,6 +111,18 @@ def snapshot(connection: sa.Connection, run_id: int, from_episode: int | None = 
         return connection.execute(query.order_by(snapshots.c.steps.desc())).first()
     query = query.where(snapshots.c.episode >= from_episode).order_by(snapshots.c.steps)
     return connection.execute(query).first()
+
+
+def answer(connection: sa.Connection, run: Row) -> Row | None:
+    """The snapshot that a run answers with: in a simulator its best, and otherwise its last."""
+    if run.answer_steps is None:
+        return snapshot(connection, run.id)
+    wanted = snapshots.c.run_id == run.id, snapshots.c.steps == run.answer_steps
+    return connection.execute(sa.select(snapshots).where(*wanted)).first()
+
+
+def score_of(run: Row) -> Score:
+    return Score(*(getattr(run, name) for name in Score._fields))
 
 
 def snapshot_page(connection: sa.Connection, run_id: int, after: int, limit: int) -> Sequence[Row]:

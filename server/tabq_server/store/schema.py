@@ -98,6 +98,8 @@ experiments = sa.Table(
     Column("live_runs", Double, nullable=False, default=0),  # their shares done, summed
     Column("created", Double, nullable=False),
     Column("ended", Double),
+    Column("lease_end", Double),  # only where a user's own workers train it: see leases.py
+    Column("lease_reports", BigInteger),  # how many have been stored under that lease
     sqlite_autoincrement=True,
 )
 
@@ -162,6 +164,9 @@ runs = sa.Table(
     Column("gain_margin", Double),
     Column("thin_share", Double),
     Column("at_face_value", Boolean),
+    Column("answer_steps", BigInteger),
+    Column("still_rising", Boolean),
+    Column("saw_ending", Boolean),
     sa.Index("runs_by_world", "world_id", "rank", "id"),
     sa.Index("runs_by_experiment", "experiment_id", "rank", "id"),
     sa.Index("runs_by_setting", "setting_id", "id"),

@@ -17,6 +17,7 @@ from tabq_server.handlers import (
     settings,
     summaries,
     training,
+    work,
     worlds,
 )
 from tabq_server.handlers.backend import Backend
@@ -48,6 +49,9 @@ HANDLERS: dict[str, Callable[[Backend, Any], Message | Sequence[Message]]] = {
     "Evaluate": policies.evaluate,
     "Solve": policies.solve,
     "GetRewardBound": policies.get_reward_bound,
+    "GetWork": work.get_work,
+    "ReportWork": work.report_work,
+    "GetReplay": explanations.get_replay,
 }
 
 # What answers a REST request that has "Accept: text/csv".

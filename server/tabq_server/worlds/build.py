@@ -12,13 +12,14 @@ from tabq_server.worlds.logs.reading import Log, log_in
 from tabq_server.worlds.maps.building import map_world
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
-from tabq_server.worlds.model_world import ModelWorld
-from tabq_server.worlds.presets import PRESETS, ExtraRules
+from tabq_server.worlds.presets import PRESETS, ExtraRules, preset_name
+from tabq_server.worlds.simulator_world import simulator_world
 from tabq_server.worlds.tables.building import table_world
 from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.frames import read_frame
 from tabq_server.worlds.tables.reading import columns_by_role, read_table, transitions_in
 from tabq_server.worlds.tables.transitions import Transitions, read_transitions
+from tabq_server.worlds.world import World
 
 _BOM = "\ufeff"  # left in text that was read from a file as plain UTF-8
 _MAP_OPTIONS = {
@@ -34,7 +35,7 @@ _MAP_OPTIONS = {
 }
 
 
-def build_world(spec: WorldSpec) -> ModelWorld:
+def build_world(spec: WorldSpec) -> World:
     """Read the spec's source and apply its options. Nothing is stored."""
     if spec.HasField("max_steps"):
         if spec.max_steps < 1:
@@ -42,9 +43,9 @@ def build_world(spec: WorldSpec) -> ModelWorld:
         limits.MAX_STEPS.check(spec.max_steps)
     if not spec.HasField("preset"):
         return _build(spec, ExtraRules())
-    if spec.preset not in PRESETS:
+    if not (name := preset_name(spec.preset)):
         raise _unknown_preset(spec)
-    preset = PRESETS[spec.preset]
+    preset = PRESETS[name]
     world = _build(_overridden(preset.spec(), spec), preset.extra_rules)
     return replace(world, suggested=dict(preset.suggested))
 
@@ -64,7 +65,10 @@ def _overridden(defaults: WorldSpec, spec: WorldSpec) -> WorldSpec:
     return WorldSpec(**options)
 
 
-def _build(spec: WorldSpec, rules: ExtraRules) -> ModelWorld:
+def _build(spec: WorldSpec, rules: ExtraRules) -> World:
+    if spec.HasField("simulator"):
+        return simulator_world(spec)
+    _refuse_options(spec, {"bounds"}, "simulators", "this world")
     source = _read(spec)
     if isinstance(source, Map):
         _refuse_options(spec, {"columns"}, "tables and logs", "a map")

@@ -1,9 +1,13 @@
 """The built-in worlds, each with the settings that its source uses."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
+from tabq_engine.simulators.control import GYMNASIUM_IDS
 from tabq_proto.v1.worlds_pb2 import Transitions, WorldSpec
+from tabq_server.worlds.blackjack import blackjack
+from tabq_server.worlds.simulator_world import built_in_spec
 
 Suggestions = dict[str, float | str]  # settings, by name
 
@@ -176,4 +180,42 @@ PRESETS = {
         ),
         {"discount": 0.99},
     ),
+    "blackjack": Preset(
+        "Blackjack as an exact model (Sutton & Barto), with the states of Blackjack-v1",
+        blackjack,
+        {"discount": 1.0},
+    ),
+    "cartpole": Preset(
+        "A simulator: keep a pole upright on a cart (CartPole-v1)",
+        partial(built_in_spec, "cartpole"),
+        {"algorithm": "q_learning", "bins": 12, "steps": 12_000_000},
+    ),
+    "mountain-car": Preset(
+        "A simulator: rock a weak car up a hill (MountainCar-v0)",
+        partial(built_in_spec, "mountain-car"),
+        {"bins": 100, "steps": 12_000_000},
+    ),
+    "pendulum": Preset(
+        "A simulator: swing a rod up and hold it there, with five torques (Pendulum-v1)",
+        partial(built_in_spec, "pendulum"),
+        {"algorithm": "q_learning", "bins": 50, "steps": 30_000_000, "decay_visits": 30.0},
+    ),
+    "acrobot": Preset(
+        "A simulator: swing two links above a bar (Acrobot-v1)",
+        partial(built_in_spec, "acrobot"),
+        {
+            "algorithm": "sarsa_lambda",
+            "trace_decay": 0.6,
+            "bins": 24,
+            "steps": 60_000_000,
+            "epsilon": 0.02,
+            "decay_visits": 5.0,
+            "initial_q": -30.0,
+        },
+    ),
 }
+
+
+def preset_name(name: str) -> str | None:
+    """The preset that a name stands for. Some go by the ids of Gymnasium's environments too."""
+    return name if name in PRESETS else GYMNASIUM_IDS.get(name)

@@ -9,18 +9,24 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.settings import SETTINGS, Choices, Settings
 from tabq_server.experiments.defaults.common import Defaults
 from tabq_server.experiments.defaults.models import ModelDefaults
+from tabq_server.experiments.defaults.simulators import SimulatorDefaults
 
 DEFAULTS: dict[str, Callable[[Any, Choices], Defaults]] = {
     "model": ModelDefaults,
+    "simulator": SimulatorDefaults,
     "log": ModelDefaults,
 }
 
 
+def defaults_for(environment: Environment, chosen: Choices) -> Defaults:
+    return DEFAULTS[environment.kind](environment, chosen)
+
+
 def resolve(environment: Environment, chosen: Choices) -> Settings:
     """Every setting that applies: as it was chosen, or else its default for this environment."""
-    defaults, settings = DEFAULTS[environment.kind](environment, chosen), Settings()
+    defaults, settings = defaults_for(environment, chosen), Settings()
     for name in SETTINGS:
-        if not settings.applies(name):
+        if name in defaults.foreign or not settings.applies(name):
             continue
         change: dict[str, Any] = {}
         if name in chosen:

@@ -1,6 +1,9 @@
 """The defaults that every kind of world has."""
 
-from tabq_engine.settings import Choices, Settings
+from collections.abc import Mapping, Sequence
+
+from tabq_engine.errors import InvalidInput
+from tabq_engine.settings import Choices, Settings, Value
 
 _EXPONENTIAL_FLOOR = 100  # an exponential decay can't reach 0, so it ends this many times lower
 
@@ -8,9 +11,22 @@ _EXPONENTIAL_FLOOR = 100  # an exponential decay can't reach 0, so it ends this 
 class Defaults:
     """A method named after a setting gives its default, from the settings above that one."""
 
+    # The settings that this kind of world has no use for, each with what to tell who asks for it.
+    foreign: Mapping[str, str] = {
+        "bins": "bins applies only to a simulator whose observations have real numbers",
+        "until_settled": "until_settled applies only to a simulator; use until_optimal instead",
+    }
+
     def __init__(self, chosen: Choices) -> None:
+        for name in chosen.keys() & self.foreign.keys():
+            if chosen[name]:
+                raise InvalidInput(self.foreign[name])
         self.chosen = chosen
         self.has_budget = "episodes" in chosen or "steps" in chosen
+
+    def alternatives(self) -> Mapping[str, Sequence[Value]]:
+        """Values to sweep unasked, where no one default suits every world."""
+        return {}
 
     def epsilon_decay(self, settings: Settings) -> str:
         """A learner that values its own exploration finds the optimum only as that fades."""

@@ -19,6 +19,11 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("gain_margin", sa.Double()))
     op.add_column("runs", sa.Column("thin_share", sa.Double()))
     op.add_column("runs", sa.Column("at_face_value", sa.Boolean()))
+    op.add_column("runs", sa.Column("answer_steps", sa.BigInteger()))
+    op.add_column("runs", sa.Column("still_rising", sa.Boolean()))
+    op.add_column("runs", sa.Column("saw_ending", sa.Boolean()))
+    op.add_column("experiments", sa.Column("lease_end", sa.Double()))
+    op.add_column("experiments", sa.Column("lease_reports", sa.BigInteger()))
     _give_worlds_a_kind()
 
 

@@ -1,0 +1,71 @@
+"""A simulator's values as tabq holds them: observations as numbers or names, actions as JSON."""
+
+import json
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tabq.labels import label
+from tabq_engine.errors import InvalidInput
+
+
+def flattened(observation: Any) -> list[float]:
+    """Its numbers in order, and a dictionary's by key. Raises TypeError if it has anything else."""
+    if isinstance(observation, np.ndarray | np.generic) and observation.dtype.kind in "biuf":
+        numbers: list[float] = observation.ravel().tolist()
+        return numbers
+    if isinstance(observation, Real):
+        return [float(observation)]
+    if isinstance(observation, Mapping):
+        observation = [observation[key] for key in sorted(observation)]
+    if not isinstance(observation, tuple | list):
+        raise TypeError(f"{observation!r:.80} isn't made of numbers")
+    return [number for part in observation for number in flattened(part)]
+
+
+def checked_numbers(observation: object, size: int) -> list[float]:
+    try:
+        numbers = flattened(observation)
+    except TypeError as error:
+        raise InvalidInput(f"an observation must be {size:,} numbers, but {error}") from None
+    if len(numbers) != size:
+        raise InvalidInput(
+            f"an observation has the wrong shape: it must be {size:,} numbers, "
+            f"but {observation!r:.80} is {len(numbers):,}"
+        )
+    return numbers
+
+
+def name_of(state: object) -> str:
+    """The same text for equal states, in any process."""
+    if isinstance(state, frozenset | set):
+        return f"{{{','.join(sorted(map(name_of, state)))}}}"
+    if isinstance(state, tuple | list):
+        return f"({','.join(map(name_of, state))})"
+    if isinstance(state, Mapping):
+        return name_of({(key, name_of(value)) for key, value in state.items()})
+    if type(state).__repr__ is object.__repr__:
+        raise InvalidInput(
+            f"a {type(state).__name__} has no __repr__ to name it by; make it a frozen dataclass"
+        )
+    return label(state)
+
+
+def action_to_json(action: object) -> str:
+    """What JSON can't hold is written as its name."""
+
+    def simplified(value: object) -> object:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else name_of(value)
+
+    return json.dumps(action, default=simplified)
+
+
+def action_from_json(text: str, dtype: str = "") -> Any:
+    """An array if there is a `dtype`. Otherwise, lists come back as tuples."""
+
+    def frozen(value: object) -> object:
+        return tuple(map(frozen, value)) if isinstance(value, list) else value
+
+    return np.array(json.loads(text), dtype) if dtype else frozen(json.loads(text))

@@ -1,0 +1,68 @@
+"""What is wrapped around an environment of Gymnasium's or of gym's."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from tabq_engine.errors import NotFound, NotPossible
+
+Env = Any  # anything with reset, step and action_space
+
+# Wrappers that change nothing but the step limit.
+_PASSIVE_WRAPPERS = {
+    "HumanRendering",
+    "OrderEnforcing",
+    "PassiveEnvChecker",
+    "RecordEpisodeStatistics",
+    "RecordVideo",
+    "RenderCollection",
+    "TimeLimit",
+}
+
+
+def is_environment(value: object) -> bool:
+    has_methods = hasattr(value, "reset") and hasattr(value, "step")
+    return has_methods and hasattr(value, "action_space") and not isinstance(value, type)
+
+
+def make(env_id: str) -> Env:
+    """The environment that Gymnasium has under an id."""
+    try:
+        import gymnasium
+    except ImportError:
+        raise NotPossible(
+            f"{env_id} needs an extra: pip install '.[gymnasium]' in the clone"
+        ) from None
+    try:
+        with warnings.catch_warnings(action="ignore"):  # they repeat the error
+            return gymnasium.make(env_id)
+    except (gymnasium.error.Error, ImportError) as error:
+        missing = isinstance(error, gymnasium.error.DependencyNotInstalled | ImportError)
+        reason = " ".join(str(error).split())
+        raise (NotPossible if missing else NotFound)(f"can't make {env_id}: {reason}") from None
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """The wrappers from the outside in, and then the environment itself."""
+    yield env
+    while getattr(env, "unwrapped", env) is not env and is_environment(getattr(env, "env", None)):
+        env = env.env
+        yield env
+
+
+def step_limit(env: Env) -> int | None:
+    limits = (vars(layer).get("_max_episode_steps") for layer in layers(env))
+    return min(filter(None, limits), default=None)
+
+
+def without_passive_wrappers(env: Env) -> Env:
+    """The outermost layer that makes a difference. The engine keeps the step limit itself."""
+    return next(layer for layer in layers(env) if not _is_passive(type(layer)))
+
+
+def is_passively_wrapped(env: Env) -> bool:
+    return without_passive_wrappers(env) is getattr(env, "unwrapped", env)
+
+
+def _is_passive(kind: type) -> bool:
+    return kind.__module__.startswith(("gymnasium.", "gym.")) and kind.__name__ in _PASSIVE_WRAPPERS

@@ -1,0 +1,84 @@
+"""What the calls do differently where the world is a simulator."""
+
+import numpy as np
+
+from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.learning.checkpoints import Checkpoint, pack, read_q_table, unpack
+from tabq_engine.mdp import Floats, greedy
+from tabq_engine.settings import Settings
+from tabq_engine.simulators.hosted import states_to_arrays
+from tabq_engine.simulators.simulation import Simulation
+from tabq_engine.simulators.states import States
+from tabq_proto.simulators import Table, axis_messages, played_evaluation
+from tabq_proto.v1.policies_pb2 import Evaluation, QTable
+from tabq_proto.v1.service_pb2 import TrainRequest
+from tabq_server.experiments.simulator_verdicts import played_verdict
+from tabq_server.handlers.chunks import q_table_chunks
+from tabq_server.handlers.inputs import values_of
+from tabq_server.store import runs
+from tabq_server.store.database import Connection
+from tabq_server.store.schema import Row
+from tabq_server.worlds.policy_files import read_policy_file
+from tabq_server.worlds.simulator_world import SimulatorWorld
+from tabq_server.worlds.world import Labels
+
+
+def stored_table(connection: Connection, world: SimulatorWorld, run: Row, snapshot: Row) -> Table:
+    settings = Settings.from_choices(runs.context(connection, run.setting_id).resolved)
+    simulation = world.environment.with_settings(settings)
+    if simulation.lists_states and (saved := runs.checkpoint(connection, run.id)):
+        simulation.restore(unpack(Checkpoint(b"", arrays=saved.arrays)))
+    q = read_q_table(snapshot.q, simulation.n_actions)
+    return Table(simulation.states.first(len(q)), q, world.labels.actions)
+
+
+def table_chunks(world: SimulatorWorld, table: Table, omit_cells: bool) -> list[QTable]:
+    """With the axes that turn an observation into a row."""
+    follow_from_axes = omit_cells and table.states.keys is None
+    labels = Labels(world.labels.actions, [] if follow_from_axes else table.states.labels())
+    chunks = q_table_chunks(world.id, labels, table.q, greedy(table.q), omit_cells)
+    chunks[0].simulator.CopyFrom(world.spec)
+    if world.spec.axes:
+        del chunks[0].simulator.axes[:]
+        chunks[0].simulator.axes.extend(axis_messages(table.states.axes, with_edges=True))
+    return chunks
+
+
+def play(world: SimulatorWorld, table: Table, seed: int) -> Evaluation:
+    return played_evaluation(world.environment, world.labels.actions, table, seed)
+
+
+def stored_evaluation(run: Row) -> Evaluation:
+    """The server can't play a user's simulator, but it has what the user's workers found."""
+    scores = {name: getattr(run, name) for name in ("total_reward", "mean_steps", "margin")}
+    return Evaluation(**scores, verdict=played_verdict(run))
+
+
+def origin_from_table(
+    simulation: Simulation, actions: list[str], request: TrainRequest
+) -> Checkpoint:
+    """A Q-table to start from. If the simulator's states are listed, it must have their labels."""
+    matrix, states = request.from_table, simulation.states
+    if simulation.lists_states:
+        try:
+            states = States.from_labels(
+                matrix.states, simulation.axes if simulation.traits.axes else ()
+            )
+        except (ValueError, OverflowError):
+            raise InvalidInput("the Q-table's states aren't this simulator's") from None
+    q: Floats | dict[str, str]
+    if request.from_file and not simulation.lists_states:
+        q = read_policy_file(request.from_file, Labels(actions, states.labels()))
+    elif request.from_file or (matrix.actions and matrix.actions != actions):
+        raise NotPossible("start from a QTable that has this simulator's actions, and its labels")
+    else:
+        q = values_of(matrix)
+    if isinstance(q, dict) or q.shape != (len(states), len(actions)):
+        raise InvalidInput(
+            f"the Q-table must have {len(states):,} rows and {len(actions):,} columns; "
+            "give the bins that it was trained with"
+        )
+    if simulation.diverged(q[None]).any() or not np.isfinite(q).any(axis=1).all():
+        raise InvalidInput("the Q-table must have a finite number for each legal action")
+    arrays = states_to_arrays(states)
+    return Checkpoint(q.tobytes(), arrays=pack(arrays) if arrays else b"")

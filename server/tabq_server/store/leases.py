@@ -1,0 +1,26 @@
+"""Experiments that a user's own workers train. A lease's token stands where an owner would."""
+
+import time
+
+import sqlalchemy as sa
+
+from tabq_server.store.schema import RUNNING, Row, experiments
+
+LEASE_SECONDS = 10.0
+INTERRUPTED = "interrupted"  # shown in place of RUNNING once a lease has run out
+
+
+def status_of(experiment: Row) -> str:
+    has_run_out = experiment.lease_end is not None and experiment.lease_end < time.time()
+    return INTERRUPTED if experiment.status == RUNNING and has_run_out else str(experiment.status)
+
+
+def renew(
+    connection: sa.Connection, experiment_id: int, sequence: int, release: bool = False
+) -> None:
+    """`sequence` is that of the latest report under the lease."""
+    lease = {
+        "lease_end": 0.0 if release else time.time() + LEASE_SECONDS,
+        "lease_reports": sequence,
+    }
+    connection.execute(experiments.update().where(experiments.c.id == experiment_id), lease)
