@@ -27,7 +27,8 @@ with tempfile.TemporaryDirectory() as folder, tabq.connect(database=f"{folder}/t
         best = client.train(world, episodes=10).best
         client.evaluate(best)
         client.explain(best, 1)
-        client.solve(world)
+        if client.get_world(world).kind == "model":
+            client.solve(world)
     # Up to 4 or 8 actions; one outcome for each, a few, or very uneven numbers.
     for actions, outcomes in product((4, 8), ((1, 1), (3, 3), (1, 20))):
         client.train(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.descriptor import Descriptor, FieldDescriptor, FileDescriptor
 
 from tabq_proto.dicts import is_list, is_map
 from tabq_proto.v1 import service_pb2
@@ -38,12 +38,18 @@ def member(field: FieldDescriptor) -> str:
     return f"{field.name}{'?' if is_optional else ''}: {type_of(field)}"
 
 
+def with_imports(file: FileDescriptor) -> Iterator[FileDescriptor]:
+    """The file and those of its own package that it imports, directly or not."""
+    yield file
+    for imported in file.dependencies:
+        if imported.package == file.package:
+            yield from with_imports(imported)
+
+
 def messages() -> Iterator[Descriptor]:
-    """Those of service.proto and of our files that it imports."""
-    service = service_pb2.DESCRIPTOR
-    for file in (service, *service.dependencies):
-        if file.package == service.package:
-            yield from file.message_types_by_name.values()
+    """Every message of the API, once."""
+    for file in dict.fromkeys(with_imports(service_pb2.DESCRIPTOR)):
+        yield from file.message_types_by_name.values()
 
 
 if __name__ == "__main__":

@@ -13,6 +13,8 @@ from tabq_server.worlds.build import build_world
 def built(spec):
     """The spec's world, once it has shown all that Mdp promises."""
     world = build_world(spec)
+    if world.kind == "simulator":
+        return world
     mdp = world.mdp
     assert [part.dtype.str[1:] for part in mdp[2:8]] == ["i4", "i4", "f8", "f8", "u1", "f8"]
     assert all(part.flags.c_contiguous and part.flags.writeable for part in mdp[2:8])

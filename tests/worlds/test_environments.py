@@ -5,15 +5,10 @@ import pytest
 from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import RecordEpisodeStatistics, TimeLimit, TransformReward
 
-from tabq.sources import environments, to_spec
+from tabq.sources import to_spec
 from tabq_engine import errors
 from tabq_engine.mdp import GOAL
 from worlds.checks import optimal_value, outcomes, refusal, world_of
-
-
-@pytest.fixture(autouse=True)
-def short_sampling(monkeypatch):
-    monkeypatch.setattr(environments, "_DEFAULT_SAMPLES", 5000)
 
 
 class OwnLake(FrozenLakeEnv):
@@ -83,11 +78,16 @@ def test_only_an_unmodified_environment_is_named_by_its_id():
 
 
 def test_an_incomplete_p_is_never_passed_off_as_exact():
-    assert world_of(gym.make("Taxi-v4", fickle_passenger=True)).estimated
-    assert world_of(StickyLake()).estimated
-    assert not world_of(OwnLake()).estimated
-    doubled = world_of(TransformReward(gym.make("FrozenLake-v1"), lambda reward: 2 * reward))
-    assert doubled.estimated and doubled.mdp.reward.max() == 2
+    doubled = TransformReward(gym.make("FrozenLake-v1"), lambda reward: 2 * reward)
+    for env in gym.make("Taxi-v4", fickle_passenger=True), StickyLake(), doubled:
+        assert world_of(env).kind == "simulator"
+    assert (world_of(OwnLake()).kind, world_of(OwnLake()).estimated) == ("model", False)
+
+
+def test_a_lakes_holes_are_no_goals_where_its_goal_is_out_of_reach(client):
+    lake = gym.make("FrozenLake-v1", desc=["SH", "HG"])
+    assert "the goal is unreachable" in client.get_world(lake).notes[0]
+    assert client.train(lake, episodes=10).best.success_rate == 0
 
 
 def test_a_sampled_toy_text_world_keeps_its_start_distribution():
@@ -96,7 +96,7 @@ def test_a_sampled_toy_text_world_keeps_its_start_distribution():
 
 
 def test_blackjack_is_sampled_the_same_each_time():
-    world = world_of("Blackjack-v1")
+    world = world_of("Blackjack-v1", samples=5000)
     assert world.estimated and "(14,10,0)" in world.labels.states
     assert optimal_value(world, 1) == pytest.approx(0, abs=0.15)
     few, again, other = (world_of("Blackjack-v1", samples=300, sample_seed=n) for n in (0, 0, 1))
@@ -104,11 +104,13 @@ def test_blackjack_is_sampled_the_same_each_time():
 
 
 def test_tuples_as_observations_and_actions():
-    assert outcomes(world_of(Dials()), "(0,0)", "(1,1)") == [("(1,1)", 1, 1, 1)]
+    assert outcomes(world_of(Dials(), samples=100), "(0,0)", "(1,1)") == [("(1,1)", 1, 1, 1)]
 
 
 def test_refusals(monkeypatch):
-    assert "Discrete observation" in refusal(to_spec, "CartPole-v1", kind=errors.InvalidInput)
+    assert "Discrete observation" in refusal(
+        to_spec, "CartPole-v1", samples=9, kind=errors.InvalidInput
+    )
     assert "Taxi-v4" in refusal(to_spec, "Taxi-v3", kind=errors.NotFound)
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     assert ".[gymnasium]" in refusal(to_spec, "Taxi-v4", kind=errors.NotPossible)

@@ -92,7 +92,7 @@ class Hosting:
         return self._pool, cores
 
     def explain(self, world_id: str, request: dict[str, Any]) -> policies_pb2.Explanation:
-        answer: work_pb2.Replay = self._connection.call("GetReplay", **request)
+        answer: work_pb2.Replay = self._connection.call("GetReplay", explain=request)
         run, shown = answer.run, range(answer.skip, answer.skip + answer.limit)
         settings, origin = work.settings_of(run.settings), work.checkpoint_of(answer.origin)
         later = run.checkpoint.steps, run.checkpoint.q

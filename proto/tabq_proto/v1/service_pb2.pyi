@@ -803,6 +803,27 @@ class ExplainRequest(google.protobuf.message.Message):
 global___ExplainRequest = ExplainRequest
 
 @typing.final
+class GetReplayRequest(google.protobuf.message.Message):
+    """The request of GetReplay."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPLAIN_FIELD_NUMBER: builtins.int
+    @property
+    def explain(self) -> global___ExplainRequest:
+        """What is to be explained."""
+
+    def __init__(
+        self,
+        *,
+        explain: global___ExplainRequest | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["explain", b"explain"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["explain", b"explain"]) -> None: ...
+
+global___GetReplayRequest = GetReplayRequest
+
+@typing.final
 class EvaluateRequest(google.protobuf.message.Message):
     """The request of Evaluate: a run, or else a world with a Q-table or a policy."""
 

@@ -167,7 +167,7 @@ class TrainingServiceStub(object):
                 _registered_method=True)
         self.GetReplay = channel.unary_unary(
                 '/tabq.v1.TrainingService/GetReplay',
-                request_serializer=tabq__proto_dot_v1_dot_service__pb2.ExplainRequest.SerializeToString,
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetReplayRequest.SerializeToString,
                 response_deserializer=tabq__proto_dot_v1_dot_work__pb2.Replay.FromString,
                 _registered_method=True)
 
@@ -489,7 +489,7 @@ def add_TrainingServiceServicer_to_server(servicer, server):
             ),
             'GetReplay': grpc.unary_unary_rpc_method_handler(
                     servicer.GetReplay,
-                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ExplainRequest.FromString,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.GetReplayRequest.FromString,
                     response_serializer=tabq__proto_dot_v1_dot_work__pb2.Replay.SerializeToString,
             ),
     }
@@ -1194,7 +1194,7 @@ class TrainingService(object):
             request,
             target,
             '/tabq.v1.TrainingService/GetReplay',
-            tabq__proto_dot_v1_dot_service__pb2.ExplainRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_service__pb2.GetReplayRequest.SerializeToString,
             tabq__proto_dot_v1_dot_work__pb2.Replay.FromString,
             options,
             channel_credentials,

@@ -8,7 +8,7 @@ from tabq_engine.simulators.simulation import Simulation
 from tabq_proto import work
 from tabq_proto.v1 import work_pb2
 from tabq_proto.v1.policies_pb2 import Explanation
-from tabq_proto.v1.service_pb2 import ExplainRequest
+from tabq_proto.v1.service_pb2 import ExplainRequest, GetReplayRequest
 from tabq_server import limits
 from tabq_server.handlers.backend import Backend, find_run, optional, within
 from tabq_server.handlers.work import assignment
@@ -32,11 +32,11 @@ def explain(backend: Backend, request: ExplainRequest) -> Explanation:
     return work.explanation_message(shown, count, state, world.labels.actions)
 
 
-def get_replay(backend: Backend, request: ExplainRequest) -> work_pb2.Replay:
+def get_replay(backend: Backend, request: GetReplayRequest) -> work_pb2.Replay:
     """GetReplay: what the client needs to replay a run on the user's own simulator."""
     with backend.database.read() as connection:
-        run = find_run(connection, request.run)
-        wanted = _replay_of(connection, run, request)
+        run = find_run(connection, request.explain.run)
+        wanted = _replay_of(connection, run, request.explain)
     world = backend.worlds.load(run.world_id)
     if not isinstance(world, SimulatorWorld):
         raise NotPossible(f"run {run.id} wasn't trained in a simulator; use Explain")
