@@ -26,6 +26,7 @@ from harness import (
     scratch,
     seconds,
 )
+from safety import subscription_log
 
 from tabq_engine.solving.solver import solve
 
@@ -230,6 +231,23 @@ def reading():
             report(f"Create a world: {work}", figures, target="3 s, 1 GB")
 
 
+def logs():
+    """From the file to a scored policy, in one command."""
+    with scratch() as folder:
+        subscription_log(100).to_csv(folder / "log.csv", index=False)
+        _shell(folder, "train", folder / "log.csv")
+        for customers, target in (135_000, "10 s, 1 GB"), (1_350_000, "ten times that"):
+            log = subscription_log(customers)
+            log.to_csv(folder / "log.csv", index=False)
+            before = os.times()
+            took, peak = _shell(folder, "train", folder / "log.csv")
+            after = os.times()
+            busy = after.children_user + after.children_system
+            busy -= before.children_user + before.children_system
+            work = f"Train on a log of {len(log) / 1e6:.0f} million rows, from the shell"
+            report(work, f"{took:.3g} s ({busy:.3g} s of CPU) and {peak:,.0f} MB", target=target)
+
+
 SECTIONS = (
     many_runs,
     long_run,
@@ -242,6 +260,7 @@ SECTIONS = (
     transfer,
     shell,
     reading,
+    logs,
 )
 
 if __name__ == "__main__":

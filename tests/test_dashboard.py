@@ -357,6 +357,19 @@ def test_estimated_and_sampled_scores_are_marked(page, client, tmp_path):
     expect(stat(page, "Total reward")).to_have_text(re.compile(r"1 ± 0\.25.*sampled.*estimated"))
 
 
+def test_a_logs_pages_promise_no_optimum(page, client):
+    steps = [("a", "xy"[n % 2], "end", None, n % 2 + n % 3, True) for n in range(300)]
+    world = client.create_world(tabq.Transitions(steps))
+    run = client.train(world).best
+    page.goto(f"/#/worlds/{world.id}")
+    expect(stat(page, "The logged behaviour earns")).to_have_text("1.5")
+    for address in (f"optimum/{world.id}", f"runs/{run.id}"):
+        page.goto(f"/#/{address}")
+        page.reload()
+        expect(page.locator(".verdict").first).to_contain_text("Better than the logged behaviour")
+        expect(page.locator("main")).not_to_contain_text(re.compile("Optim|optimum|is better"))
+
+
 def test_errors_say_what_to_do(page, refusals):
     page.goto("/#/worlds/forest")
     page.get_by_label("Epsilon", exact=True).fill("2")

@@ -9,7 +9,7 @@ from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp
 from tabq_engine.solving.equations import Equations
 from tabq_engine.solving.linear import LinearSolver
 
-_PRECISION = 1e-10  # of an equation, beside the size of its rewards
+_PRECISION = 1e-8  # of an equation, beside the size of its rewards
 
 
 class Chain:
@@ -62,7 +62,7 @@ class Chain:
 
     def _equations(self, source: Ints, target: Ints) -> Equations:
         links = np.flatnonzero((self.chance > 0) & (self.counts.ending == CONTINUES))
-        links = links[np.lexsort((target[links], source[links]))]
+        links = links[np.argsort(source[links], kind="stable")]
         first = np.searchsorted(source[links], np.arange(self.counts.n_states + 1))
         return Equations(
             n_actions=1,

@@ -21,7 +21,7 @@ from tabq_engine.scoring.score import Score
 
 _ERRORS_IN_MARGIN = 1.96
 _ENOUGH_STEPS = 5  # fewer say next to nothing about an action
-_NEVER_VISITED = 1e-9
+_NEVER_VISITED = _ROUNDING = 1e-9
 
 _Value = TypeVar("_Value", bound=np.generic)
 
@@ -51,23 +51,32 @@ class Estimator:
         """The total reward of the log's own behaviour."""
         return self._logged.totals.total_reward
 
-    def score(self, policy: Ints) -> Score:
-        """The policy's totals, with margins unless the log never tried any action twice."""
-        chain, as_logged = self._fair_chain(policy)
+    def score(self, policy: Ints, chosen_here: bool) -> Score:
+        """The policy's totals, with margins unless the log never tried any action twice.
+
+        One that was `chosen_here`, from this log, is scored on the held-out steps wherever luck may
+        have favoured its action. Any other is scored on all the steps that took its actions.
+        """
+        counts, held_out, favoured, *_ = self._evidence
+        is_held_out = _of_policy(favoured, policy) & chosen_here
+        steps = counts.of_policy(policy).replaced(is_held_out, held_out)
+        chain, as_logged = chain_of(steps, counts, self._discount)
         estimate = self._estimate(chain)
         is_thin = as_logged | ~_of_policy(self._well_tried(), policy)
         score = estimate.totals._replace(
             value=None, thin_share=float(estimate.visits @ is_thin / estimate.visits.sum())
         )
-        if not self._evidence.counts.repeats().any():
+        if not counts.repeats().any():
             return score._replace(at_face_value=True)
-        margin, gain_margin = self._margins(estimate, policy)
+        margin, gain_margin = self._margins(estimate, policy, is_held_out)
         return score._replace(margin=margin, gain_margin=gain_margin)
 
     def uncovered(self, policy: Ints) -> Flags:
         """The states that the policy reaches, and where the log never took its action."""
-        is_reached: Flags = self._fair_chain(policy)[0].visits(self._mdp.start) > _NEVER_VISITED
-        is_tried: Flags = _of_policy(self._evidence.counts.tries() > 0, policy)
+        counts = self._evidence.counts
+        chain, _ = chain_of(counts.of_policy(policy), counts, self._discount)
+        is_reached: Flags = chain.visits(self._mdp.start) > _NEVER_VISITED
+        is_tried: Flags = _of_policy(counts.tries() > 0, policy)
         return is_reached & ~is_tried
 
     def open_questions(self, most: int) -> list[tuple[int, int]]:
@@ -84,16 +93,6 @@ class Estimator:
         pairs = np.argsort(-at_stake, kind="stable")[:most]
         return [divmod(pair, counts.n_actions) for pair in pairs[at_stake[pairs] > 0].tolist()]
 
-    def _fair_chain(self, policy: Ints) -> tuple[Chain, Flags]:
-        """The policy's chain, made of steps that took no part in choosing its actions.
-
-        Where luck may have favoured the policy's action, those are the state's held-out steps.
-        Elsewhere they are all the action's steps.
-        """
-        counts, held_out, favoured, *_ = self._evidence
-        chosen = counts.of_policy(policy).replaced(_of_policy(favoured, policy), held_out)
-        return chain_of(chosen, counts, self._discount)
-
     def _estimate(self, chain: Chain) -> _Estimate:
         only_action = np.zeros((1, self._mdp.n_states), np.int32)
         [totals] = score_policies(chain.to_mdp(self._mdp), only_action, discount=0, optimum=None)
@@ -108,17 +107,22 @@ class Estimator:
             return (counts.tries() > 0) & is_steady
         return counts.tries() >= _ENOUGH_STEPS
 
-    def _margins(self, estimate: _Estimate, policy: Ints) -> tuple[float, float]:
+    def _margins(
+        self, estimate: _Estimate, policy: Ints, is_held_out: Flags
+    ) -> tuple[float, float]:
         """Those of the total reward, and of its gain over the logged behaviour."""
         logged, effect = self._logged, self._evidence.design_effect
         own = _covariance(estimate, estimate) + self._unseen_variance(estimate)
         gain = own + _covariance(logged, logged) - 2 * _covariance(estimate, logged)
-        choice = self._choice_variance(estimate, policy)
+        choice = self._choice_variance(estimate, policy, is_held_out)
         values = estimate.chain.values
         variance = effect * own + choice + self._start_variance(values)
         gain_variance = effect * gain + choice + self._start_variance(values - logged.chain.values)
         sampled = estimate.totals.margin or 0.0  # where the chain is too large to total exactly
-        return math.hypot(_margin(variance), sampled), math.hypot(_margin(gain_variance), sampled)
+        rounding = _ROUNDING * float(abs(values).max())
+        margins = (math.hypot(_margin(one), sampled) for one in (variance, gain_variance))
+        margin, gain_margin = (one if one > rounding else 0.0 for one in margins)
+        return margin, gain_margin
 
     def _unseen_variance(self, estimate: _Estimate) -> float:
         """The residuals of n steps miss 1/n of their variance, and so all of it for one step."""
@@ -127,15 +131,14 @@ class Estimator:
         step_variance = self._variances.ravel()[counts.pair] * one_over_n[counts.state]
         return float(estimate.leverage() ** 2 @ (counts.count * step_variance))
 
-    def _choice_variance(self, estimate: _Estimate, policy: Ints) -> float:
+    def _choice_variance(self, estimate: _Estimate, policy: Ints, is_held_out: Flags) -> float:
         """Where the folds disagree on the action, the held-out steps vary with that choice too.
 
         In each state, that error is about as large as the luck that holding out has removed.
         """
         counts, chain = self._evidence.counts, estimate.chain
         luck = _of_policy(q_values(counts, chain), policy) - chain.values
-        is_favoured = _of_policy(self._evidence.favoured, policy)
-        return float(((estimate.visits * luck)[is_favoured] ** 2).sum())
+        return float(((estimate.visits * luck)[is_held_out] ** 2).sum())
 
     def _start_variance(self, values: Floats) -> float:
         start, seen = self._mdp.start, self._evidence.starts_seen

@@ -18,7 +18,7 @@ def without_doubtful_loops(counts: Counts) -> Counts:
     """A log's counts, in which the steps of such a loop lead on to the commonest state."""
     steps = counts.by_state(counts.count)
     commonest = np.int32(steps.argmax())
-    doubtful = _doubtful_states(counts)
+    doubtful = _doubtful_states(counts, _reward_elsewhere(counts))
     leads_nowhere = steps[counts.next_state] == 0
     if not doubtful[commonest]:  # or else the whole log is short, and there is nowhere to go
         leads_nowhere |= doubtful[counts.state]
@@ -32,7 +32,8 @@ def chain_of(chosen: Counts, counts: Counts, discount: float) -> tuple[Chain, Fl
     Those are the states with no chosen step, and those in a doubtful loop.
     """
     as_logged = np.zeros(counts.n_states, np.bool_)
-    while (doubtful := _doubtful_states(chosen) & ~as_logged).any():
+    reward_elsewhere = _reward_elsewhere(counts)
+    while (doubtful := _doubtful_states(chosen, reward_elsewhere) & ~as_logged).any():
         as_logged |= doubtful
         chosen = chosen.replaced(doubtful, counts)
     # Where several actions have chosen steps, each weighs as the share of its steps that is chosen.
@@ -40,7 +41,14 @@ def chain_of(chosen: Counts, counts: Counts, discount: float) -> tuple[Chain, Fl
     return Chain(chosen, discount, np.where(as_logged[counts.state], 1.0, per_try)), as_logged
 
 
-def _doubtful_states(counts: Counts) -> Flags:
+def _reward_elsewhere(counts: Counts) -> float:
+    """What a step pays in the long run outside any one loop: nothing, if episodes end."""
+    if counts.ending.any():
+        return 0.0
+    return float(share(counts.count @ counts.reward, counts.count.sum()))
+
+
+def _doubtful_states(counts: Counts, reward_elsewhere: float) -> Flags:
     """The states with no steps, and those of each group that its few steps never leave."""
     from scipy.sparse import csr_array  # slow to import
     from scipy.sparse.csgraph import connected_components
@@ -58,6 +66,5 @@ def _doubtful_states(counts: Counts) -> Flags:
     is_closed = np.bincount(group[source[leaves]], minlength=n_groups) == 0
     steps = np.bincount(group[source], count, n_groups)
     rewards = np.bincount(group[source], count * counts.reward[seen], n_groups)
-    reward_elsewhere = 0.0 if counts.ending.any() else share(rewards.sum(), steps.sum())
     needed = np.where(rewards > reward_elsewhere * steps, _STEPS_IF_GOOD, _STEPS_IF_BAD)
     return np.asarray((is_closed & (steps < needed))[group])

@@ -12,6 +12,7 @@ from tabq_engine.mdp import Ints, Mdp
 from tabq_engine.scoring.score import Score
 
 _REMEMBERED_BYTES = 2**24  # of policies whose scores are kept, since many runs come to the same
+_ALL_BUT_A_FEW = 0.95
 
 
 class LogModel(FiniteModel):
@@ -28,7 +29,7 @@ class LogModel(FiniteModel):
         super().__init__(mdp, work_limit)
         self.evidence = evidence
         most = max(_REMEMBERED_BYTES // (4 * mdp.n_states + 1000), 1)
-        self._estimates: LRUCache[bytes, Score] = LRUCache(most)
+        self._estimates: LRUCache[tuple[bytes, bool], Score] = LRUCache(most)
         self._estimates_lock = threading.Lock()
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -40,14 +41,24 @@ class LogModel(FiniteModel):
         evidence = self.evidence
         return self._once("estimator", lambda: Estimator(evidence, self.mdp))
 
-    def estimate(self, policy: Ints) -> Score:
+    def estimate(self, policy: Ints, chosen_here: bool = True) -> Score:
         """What the policy would really earn, as far as the log can tell."""
         if self.evidence is None:
             [score] = self.score(policy[None], discount=0)
             totals = score.total_reward, score.success_rate, score.mean_steps
             return Score(*totals, loops=score.loops, at_face_value=True)
         with self._estimates_lock:
-            key = policy.tobytes()
+            key = policy.tobytes(), chosen_here
             if key not in self._estimates:
-                self._estimates[key] = self.estimator.score(policy)
+                self._estimates[key] = self.estimator.score(policy, chosen_here)
             return self._estimates[key]
+
+    def looks_chosen_here(self, policy: Ints, discount: float) -> bool:
+        """Whether a policy of unknown origin acts as the cautious one does in nearly all steps."""
+        optimum = self.optimum(discount)
+        if optimum is None or self.evidence is None:
+            return False
+        counts = self.evidence.counts
+        steps = counts.by_state(counts.count)[optimum.states]
+        agrees = ~optimum.mistakes(policy) & (policy[optimum.states] >= 0)
+        return bool(steps @ agrees >= _ALL_BUT_A_FEW * steps.sum())

@@ -60,12 +60,18 @@ def _nothing_in_common(what: str, world: LogWorld) -> InvalidInput:
     )
 
 
-def log_evaluation(world: LogWorld, policy: Ints, discount: float) -> Evaluation:
+def log_evaluation(
+    world: LogWorld, policy: Ints, discount: float, is_own: bool = True
+) -> Evaluation:
+    """`is_own` says that the policy is known to have been learned or solved on this log."""
     log, labels = world.environment, world.labels
-    score = log.estimate(policy)
+    chosen_here = is_own or log.looks_chosen_here(policy, discount)
+    score = log.estimate(policy, chosen_here)
     legal = legal_actions(world.mdp)
     is_covered = (policy >= 0) & legal[np.arange(len(policy)), policy]
     verdict = log_verdict(score, world.describe())
+    if not chosen_here and not score.at_face_value:
+        verdict += " This holds unless the policy was chosen from some of the same steps."
     uncovered = []
     if world.evidence:
         uncovered = list(compress(labels.states, log.estimator.uncovered(policy)))

@@ -71,17 +71,22 @@ def _evaluate_run(backend: Backend, request: calls.EvaluateRequest) -> Evaluatio
     elif world.id != own.id:
         choices = choices_of(np.where(own.acting_states()[:, None], q, np.nan), own.labels)
     else:
-        return _evaluate_policy(request, model, greedy(q), discount)
+        return _evaluate_policy(request, model, greedy(q), discount, is_own=True)
     return _evaluate_policy(request, model, policy_by_labels(model, choices), discount)
 
 
 def _evaluate_policy(
-    request: calls.EvaluateRequest, world: ModelWorld, policy: Ints, usual_discount: float | None
+    request: calls.EvaluateRequest,
+    world: ModelWorld,
+    policy: Ints,
+    usual_discount: float | None,
+    is_own: bool = False,
 ) -> Evaluation:
     discount = _discount(world, optional(request, "discount", usual_discount))
+    if isinstance(world, LogWorld):
+        return log_evaluation(world, policy, discount, is_own)
     evaluation = _evaluation(world, policy, discount)
-    finds_mistakes = request.find_mistakes and not isinstance(world, LogWorld)
-    if finds_mistakes and (optimum := world.environment.optimum(discount)):
+    if request.find_mistakes and (optimum := world.environment.optimum(discount)):
         evaluation.mistakes.extend(optimum.states[optimum.mistakes(policy)].tolist())
     return evaluation
 

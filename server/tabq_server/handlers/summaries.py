@@ -32,6 +32,7 @@ class _Group(NamedTuple):
     run_ids: Longs
     seeds: Longs
     rewards: Floats
+    margin: float  # of one run's score, on average; 0 if they are exact
 
 
 def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
@@ -48,11 +49,12 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
         groups.sort(key=_rank)
         for group in groups[:rows_with_curves]:
             _add_curves(connection, group, max_points)
-        estimated = worlds.describe(connection, experiment.world_id).description["estimated"]
+        world = worlds.describe(connection, experiment.world_id).description
+    estimated, is_log = world["estimated"], world["kind"] == "log"
 
     for group in groups:
         if group.row.succeeded_count:
-            group.row.tied_with_first = not _beats(groups[0], group, comparisons=len(groups) - 1)
+            group.row.tied_with_first = not _beats(groups[0], group, len(groups) - 1, is_log)
     sampled = not np.isnan(columns["margin"]).all()
     sentences = [_verdict([group.row for group in groups])]
     if experiment.status == RUNNING:
@@ -101,7 +103,7 @@ def _group(settings: Choices, columns: Columns) -> _Group:
     if len(rewards) > 1:
         margin = float(margin_of(rewards))
         row.low, row.high = row.mean - margin, row.mean + margin
-    return _Group(row, kept["id"], kept["seed"], rewards)
+    return _Group(row, kept["id"], kept["seed"], rewards, _mean(kept["margin"]) or 0.0)
 
 
 def _mean(values: Floats) -> float | None:
@@ -109,12 +111,15 @@ def _mean(values: Floats) -> float | None:
     return ten_digits(known.mean()) if len(known) else None
 
 
-def _beats(first: _Group, other: _Group, comparisons: int) -> bool:
+def _beats(first: _Group, other: _Group, comparisons: int, is_log: bool) -> bool:
     """Compared seed by seed, since the settings share their seeds."""
     _, ours, theirs = np.intersect1d(
         first.seeds, other.seeds, assume_unique=True, return_indices=True
     )
     fails_more = other.row.failed_count > first.row.failed_count
+    within_margin = first.row.mean - other.row.mean <= max(first.margin, other.margin)
+    if is_log and within_margin and not fails_more:
+        return False  # every seed shares the log's own error, so more of them don't shrink it
     return fails_more or differ(first.rewards[ours], other.rewards[theirs], comparisons)
 
 

@@ -19,6 +19,7 @@ from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.frames import read_frame
 from tabq_server.worlds.tables.reading import columns_by_role, read_table, transitions_in
 from tabq_server.worlds.tables.transitions import Transitions, read_transitions
+from tabq_server.worlds.tables.weights import refuse_possible_weights
 from tabq_server.worlds.world import World
 
 _BOM = "\ufeff"  # left in text that was read from a file as plain UTF-8
@@ -78,6 +79,8 @@ def _build(spec: WorldSpec, rules: ExtraRules) -> World:
     if isinstance(source, Table):
         column, ignored = columns_by_role(source, spec.columns)
         if "probability" not in column:
+            if "episode" not in column and "probability" not in spec.columns:
+                refuse_possible_weights(source, column, ignored)
             return log_world(log_in(source, column, ignored), spec)
         source = transitions_in(source, column, ignored)
     else:

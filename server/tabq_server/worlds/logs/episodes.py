@@ -27,11 +27,12 @@ def find_episodes(log: Log, ending_states: Flags) -> Episodes:
         ends |= rows.done
     is_last_of_id = np.append(np.diff(log.episode) != 0, True)
     said_to_stop = ends | log.truncated | ~log.has_next | is_last_of_id
-    breaks = rows.next_state != np.roll(rows.state, -1)  # the next row is from somewhere else
+    # A row breaks off if the one after it is not from the state that it led to.
+    breaks_off = rows.next_state != np.roll(rows.state, -1)
+    stops = said_to_stop | breaks_off
     never_left = log.has_next & ~rows.among(rows.state)[rows.next_state]
-    could_go_on = ~said_to_stop & ~never_left
-    in_order = 2 * np.count_nonzero(breaks & could_go_on) <= np.count_nonzero(could_go_on)
-    stops = said_to_stop | breaks
+    unexplained_breaks = breaks_off[~said_to_stop & ~never_left]
+    in_order = 2 * unexplained_breaks.sum() <= len(unexplained_breaks)
 
     found, notes = _endings_never_left(log, never_left & ~ends, stops if in_order else ends)
     ends |= found
@@ -42,16 +43,15 @@ def find_episodes(log: Log, ending_states: Flags) -> Episodes:
         ends |= unmarked & is_known
         notes += more
 
+    has_ids = log.episode.any()
     if in_order:
         # Within an episode that has an id, a break is a missing row and no new start.
-        is_new = said_to_stop | ends if log.episode.any() else stops
-        starts = np.bincount(rows.state[np.roll(is_new, 1)], minlength=len(rows.states))
+        is_first = np.roll(said_to_stop | ends if has_ids else stops, 1)
+        starts = np.bincount(rows.state[is_first], minlength=len(rows.states))
     else:
         starts = _starts_by_balance(log, ends)
-        notes.append(
-            "the rows are not in order, so the starts are the states left more than entered"
-        )
-    number = log.episode if log.episode.any() else np.cumsum(np.roll(stops, 1), dtype=np.int32)
+        notes.append("the rows are out of order, so starts are states left more than entered")
+    number = log.episode if has_ids else np.cumsum(np.roll(stops, 1), dtype=np.int32)
     return Episodes(number, ends, is_known, starts.astype(np.float64), notes)
 
 
@@ -63,8 +63,9 @@ def _endings_never_left(log: Log, candidates: Flags, stops: Flags) -> tuple[Flag
     rows = log.rows
     entries = np.bincount(rows.next_state[candidates], minlength=len(rows.states))
     is_ending = entries >= NO_COINCIDENCE
-    most_episodes_stop_so = 2 * entries.sum() > max(np.count_nonzero(stops), 2)
-    if rows.done is None and most_episodes_stop_so:
+    most_episodes_stop_so = 2 * entries.sum() > np.count_nonzero(stops)
+    several_rare_ones = entries[~is_ending].sum() > 1
+    if rows.done is None and most_episodes_stop_so and several_rare_ones:
         is_ending = entries > 0
     if not is_ending.any():
         return np.zeros(len(stops), np.bool_), []

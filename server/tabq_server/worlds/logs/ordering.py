@@ -10,6 +10,8 @@ from tabq_server.worlds.logs.times import times
 from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import Column, NumberColumn, Table
 
+_CONTENT_ROLES = "state", "action", "reward", "cost"
+
 
 class Ordering(NamedTuple):
     rows: Longs  # the table's rows, in order
@@ -31,7 +33,8 @@ def by_episode(table: Table, column: dict[str, Column]) -> Ordering:
     notes = []
     is_tie = _equal_to_previous(rows, [episode, time])
     if is_tie.any():
-        is_copy = _equal_to_previous(rows, [episode, time, *map(_content, column.values())])
+        content = [_content(column[role]) for role in _CONTENT_ROLES if role in column]
+        is_copy = _equal_to_previous(rows, [episode, time, *content])
         if (is_copy == is_tie).all():  # as when two exports overlap
             notes.append(f"left out {counted(is_copy.sum(), 'row')} that repeated another")
             rows = rows[~is_copy]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Flags, Ints
+from tabq_engine.mdp import Flags, Ints, Longs
 from tabq_engine.wording import quoted
 from tabq_server.worlds.logs.ordering import Ordering, by_episode
 from tabq_server.worlds.tables import fields
@@ -14,7 +14,6 @@ from tabq_server.worlds.tables.columns import Column, Table, TextColumn, with_sh
 from tabq_server.worlds.tables.reading import transitions_in
 from tabq_server.worlds.tables.roles import bare_title
 from tabq_server.worlds.tables.transitions import Transitions
-from tabq_server.worlds.tables.weights import refuse_possible_weights
 
 _NO_VALUE = {"nan", "na", "n/a", "none", "null"}  # how programs write a missing next state
 
@@ -37,14 +36,11 @@ class Log(NamedTuple):
 
 def log_in(table: Table, column: dict[str, Column], ignored: list[Column]) -> Log:
     """`column` has the table's columns by role."""
-    has_episodes, has_times = "episode" in column, "time" in column
-    ordering = by_episode(table, column) if has_episodes else _as_given(column["state"])
-    table = table._replace(columns=[]).take(ordering.rows)
-    column = {
-        role: values.take(ordering.rows)
-        for role, values in column.items()
-        if role not in ("episode", "time")
-    }
+    has_times = "time" in column
+    ordering = by_episode(table, column) if "episode" in column else _as_given(column["state"])
+    column = {role: column[role] for role in column if role not in ("episode", "time")}
+    table, column = _take(table, column, ordering.rows)
+
     done, truncated = _done_and_truncated(table, column)
     is_last = np.append(np.diff(ordering.episode) != 0, True)
     if "next_state" not in column:
@@ -52,26 +48,21 @@ def log_in(table: Table, column: dict[str, Column], ignored: list[Column]) -> Lo
             _refuse_steps_after_endings(table, done, is_last)
         column["next_state"] = _following_states(column["state"], is_last | done | truncated)
 
-    # Some logs close an episode with a row that has only its last state.
-    is_closing = (is_last | done) & column["action"].blanks() & _rewards(column).blanks()
-    is_closing[0] = False
-    done[:-1] |= done[1:] & is_closing[1:] & ~is_last[:-1]
-    kept = np.flatnonzero(~is_closing)
-    table = table.take(kept)
-    column = {role: values.take(kept) for role, values in column.items()}
-
+    steps, done = _without_closing_rows(column, done, is_last)
+    table, column = _take(table, column, steps)
     column["next_state"], has_next = _with_gaps_filled(column["next_state"], column["state"])
     rows = transitions_in(table, column, ignored)
-    if "done" in column:
-        rows = replace(rows, done=done[kept])
-    if not has_episodes:
-        refuse_possible_weights(table, ignored, rows.pairs())
-    # In a log, no sum would show up a mistyped field.
-    notes = (
-        ordering.notes + _odd_one_out(rows.states, "state") + _odd_one_out(rows.actions, "action")
+    typos = _odd_one_out(rows.states, "state") + _odd_one_out(rows.actions, "action")
+    rows = replace(
+        rows, done=done if "done" in column else None, notes=rows.notes + ordering.notes + typos
     )
-    rows = replace(rows, notes=rows.notes + notes)
-    return Log(rows, ordering.episode[kept], has_next, truncated[kept], ordering.is_latest[kept])
+    return Log(rows, ordering.episode[steps], has_next, truncated[steps], ordering.is_latest[steps])
+
+
+def _take(table: Table, column: dict[str, Column], rows: Longs) -> tuple[Table, dict[str, Column]]:
+    """These rows of these columns. The table's other columns are dropped."""
+    taken = table._replace(columns=list(column.values())).take(rows)
+    return taken, dict(zip(column, taken.columns, strict=True))
 
 
 def _as_given(state: Column) -> Ordering:
@@ -79,17 +70,28 @@ def _as_given(state: Column) -> Ordering:
     return Ordering(np.arange(n_rows), np.zeros(n_rows, np.int32), np.zeros(n_rows, np.bool_), [])
 
 
-def _rewards(column: dict[str, Column]) -> Column:
-    return column["reward" if "reward" in column else "cost"]
+def _without_closing_rows(
+    column: dict[str, Column], done: Flags, is_last: Flags
+) -> tuple[Longs, Flags]:
+    """Some logs close an episode with a row that has only its last state, and perhaps its `done`.
+
+    Returns the other rows, which are steps, and for each whether it ended its episode.
+    """
+    reward = column["reward" if "reward" in column else "cost"]
+    is_closing = (is_last | done) & column["action"].blanks() & reward.blanks()
+    is_closing[0] = False
+    is_closed_as_done = np.roll(is_closing & done, -1) & ~is_last
+    steps = np.flatnonzero(~is_closing)
+    return steps, (done | is_closed_as_done)[steps]
 
 
 def _done_and_truncated(table: Table, column: dict[str, Column]) -> tuple[Flags, Flags]:
     no = np.zeros(len(column["state"].blanks()), np.bool_)
-    done = fields.flags(table, column["done"]) if "done" in column else no.copy()
+    done = fields.flags(table, column["done"]) if "done" in column else no
     truncated = fields.flags(table, column["truncated"]) if "truncated" in column else no
     # Beside `truncated`, a column named "done" is by custom true for both kinds of stop.
     if "done" in column and bare_title(column["done"].title) == "done":
-        done &= ~truncated
+        done = done & ~truncated
     return done, truncated
 
 
@@ -121,6 +123,7 @@ def _with_gaps_filled(next_state: Column, state: Column) -> tuple[TextColumn, Fl
 
 
 def _odd_one_out(names: list[str], noun: str) -> list[str]:
+    """In a log, no sum of probabilities shows up a mistyped field."""
     words = [name for name in names if name.strip("-.0123456789")]
     if len(words) == 1 and len(names) > 2:
         return [f"{quoted(words[0])} is the only {noun} that is not a number"]

@@ -2,13 +2,13 @@
 
 import math
 import re
+from array import array
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
-from dateutil import parser
 
 from tabq_engine.mdp import Floats
 from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn
@@ -37,11 +37,18 @@ def times(table: Table, column: Column) -> Floats:
         return column.values
     column = column.as_text()
     column = column._replace(texts=[" ".join(text.split()) for text in column.texts])
+    if "" in column.texts:
+        raise bad_field(table, [column], column.texts.index(""))
+
+    attempts = []
     if not all(map(_MONTH_AND_YEAR.fullmatch, column.texts)):  # which would pass for decimals
-        for parse in (_number, _iso_date):
-            with suppress(ValueError):
-                return np.fromiter(map(parse, column.texts), np.float64)[column.codes]
-    return _written_dates(table, column)[column.codes]
+        for reader in (_number, _iso_date):
+            attempts.append(_read_until_fault(column.texts, reader))
+            if len(attempts[-1]) == len(column.texts):
+                return attempts[-1][column.codes]
+    for order in _possible_orders(column.texts[0]):
+        attempts.append(_read_until_fault(column.texts, _date_reader(order)))
+    return _only_reading(table, column, attempts)[column.codes]
 
 
 def _number(text: str) -> float:
@@ -60,20 +67,19 @@ def _seconds(moment: datetime) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _written_dates(table: Table, column: TextColumn) -> Floats:
-    """The time of each of the column's texts, in the one order of day and month that fits all."""
-    readings = [_read_all(column.texts, order) for order in _possible_orders(column.texts[0])]
+def _only_reading(table: Table, column: TextColumn, readings: list[Floats]) -> Floats:
+    """Of several attempts at the column's texts, one that read all, if those agree on the order."""
     complete = [seconds for seconds in readings if len(seconds) == len(column.texts)]
     if not complete:
         unreadable = max(map(len, readings))
-        problem = f"neither a number nor a date in the form of the others; {_ADVICE}"
+        problem = f"not a number or a date of the same form as those before; {_ADVICE}"
         raise bad_field(table, [column], unreadable, problem)
     ranks = [np.unique(seconds, return_inverse=True)[1] for seconds in complete]
     for other in ranks[1:]:
         if (other != ranks[0]).any():
             problem = f"which could have its day or its month first; {_ADVICE}"
             raise bad_field(table, [column], int(np.argmax(other != ranks[0])), problem)
-    return np.array(complete[0])
+    return complete[0]
 
 
 def _possible_orders(text: str) -> list[_Order]:
@@ -85,18 +91,19 @@ def _possible_orders(text: str) -> list[_Order]:
     return [_DAY_FIRST, _MONTH_FIRST]
 
 
-def _read_all(texts: list[str], order: _Order) -> list[float]:
-    """The times of the texts, up to the first that can't be read."""
+def _read_until_fault(texts: list[str], reader: Callable[[str], float]) -> Floats:
+    found = array("d")
+    with suppress(ValueError, OverflowError):
+        found.extend(map(reader, texts))
+    return np.array(found)
 
+
+def _date_reader(order: _Order) -> Callable[[str], float]:
     @cache  # a log has few days, however many times of day
     def read_date(text: str) -> float:
         return _seconds(_date(text, order))
 
-    seconds = []
-    with suppress(ValueError, OverflowError):
-        for text in texts:
-            seconds.append(_moment(text, read_date))
-    return seconds
+    return partial(_moment, read_date=read_date)
 
 
 def _moment(text: str, read_date: Callable[[str], float]) -> float:
@@ -112,17 +119,26 @@ def _moment(text: str, read_date: Callable[[str], float]) -> float:
 
 
 def _date(text: str, order: _Order) -> datetime:
+    from dateutil import parser  # slow to import, and seldom needed
+
     if match := _NUMERIC_DATE.match(text):
         numbers = int(match[1]), int(match[3]), int(match[4])
         year, month, day = (numbers[position] for position in order)
-        date = datetime(parser.parserinfo().convertyear(year), month, day)
+        date = datetime(_full_year(year), month, day)
         rest = text[match.end() :]  # such as a time with its zone
         return parser.parse(rest, default=date) if rest else date
     if match := _MONTH_AND_YEAR.fullmatch(text):
         return datetime(int(match[2]), int(match[1]), 1)
     if match := _EXCEL_MONTH.fullmatch(text):
-        text = f"{match[1]} '{match[2]}"
+        text = f"{match[1]} {_full_year(int(match[2]))}"
     if text.isdecimal():  # a bare number among dates, which the parser would take for a day
         raise ValueError(text)
     written: datetime = parser.parse(text, default=_UNSTATED)
     return written
+
+
+def _full_year(year: int) -> int:
+    """As strptime reads a year of two digits."""
+    if year >= 100:
+        return year
+    return year + (1900 if year >= 69 else 2000)

@@ -6,6 +6,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Longs
 from tabq_engine.wording import quoted
 from tabq_server import limits
+from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import (
     Column,
     NumberColumn,
@@ -14,7 +15,7 @@ from tabq_server.worlds.tables.columns import (
     with_shared_texts,
 )
 from tabq_server.worlds.tables.reading import columns_by_role
-from tabq_server.worlds.tables.roles import Named
+from tabq_server.worlds.tables.roles import NUMERIC_ROLES, Named
 
 
 def joined(tables: list[Table], named: Named) -> Table:
@@ -22,7 +23,7 @@ def joined(tables: list[Table], named: Named) -> Table:
     if len(tables) == 1:
         return tables[0]
     first = tables[0]
-    columns = [columns_by_role(table, named)[0] for table in tables]
+    columns = [_with_numbers(table, columns_by_role(table, named)[0]) for table in tables]
     for table, by_role in zip(tables, columns, strict=True):
         if different := sorted(by_role.keys() ^ columns[0].keys()):
             raise InvalidInput(
@@ -46,6 +47,14 @@ def joined(tables: list[Table], named: Named) -> Table:
         grouping_marks=max((table.grouping_marks for table in tables), key=len),
         file=file,
     )
+
+
+def _with_numbers(table: Table, by_role: dict[str, Column]) -> dict[str, Column]:
+    """Numbers are read file by file, since each may have its own decimal mark."""
+    roles = [role for role in NUMERIC_ROLES if role in by_role and not by_role[role].blanks().any()]
+    values = fields.numbers(table, [by_role[role] for role in roles])
+    numbers = map(NumberColumn, (by_role[role].title for role in roles), values)
+    return by_role | dict(zip(roles, numbers, strict=True))
 
 
 def _stacked(parts: list[Column]) -> Column:

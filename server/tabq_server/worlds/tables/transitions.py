@@ -1,5 +1,6 @@
 """Transitions with labelled states and actions, and the checks that each must pass."""
 
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import filterfalse
@@ -54,7 +55,7 @@ def check_rows(rows: Transitions) -> list[str]:
     """Refuse impossible rewards and probabilities. Returns notes on those let through."""
     check_size(len(rows.states), len(rows.actions))
     _check_each(rows, "reward", rows.reward, abs(rows.reward) <= LARGEST_REWARD, REWARD_RULE)
-    notes = _case_notes(rows.states, "states") + _case_notes(rows.actions, "actions")
+    notes = _twin_notes(rows.states, "states") + _twin_notes(rows.actions, "actions")
     if rows.probability is None:
         return notes
     _check_each(rows, "probability", rows.probability, rows.probability >= 0, "from 0 to 1")
@@ -74,11 +75,12 @@ def check_rows(rows: Transitions) -> list[str]:
     return notes
 
 
-def _case_notes(names: list[str], noun: str) -> list[str]:
-    """A name typed in two cases may be meant as one."""
+def _twin_notes(names: list[str], noun: str) -> list[str]:
+    """Names that differ only in letter case, width or a closing mark may be meant as one."""
     first: dict[str, str] = {}
     for name in filterfalse(str.isdecimal, names):
-        if (twin := first.setdefault(name.casefold(), name)) != name:
+        essence = unicodedata.normalize("NFKC", name).casefold().rstrip(".,;")
+        if (twin := first.setdefault(essence, name)) != name:
             return [f"{quoted(twin)} and {quoted(name)} are read as different {noun}"]
     return []
 

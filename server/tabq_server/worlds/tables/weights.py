@@ -5,7 +5,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Floats, Ints
+from tabq_engine.mdp import Floats, Longs
 from tabq_engine.wording import quoted
 from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import Column, NumberColumn, Table
@@ -15,7 +15,13 @@ _WEIGHTS = ("probability", "count", "n", "weight", "frequency", "freq", "percent
 _BOOKKEEPING = {"", "unnamed0", "index", "id", "episode", "step", "t", "time", "truncated"}
 
 
-def refuse_possible_weights(table: Table, ignored: list[Column], pairs: Ints) -> None:
+def refuse_possible_weights(
+    table: Table, by_role: dict[str, Column], ignored: list[Column]
+) -> None:
+    if not ignored:
+        return
+    state, action = by_role["state"].as_text(), by_role["action"].as_text()
+    _, pairs = np.unique(state.codes.astype(np.int64) << 32 | action.codes, return_inverse=True)
     for column in ignored:
         if _may_be_weights(column, pairs):
             raise InvalidInput(
@@ -24,7 +30,7 @@ def refuse_possible_weights(table: Table, ignored: list[Column], pairs: Ints) ->
             )
 
 
-def _may_be_weights(column: Column, pairs: Ints) -> bool:
+def _may_be_weights(column: Column, pairs: Longs) -> bool:
     title = bare_title(column.title)
     if title in _BOOKKEEPING:
         return False
