@@ -105,15 +105,16 @@ def test_compiled_functions_may_mask_actions_and_raise(client):
 
     @numba.njit
     def step(stock, order, rng):
-        if rng.random() < 2e-5:
+        if rng.random() < 1e-6:
             raise ValueError("the shop burned down")
         return stock + order, -1.0, stock + order == 4
 
     shop = tabq.Simulator(numba.njit(lambda rng: 0), step, legal)
     table = client.get_q_table(client.train(shop, steps=300).best)
     assert np.isneginf(table.values[table.row_of(3)]).tolist() == [False, False, True]
-    with pytest.raises(ValueError, match="burned down"):
-        client.train(shop, steps=10**7)
+    with pytest.raises(ValueError, match="burned down") as raised:
+        client.train(shop, steps=10**8)
+    assert "in step" in str(raised.value.__cause__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -130,8 +131,9 @@ COLLECTOR = tabq.Simulator(lambda rng: Bag(frozenset()), collect, list("abcdefgh
 
 
 def test_every_learner_goes_on_and_is_explained_as_if_never_stopped(client):
+    world = client.create_world(COLLECTOR, max_steps=40)
     halves, wholes = (
-        client.train(COLLECTOR, algorithm=list(LEARNERS), steps=n).runs for n in (2777, 5554)
+        client.train(world, algorithm=list(LEARNERS), steps=n).runs for n in (2777, 5554)
     )
     for half, whole in zip(halves, wholes, strict=True):
         more = client.train(from_run=half).best

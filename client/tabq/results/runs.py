@@ -164,11 +164,13 @@ class Snapshot:
         episode: The episodes trained by then.
         steps: The steps trained by then.
         total_reward: The greedy policy's. None for the first table unless snapshot_every is set.
+        is_best: In a simulator: whether it is the run's best table, with which the run answers.
     """
 
     episode: int
     steps: int
     total_reward: float | None = None
+    is_best: bool = False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

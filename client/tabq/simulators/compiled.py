@@ -8,13 +8,14 @@ import numba
 import numpy as np
 from numba import literal_unroll, types
 
-from tabq.simulators.adapters import Adapter, as_python
+from tabq.simulators.adapters import Adapter
 from tabq.simulators.simulator import Simulator
 from tabq.simulators.steppers import PythonStepper
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import CONTINUES, ENDS
 from tabq_engine.native.memory import array_at, load, store
 from tabq_engine.simulators.callbacks import RESET
+from tabq_engine.simulators.hosted import COMPILED_RESEED_STEPS
 from tabq_engine.simulators.physics import FAILED
 from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 
@@ -27,55 +28,53 @@ class CompiledStepper(PythonStepper):
     def __init__(self, simulator: Simulator, adapter: Adapter, spec: SimulatorSpec) -> None:
         super().__init__(adapter, spec)
         self._simulator, self._rng = simulator, np.random.default_rng(0)
-        self._slots = np.zeros((3, _SLOT_BYTES), np.uint8)
-        self._callback, self._last_move = self._compile()
+        self._slots = np.zeros((2, _SLOT_BYTES), np.uint8)
+        # How many actions were taken since the latest seed, and then those actions.
+        self._taken = np.zeros(1 + COMPILED_RESEED_STEPS + spec.max_steps + 1, np.int64)
+        self._compiled_advance = self._compile()
+        self._callback = _as_callback(self._compiled_advance)
 
     @property
     def addresses(self) -> tuple[int, int]:
         return super().addresses[0], self._callback.address
 
     def _take_seed(self, seed: int) -> int:
+        self._seed, self._taken[0] = seed, 0
         self._rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
         _seed_global_generators(seed)
         return CONTINUES
 
     def raise_failure(self) -> None:
-        """An exception can't leave a callback, so the failed move is made again from Python."""
-        state, action = self._last_move()
-        if np.isfinite(self.reward[0]) and np.isfinite(self.observation).all():
-            for _ in range(10_000):  # it may fail only by chance
-                for function in self._simulator.step, as_python(self._simulator.step):
-                    if action == RESET:
-                        self._simulator.reset(self._rng)
-                    else:
-                        function(state, self._adapter.actions[action], self._rng)
-            raise InvalidInput(
-                f"the simulator failed after the state {state!r:.80}: it raised an exception, or "
-                "gave a state of the wrong shape, an unknown action or no legal one; "
-                "take numba.njit off to see which"
-            )
+        """An exception can't leave a callback, so the actions that led to it are taken again.
+
+        They are taken in Python first, which has a traceback into the user's code.
+        """
+        seed, actions = self._seed or 0, self._taken[1 : 1 + self._taken[0]].tolist()
+        for advance in self._advance, self._compiled_advance:
+            self._take_seed(seed)
+            for action in actions:
+                if advance(action) == FAILED:
+                    super().raise_failure()
         super().raise_failure()
 
-    def _compile(self) -> tuple[Any, Callable[[], tuple[Any, int]]]:
+    def _compile(self) -> Callable[[int], int]:
         reset, step, actions = self._simulator.reset, self._simulator.step, self._adapter.actions
-        values = (
-            np.array(actions)
-            if np.ndim(actions) == 1 and not isinstance(actions[0], str)
-            else tuple(actions)
-        )
+        are_numbers = np.ndim(actions) == 1 and not isinstance(actions[0], str)
+        values = np.array(actions) if are_numbers else tuple(actions)
         rng_type = numba.typeof(self._rng)
         state_type = _state_type(reset, step, rng_type, numba.typeof(values).dtype)
-        rng_slot, state_slot, action_slot = (slot.ctypes.data for slot in self._slots)
+        rng_slot, state_slot = (slot.ctypes.data for slot in self._slots)
         reward_at, observation_at = self.reward.ctypes.data, self.observation.ctypes.data
-        size = len(self.observation)
+        taken_at, room, size = self._taken.ctypes.data, len(self._taken), len(self.observation)
         copy_state = _state_copier(state_type)
         copy_mask = _mask_copier(self._simulator.actions, values, self.legal.ctypes.data)
         numba.njit(lambda rng: store(rng_slot, rng, rng_type))(self._rng)
 
-        @numba.njit  # type: ignore[untyped-decorator]
         def advance(action: int) -> int:
+            taken = array_at(taken_at, room, np.int64)
+            taken[0] = min(taken[0] + 1, room - 1)
+            taken[taken[0]] = action
             rng = load(rng_slot, rng_type)
-            store(action_slot, action, types.int64)
             if action == RESET:
                 store(state_slot, reset(rng), state_type)
             else:
@@ -88,16 +87,18 @@ class CompiledStepper(PythonStepper):
             is_sound = copy_state(state, array_at(observation_at, size, np.float64))
             return CONTINUES if is_sound and copy_mask(state) else FAILED
 
-        @numba.cfunc("int64(int64)")  # type: ignore[untyped-decorator]
-        def callback(action: int) -> int:
-            try:
-                return advance(action)  # type: ignore[no-any-return]
-            except Exception:
-                return FAILED
+        compiled: Callable[[int], int] = numba.njit(advance)
+        return compiled
 
-        return callback, numba.njit(
-            lambda: (load(state_slot, state_type), load(action_slot, types.int64))
-        )
+
+def _as_callback(advance: Callable[[int], int]) -> Any:
+    def callback(action: int) -> int:
+        try:
+            return advance(action)
+        except Exception:
+            return FAILED
+
+    return numba.cfunc("int64(int64)")(callback)
 
 
 @numba.njit(cache=True)  # type: ignore[untyped-decorator]

@@ -37,7 +37,7 @@ from tabq_engine.simulators.simulation import Simulation
 from tabq_engine.simulators.states import States
 
 # Seeding costs about as much as three steps in Python, or a thousand compiled ones.
-_PYTHON_RESEED_STEPS, _COMPILED_RESEED_STEPS = 1_000, 30_000
+_PYTHON_RESEED_STEPS, COMPILED_RESEED_STEPS = 1_000, 30_000
 # A checkpoint has to fit in one request to a server.
 MOST_VALUES = Limit(2_000_000, "states times actions in a user's simulator")
 _LENGTH, _SEED, _FIRST_ENTRY = range(3)  # places in a journal
@@ -106,7 +106,7 @@ class Hosted(Simulation):
         super().__init__(traits)
         self.lists_states, self.instance_size = traits.lists_states, traits.observation_size
         self._stepper, self._link = stepper, link_to(stepper) if stepper else None
-        self._reseed_steps = _COMPILED_RESEED_STEPS if traits.compiled else _PYTHON_RESEED_STEPS
+        self._reseed_steps = COMPILED_RESEED_STEPS if traits.compiled else _PYTHON_RESEED_STEPS
         self._start_run()
 
     def with_settings(self, settings: Settings) -> Self:

@@ -281,21 +281,25 @@ class Snapshot(google.protobuf.message.Message):
     EPISODE_FIELD_NUMBER: builtins.int
     STEPS_FIELD_NUMBER: builtins.int
     TOTAL_REWARD_FIELD_NUMBER: builtins.int
+    IS_BEST_FIELD_NUMBER: builtins.int
     episode: builtins.int
     """The episodes trained by then."""
     steps: builtins.int
     """The steps trained by then."""
     total_reward: builtins.float
     """The greedy policy's total reward. Absent for the first table unless snapshot_every is set."""
+    is_best: builtins.bool
+    """In a simulator: whether it is the run's best table, with which the run answers."""
     def __init__(
         self,
         *,
         episode: builtins.int = ...,
         steps: builtins.int = ...,
         total_reward: builtins.float | None = ...,
+        is_best: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_total_reward", b"_total_reward", "total_reward", b"total_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_total_reward", b"_total_reward", "episode", b"episode", "steps", b"steps", "total_reward", b"total_reward"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_total_reward", b"_total_reward", "episode", b"episode", "is_best", b"is_best", "steps", b"steps", "total_reward", b"total_reward"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_total_reward", b"_total_reward"]) -> typing.Literal["total_reward"] | None: ...
 
 global___Snapshot = Snapshot

@@ -119,7 +119,7 @@ def list_snapshots(
         run = find_run(connection, request.run)
         fetched = runs.snapshot_page(connection, run.id, after_steps, page.limit)
     rows, token = page.cut(fetched, lambda row: (row.steps,))
-    found = [Snapshot(**row._asdict()) for row in rows]
+    found = [Snapshot(**row._asdict(), is_best=row.steps == run.answer_steps) for row in rows]
     return calls.ListSnapshotsResponse(snapshots=found, next_page_token=token)
 
 

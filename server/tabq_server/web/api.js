@@ -126,3 +126,6 @@ function lostConnection(error) {
   if (wasAbandoned(error)) throw error;
   throw new Error("The server can't be reached. Check that tabq serve is running, then try again.");
 }
+
+/** Whether only its user's client can step a world. @param {tabq.World} world */
+export const isUsersSimulator = (world) => Boolean(world.simulator?.digest);

@@ -65,11 +65,14 @@ export function settingsInBrief(settings, names) {
 /** @param {tabq.World} world */
 export function worldFacts(world) {
   const { grid } = world;
+  const actions = counted(world.actions.length, "action");
+  const limit = `step limit ${number(world.max_steps)}`;
+  if (world.simulator) return ["simulator", actions, limit].join(" · ");
   return [
     grid.length ? `${grid.length} × ${grid[0].length} grid` : counted(world.state_count, "state"),
-    counted(world.actions.length, "action"),
+    actions,
     counted(world.goal_count, "goal"),
     world.deterministic ? "deterministic" : "stochastic",
-    `step limit ${number(world.max_steps)}`,
+    limit,
   ].join(" · ");
 }

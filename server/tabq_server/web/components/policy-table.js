@@ -15,6 +15,7 @@ export function inRows() {
   const body = h("div");
   const legend = h("div.row.legend");
   const pathText = h("div.stack");
+  const pathCard = card("Greedy path", pathText);
   const search = h("input", { type: "search", oninput: () => draw(0) });
   const pages = pager((direction) => draw(first + direction * ROWS_SHOWN));
   /** @type {tabq.QTable} */
@@ -80,6 +81,7 @@ export function inRows() {
         `The first ${ACTIONS_SHOWN} actions; the CSV has all.`,
     );
     const { path, loop } = evaluation;
+    pathCard.hidden = !path.length;
     fill(
       pathText,
       h("p", steps(path)),
@@ -88,7 +90,7 @@ export function inRows() {
     draw(first);
   }
   const main = [h("div.fields", field("Find a state", search)), body, pages.element, legend];
-  return { main, aside: card("Greedy path", pathText), show };
+  return { main, aside: pathCard, show };
 }
 
 /** @param {string[]} states */

@@ -17,6 +17,7 @@ const BYTES_AROUND_A_SNAPSHOT = 64; // its row in the database
  * @param {number} runs
  */
 export function snapshotInterval(world, episodes, runs) {
+  if (world.simulator) return 0; // the size of its tables isn't known beforehand
   const tableBytes = BYTES_PER_VALUE * world.state_count * world.actions.length;
   const affordable = BYTES_FOR_AN_EXPERIMENT / (runs * (tableBytes + BYTES_AROUND_A_SNAPSHOT));
   const count = Math.min(MOST_SNAPSHOTS, affordable);

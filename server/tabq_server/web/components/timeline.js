@@ -14,16 +14,17 @@ const FRAME_MILLISECONDS = 160;
  * @param {tabq.Run} run
  * @param {tabq.World} world
  * @param {tabq.Snapshot[]} snapshots
- * @param {number} episode Where it opens. If no snapshot is there, it opens at the end.
+ * @param {number} episode Where it opens. By default, at the table that the run answers with.
  * @param {(episode: number) => void} onShow Gets each episode that is shown.
  */
 export function timeline(run, world, snapshots, episode, onShow) {
   const last = snapshots.length - 1;
   const asked = snapshots.findIndex((snapshot) => snapshot.episode === episode);
+  const best = snapshots.findIndex((snapshot) => snapshot.is_best);
   const slider = h("input.grow", {
     type: "range",
     max: last,
-    value: asked < 0 ? last : asked,
+    value: [asked, best, last].find((place) => place >= 0),
     "aria-label": "Snapshot",
     oninput: moved,
   });
@@ -36,15 +37,17 @@ export function timeline(run, world, snapshots, episode, onShow) {
 
   const show = oneAtATime(() =>
     reporting(trouble, async () => {
-      const { episode } = snapshots[slider.valueAsNumber];
-      const source = { path: `v1/runs/${run.id}/qtable`, fields: { episode, omit_cells: true } };
+      const { episode, is_best } = snapshots[slider.valueAsNumber];
+      const moment = is_best ? {} : { episode };
+      const fields = { ...moment, omit_cells: world.grid.length > 0 };
+      const source = { path: `v1/runs/${run.id}/qtable`, fields };
       const [qTable, evaluation] = await Promise.all([
         get(source.path, source.fields),
-        get(`v1/runs/${run.id}/evaluation`, { episode, find_mistakes: true }),
+        get(`v1/runs/${run.id}/evaluation`, { ...moment, find_mistakes: true }),
       ]);
       view.show(qTable, evaluation, source);
       fill(trouble);
-      label.value = `Episode ${number(episode)}`;
+      label.value = `Episode ${number(episode)}${is_best ? ", the best" : ""}`;
       slider.ariaValueText = label.value;
       onShow(episode);
     }),

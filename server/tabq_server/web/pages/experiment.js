@@ -8,10 +8,23 @@ import { summaryView } from "../components/summary.js";
 import { fill, h } from "../dom.js";
 import { counted, experimentName, moment, number, percent, settingsInBrief } from "../format.js";
 import { oneAtATime, pause } from "../pacing.js";
-import { action, badge, card, empty, heading, later, loading, reporting } from "../widgets.js";
+import {
+  action,
+  badge,
+  card,
+  empty,
+  heading,
+  later,
+  loading,
+  note,
+  reporting,
+} from "../widgets.js";
 import { worldLink } from "./home.js";
 
 const REDRAW_MILLISECONDS = 1500;
+const INTERRUPTED =
+  "The client that was training this has gone. What it reported is kept, and " +
+  "client.resume(experiment, simulator) finishes the rest.";
 
 /** @param {string} key @param {Query} query */
 export async function experimentPage(key, query) {
@@ -42,6 +55,7 @@ export async function experimentPage(key, query) {
     const hasNewBest = experiment.best?.id !== shown?.best?.id;
     const hasNewResults = experiment.succeeded_count !== shown?.succeeded_count;
     fill(status, badge(experiment.status));
+    if (experiment.status === "interrupted") fill(trouble, note(INTERRUPTED));
     progress.hidden = !isRunning;
     bar.value = experiment.progress;
     fill(tally, progressInWords(experiment));
@@ -94,6 +108,7 @@ function progressInWords({ compiling, progress, succeeded_count, failed_count, r
 function winnerCard({ best, status, swept }) {
   const isRunning = status === "running";
   if (!best) {
+    if (status === "interrupted") return null;
     return empty(
       isRunning
         ? "The best run will show here once one has ended."

@@ -1,7 +1,7 @@
 // A run: its policy at each snapshot, its curves, and the updates that made it.
 
 import { addressOf } from "../address.js";
-import { get, getWorld, listSnapshots } from "../api.js";
+import { get, getWorld, isUsersSimulator, listSnapshots } from "../api.js";
 import { chart, SMOOTHED_POINTS } from "../components/chart.js";
 import { caveats, runLink } from "../components/scores.js";
 import { snapshotInterval } from "../components/snapshots.js";
@@ -45,10 +45,12 @@ export async function runPage(key, query) {
   const download = csvButton("Curve as CSV", `run-${run.id}-curve.csv`, () => ({
     path: curvePath,
   }));
+  // The server can't play a user's simulator, so it has full scores only for the best table.
+  const playable = snapshots.filter(({ is_best }) => is_best || !isUsersSimulator(world));
   const noCurve = "There is a curve once a run has succeeded and ended an episode.";
   return [
     top,
-    timeline(run, world, snapshots, Number(query.episode), mark),
+    playable.length > 0 && timeline(run, world, playable, Number(query.episode), mark),
     h(
       "div.halves",
       card(
@@ -60,7 +62,7 @@ export async function runPage(key, query) {
         scoreChart ? scoreChart.element : offerSnapshots(run, world),
       ),
     ),
-    card("Updates, step by step", updatesView(run, world, query)),
+    !isUsersSimulator(world) && card("Updates, step by step", updatesView(run, world, query)),
     settingsCard(run),
   ];
 }

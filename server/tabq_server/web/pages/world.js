@@ -1,7 +1,7 @@
 // A world: its map, the form to train on it, and its runs. Also its optimal policy.
 
 import { addressOf, go } from "../address.js";
-import { get, getWorld, keyOf, worldPath } from "../api.js";
+import { get, getWorld, isUsersSimulator, keyOf, worldPath } from "../api.js";
 import { paintedIn, TERRAIN } from "../colors.js";
 import { leaderboard } from "../components/leaderboard.js";
 import { pictureOf } from "../components/map.js";
@@ -30,14 +30,15 @@ export async function worldPage(key, query) {
   const { notes } = created?.id === key ? created : world;
   const experiments = world.create_time && (await experimentList(world.id));
   const runs = () => leaderboard({ world: world.id }, query);
-  const advice = "No runs yet. Press Train, and they will be ranked here.";
+  const advice = "No runs yet. Once it has been trained, they will be ranked here.";
+  const elsewhere = "This simulator runs beside its user. Train it from the Python client.";
   return [
     heading([worldName(world), caveats(world)], worldFacts(world)),
     notes.map(note),
     h(
       "div.halves",
       card(null, portrait(world), records(world, Boolean(experiments))),
-      card("Train", await trainForm(world)),
+      card("Train", isUsersSimulator(world) ? empty(elsewhere) : await trainForm(world)),
     ),
     card("Leaderboard", experiments ? later(runs) : empty(advice)),
     experiments ? card("Experiments", experiments) : null,
@@ -73,6 +74,7 @@ function listed(names, count = names.length) {
 /** @param {tabq.World} world */
 function portrait(world) {
   const { grid } = world;
+  if (world.simulator) return simulatorFacts(world.simulator);
   const solved = world.kind === "log" ? "See the cautious policy" : "See an optimal policy";
   const optimum = h("a", { href: addressOf("optimum", keyOf(world)) }, solved);
   if (!grid.length) {
@@ -102,8 +104,20 @@ function portrait(world) {
   ];
 }
 
+/** @param {tabq.SimulatorSpec} simulator */
+function simulatorFacts({ actions, axes }) {
+  const ranges = axes.map(({ whole, bins, low, high }) =>
+    whole && !bins ? "any whole number" : `${number(low, 3)} to ${number(high, 3)}`,
+  );
+  return h(
+    "dl.facts.portrait",
+    stat("Actions", listed(actions)),
+    stat("Observes", ranges.length ? listed(ranges) : "states with names"),
+  );
+}
+
 /**
- * The best that has been done, beside the best that can be, or what a log's own behaviour earns.
+ * The best that has been done, beside what it can be measured against.
  * @param {tabq.World} world
  * @param {boolean} isTrained
  */
@@ -121,11 +135,11 @@ function records(world, isTrained) {
     const score = { ...(await get(`${path}/bound`)), estimated: world.estimated };
     return [h("span", totalReward(score)), h("small", `Within ${number(world.max_steps)} steps`)];
   }
-  return h(
-    "dl.stats.records",
-    stat("Best total reward so far", later(best)),
-    world.kind === "log"
-      ? stat("The logged behaviour earns", number(world.logged_reward))
-      : stat("Most that any policy could earn", later(bound, "Computing…")),
-  );
+  function yardstick() {
+    if (world.simulator) return stat("Random play earns", number(world.simulator.random_reward, 3));
+    if (world.kind === "log")
+      return stat("The logged behaviour earns", number(world.logged_reward));
+    return stat("Most that any policy could earn", later(bound, "Computing…"));
+  }
+  return h("dl.stats.records", stat("Best total reward so far", later(best)), yardstick());
 }
