@@ -131,5 +131,18 @@ def quantecon(path):
     return max(map(rate, solves))
 
 
+def envpool():
+    """Steps of CartPole on one thread, with no learning, in whichever batch size is fastest."""
+    import envpool
+
+    def steps_a_second(count):
+        pool = envpool.make_gymnasium("CartPole-v1", num_envs=count, num_threads=1)
+        actions = np.random.default_rng(0).integers(2, size=(200_000 // count, count))
+        pool.reset()
+        return actions.size * rate(lambda: [pool.step(batch) for batch in actions])
+
+    return max(map(steps_a_second, (16, 128, 1024)))
+
+
 if __name__ == "__main__":
     print(globals()[sys.argv[1]](*sys.argv[2:]))
