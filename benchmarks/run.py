@@ -28,6 +28,7 @@ from harness import (
 )
 from safety import subscription_log
 
+from simulators import built_in_simulator, python_simulator
 from tabq_engine.solving.solver import solve
 
 SETTINGS = {"learning_rate": 0.1, "discount": 0.99, "epsilon": 0.1, "initial_q": 0}
@@ -254,6 +255,8 @@ SECTIONS = (
     large_worlds,
     two_cores,
     learners,
+    python_simulator,
+    built_in_simulator,
     store,
     best_run,
     solver,

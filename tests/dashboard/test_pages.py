@@ -1,114 +1,22 @@
 """The dashboard in headless Chromium, used as a person would use it."""
 
-import csv
 import re
 import shutil
 
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import tabq
-from servers import Server
+from dashboard.using import TOKEN, downloaded, point_at, press, read_csv, rows_of, stat, upload
 
-TOKEN = "let-me-in"
 SCRIPT = "<script>alert(1)</script><img src=x onerror=alert(2)>"
-PATIENCE = 90_000  # milliseconds, for a first training that compiles
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("no browser: install chromium to test the dashboard")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-        yield launched
-        launched.close()
-
-
-@pytest.fixture(scope="module")
-def server(browser, tmp_path_factory):
-    """It has a token, so every test shows that the page sends it."""
-    folder = tmp_path_factory.mktemp("dashboard")
-    with Server(folder / "tabq.db", folder, TABQ_TOKEN=TOKEN) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def client(server):
-    with tabq.connect(server.address, token=TOKEN) as connected:
-        yield connected
 
 
 @pytest.fixture(scope="module")
 def sweep(client):
     settings = {"algorithm": ["q_learning", "sarsa"], "epsilon": [0.1, 0.3]}
     return client.train("cliff", runs=6, episodes=200, snapshot_every=50, **settings)
-
-
-@pytest.fixture
-def refusals():
-    """The HTTP statuses that a test expects the browser to log."""
-    return []
-
-
-@pytest.fixture
-def stranger(browser, server, refusals):
-    """A page with no token. Its console must hold nothing but the expected refusals."""
-    logged = []
-    with browser.new_context(base_url=server.url) as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE)
-        page.on("console", lambda line: logged.append(line.text))
-        page.on("pageerror", lambda error: logged.append(error.stack))
-        page.on("dialog", lambda dialog: (logged.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: sent.url.startswith(server.url) or logged.append(sent.url))
-        yield page
-    refused = r"Failed to load resource: the server responded with a status of (4\d\d).*"
-    assert [re.sub(refused, r"\1", line) for line in logged] == list(map(str, refusals))
-
-
-@pytest.fixture
-def page(stranger):
-    stranger.add_init_script(f"sessionStorage.setItem('tabq-token', '{TOKEN}')")
-    return stranger
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def stat(page, name):
-    return page.locator(".stat").filter(has=page.get_by_text(name, exact=True)).locator("dd")
-
-
-def rows_of(page, name):
-    return page.get_by_role("region", name=name).locator("tbody tr")
-
-
-def point_at(page, row, column, shape):
-    canvas = page.get_by_role("application")
-    box = canvas.bounding_box()
-    x, y = box["width"] * (column + 0.5) / shape[1], box["height"] * (row + 0.5) / shape[0]
-    canvas.hover(position={"x": x, "y": y})
-
-
-def downloaded(page, name):
-    with page.expect_download() as download:
-        press(page, name)
-    return download.value.path()
-
-
-def read_csv(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
-
-
-def upload(page, name, content):
-    file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
-    page.get_by_label("File", exact=True).set_input_files(file)
-    press(page, "Create the world")
 
 
 def test_paint_train_read_the_winner_and_move_the_slider(page, client):
@@ -338,36 +246,6 @@ def test_names_and_labels_stay_text(page, client, tmp_path):
     ours = read_csv(saved)
     assert ours[0][1] == "'+go" and {"'=1+1", "-5"} < {row[0] for row in ours}
     assert client.evaluate(world=world, q_table=saved).total_reward == 1
-
-
-def test_estimated_and_sampled_scores_are_marked(page, client, tmp_path):
-    log = tmp_path / "log.csv"
-    log.write_text("state,action,next_state,reward,done\na,go,b,1,true\n")
-    run = client.train(log, episodes=3).best
-    for address in (f"experiments/{run.experiment}", "worlds/log"):
-        page.goto(f"/#/{address}")
-        expect(page.locator(".stats").first).to_contain_text("estimated")
-        expect(rows_of(page, "Leaderboard")).to_contain_text("estimated")
-
-    def with_margin(route):  # only a huge world is really sampled
-        route.fulfill(json=route.fetch().json() | {"margin": 0.25})
-
-    page.route("**/evaluation?*", with_margin)
-    page.goto(f"/#/runs/{run.id}")
-    expect(stat(page, "Total reward")).to_have_text(re.compile(r"1 ± 0\.25.*sampled.*estimated"))
-
-
-def test_a_logs_pages_promise_no_optimum(page, client):
-    steps = [("a", "xy"[n % 2], "end", None, n % 2 + n % 3, True) for n in range(300)]
-    world = client.create_world(tabq.Transitions(steps))
-    run = client.train(world).best
-    page.goto(f"/#/worlds/{world.id}")
-    expect(stat(page, "The logged behaviour earns")).to_have_text("1.5")
-    for address in (f"optimum/{world.id}", f"runs/{run.id}"):
-        page.goto(f"/#/{address}")
-        page.reload()
-        expect(page.locator(".verdict").first).to_contain_text("Better than the logged behaviour")
-        expect(page.locator("main")).not_to_contain_text(re.compile("Optim|optimum|is better"))
 
 
 def test_errors_say_what_to_do(page, refusals):
