@@ -4,6 +4,8 @@ import pytest
 from tabq_engine.errors import LimitExceeded
 from tabq_engine.mdp import ENDS, GOAL, legal_actions
 from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn, Transitions, WorldSpec
+from tabq_server.worlds.policy_files import read_policy_file
+from tabq_server.worlds.world import Labels
 from worlds.checks import built, optimal_value, outcomes, refusal, saved
 
 HEADER = "state,action,next_state,probability,reward\n"
@@ -90,6 +92,11 @@ def test_a_table_saved_by_numpy(tmp_path):
 def test_malformed_frames(state, cause):
     others = [FrameColumn(title=title, numbers=[1]) for title in ("a", "to", "p", "r")]
     assert cause in refusal(built, WorldSpec(frame=Frame(columns=[state, *others])))
+
+
+def test_a_saved_q_table_may_have_blank_rows_and_its_header_again():
+    text = b"state,go\na,1\n,\nstate,go\nb,2\n"
+    assert read_policy_file(text, Labels(["go"], ["a", "b"])).tolist() == [[1], [2]]
 
 
 def test_a_word_among_a_logs_numbers_is_noted():

@@ -55,7 +55,8 @@ def _read_tidy(data: bytes, header: Header, numeric: Collection[int], n_rows: in
     Returns no columns if the text is anything else.
     """
     points_may_group = "." in header.grouping_marks() and b"." in data
-    if n_rows < 1 or header.delimiter == " " or points_may_group:
+    # Only a numeric column makes it stop at a row of empty fields, or at the header again.
+    if not numeric or n_rows < 1 or header.delimiter == " " or points_may_group:
         return []
     positions = range(len(header.titles))
     numberings = {position: new_numbering() for position in positions if position not in numeric}
