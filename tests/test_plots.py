@@ -120,6 +120,15 @@ def test_a_curve_is_smoothed_onto_the_given_axes():
     assert ax.lines[0].get_xydata().tolist() == [[1.5, 1], [3.5, 6], [5, 5]]
 
 
+def test_a_curve_says_when_its_points_are_means_and_fades_with_its_runs(client):
+    summary = client.get_summary(client.train("frozenlake", runs=9, until_optimal=True))
+    band, ax = summary.rows[0].steps_curve, tabq.plot_curves(summary, measure="steps")
+    assert ax.get_xlabel() == f"Episode (means of {band.point_size} episodes)"
+    firm, faint = ax.lines
+    assert len(firm.get_xdata()) == (band.run_counts >= 5).sum()
+    assert (faint.get_xdata()[-1], faint.get_alpha()) == (band.episodes[-1], 0.35)
+
+
 def test_an_estimated_world_is_marked(client, tmp_path):
     log = tmp_path / "log.csv"
     log.write_text("state,action,next_state,reward,done\na,go,b,1,true\n")
@@ -173,6 +182,7 @@ def plot(database, sweep, plain, tmp_path, monkeypatch):
     [
         ("policy {run} --episode 0 -o f.png", b"\x89PNG"),
         ("curves {sweep} --smooth 2 --ymin -20 -o f.pdf", b"%PDF"),
+        ("curves {sweep} {plain} --measure regret --over steps --row 2 -o f.png", b"\x89PNG"),
         ("sweep {sweep} --x epsilon -o f.svg", b"<?xml"),
     ],
 )
@@ -188,6 +198,7 @@ def test_the_command_writes_each_format(plot, tmp_path, line, signature):
         ("policy {run} -o missing/f.png", "can't write missing/f.png"),
         ("policy 999999 -o f.png", "there is no run 999999"),
         ("curves {plain} --greedy -o f.png", "train with snapshot_every"),
+        ("curves {plain} --measure luck -o f.png", "must be one of reward, steps"),
         ("curves {plain} --smooth 0 -o f.png", "at least 1"),
         ("curves {plain} --ymin 1000 -o f.png", "must be below"),
         ("sweep {plain} -o f.png", "needs two swept settings"),

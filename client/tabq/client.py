@@ -3,7 +3,7 @@
 import os
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -301,12 +301,39 @@ class Client:
         found = self._list_all("ListExperiments", "experiments", limit, **wanted)
         return [Experiment.from_message(experiment) for experiment in found]
 
-    def get_summary(self, experiment: ExperimentLike, *, curves: int | None = None) -> Summary:
-        """Rank an experiment's settings by mean total reward, with 95% intervals and a verdict.
+    def get_summary(
+        self,
+        experiment: ExperimentLike | Sequence[ExperimentLike],
+        *,
+        rank_by: str = "total_reward",
+        curves: int | Sequence[int] | None = None,
+        over: str = "episodes",
+        regret: bool = False,
+    ) -> Summary:
+        """Rank settings by their means, with 95% intervals, and test each against the first.
 
-        The best `curves` rows come with learning curves: 8 by default, and 32 at most.
+            client.get_summary([first, second], rank_by="training_reward")
+
+        Args:
+            experiment: An experiment, or a list of several on one world.
+            rank_by: "total_reward" of the final policy, "training_reward", or "steps" for those
+                taken to become optimal, which needs runs that were trained `until_optimal`.
+            curves: How many of the best rows come with learning curves: 8 by default, and 32 at
+                most. Or a list of those rows' numbers, from 1.
+            over: What the curves run over: "episodes" or "steps".
+            regret: On a model, whether to compute its reward bound and give curves of regret.
         """
-        message = self._call("GetSummary", experiment=experiment_key(experiment), curves=curves)
+        if isinstance(experiment, str) or not isinstance(experiment, Sequence):
+            experiment = [experiment]
+        keys = list(map(experiment_key, experiment))
+        if not keys:
+            raise InvalidInput("give at least one experiment to summarise")
+        request: dict[str, object] = {"rank_by": rank_by, "over": over, "regret": regret}
+        if isinstance(curves, Sequence):
+            request |= {"curves": 0, "curve_rows": list(curves)}
+        else:
+            request["curves"] = curves
+        message = self._call("GetSummary", experiment=keys[0], others=keys[1:], **request)
         return Summary.from_message(message)
 
     def cancel_experiment(self, experiment: ExperimentLike) -> Experiment:

@@ -72,12 +72,24 @@ def _outcome(client: tabq.Client, experiment: tabq.Experiment) -> str:
     return paragraphs(world, ranking, policy, path, experiment)
 
 
+experiments_argument = click.argument("experiments", nargs=-1, required=True)
+rank_by_option = click.option(
+    "--rank-by",
+    default="total_reward",
+    metavar="MEASURE",
+    help="total_reward, training_reward, or steps to become optimal.",
+)
+
+
 @client_command()
-@click.argument("experiment")
+@experiments_argument
+@rank_by_option
 @click.option("--output", "-o", metavar="FILE.csv", help="Also save it.")
-def summary(client: tabq.Client, experiment: str, output: str | None) -> Output:
-    """Rank an experiment's settings, with 95% intervals."""
-    found = client.get_summary(experiment)
+def summary(
+    client: tabq.Client, experiments: tuple[str, ...], rank_by: str, output: str | None
+) -> Output:
+    """Rank the settings of one or more experiments, with 95% intervals."""
+    found = client.get_summary(experiments, rank_by=rank_by)
     if output:
         found.to_csv(output)
     return found, found.__repr__

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import tabq
+from tabq.cli.experiments import experiments_argument, rank_by_option
 from tabq.cli.options import client_command
 from tabq.cli.output import Output
 from tabq.cli.runs import episode_option
@@ -38,16 +39,31 @@ def policy(client: tabq.Client, run: str, episode: int | None, output: str) -> O
 
 
 @client_command()
-@click.argument("experiment")
-@click.option("--greedy", is_flag=True, help="The greedy policy's score, not the training reward.")
+@experiments_argument
+@rank_by_option
+@click.option("--measure", default="reward", help="reward, steps, score, gap or regret.")
+@click.option("--greedy", is_flag=True, help="Short for --measure score.")
+@click.option("--over", default="episodes", help="episodes or steps.")
+@click.option("--row", "rows", type=int, multiple=True, help="A row to draw; may be repeated.")
 @click.option("--smooth", default=1, metavar="N", help="Average every N points into one.")
-@click.option("--ymin", type=float, help="Where the reward axis starts.")
+@click.option("--ymin", type=float, help="Where the vertical axis starts.")
 @output_option
 def curves(
-    client: tabq.Client, experiment: str, ymin: float | None, output: str, **options: Any
+    client: tabq.Client,
+    experiments: tuple[str, ...],
+    rank_by: str,
+    over: str,
+    rows: tuple[int, ...],
+    ymin: float | None,
+    output: str,
+    **options: Any,
 ) -> Output:
     """Draw learning curves, with 95% intervals."""
-    ax = tabq.plot_curves(client.get_summary(experiment), **options)
+    wants_regret = options["measure"] == "regret"
+    summary = client.get_summary(
+        experiments, rank_by=rank_by, curves=rows or None, over=over, regret=wants_regret
+    )
+    ax = tabq.plot_curves(summary, **options)
     if ymin is not None:
         highest = ax.dataLim.ymax
         if not float("-inf") < ymin < highest:
@@ -57,13 +73,17 @@ def curves(
 
 
 @client_command()
-@click.argument("experiment")
+@experiments_argument
+@rank_by_option
 @click.option("--x", metavar="SETTING", help="The setting that runs across.")
 @click.option("--y", metavar="SETTING", help="The setting that runs down.")
 @output_option
-def sweep(client: tabq.Client, experiment: str, output: str, **axes: Any) -> Output:
-    """Draw the mean total reward by two swept settings."""
-    return _saved(tabq.plot_sweep(client.get_summary(experiment, curves=0), **axes), output)
+def sweep(
+    client: tabq.Client, experiments: tuple[str, ...], rank_by: str, output: str, **axes: Any
+) -> Output:
+    """Draw the mean result by two swept settings."""
+    summary = client.get_summary(experiments, rank_by=rank_by, curves=0)
+    return _saved(tabq.plot_sweep(summary, **axes), output)
 
 
 def _saved(ax: Axes, output: str) -> Output:

@@ -181,11 +181,13 @@ class Curve:
         episodes: The last episode of each point.
         rewards: The reward earned in an episode while training.
         steps: The length of an episode.
+        point_size: How many episodes each point is the mean of. The last may be of fewer.
     """
 
     episodes: NDArray[np.int64]
     rewards: NDArray[np.float64]
     steps: NDArray[np.float64]
+    point_size: int = 1
 
     @classmethod
     def from_message(cls, message: runs_pb2.Curve) -> Self:
@@ -194,6 +196,7 @@ class Curve:
             episodes=to_array(message.episodes, np.int64),
             rewards=to_array(message.rewards, np.float64),
             steps=to_array(message.steps, np.float64),
+            point_size=message.point_size,
         )
 
     def to_csv(self, path: str | Path) -> None:

@@ -48,8 +48,13 @@ def point_count(episodes: int) -> int:
     return (episodes + size - 1) // size
 
 
+def point_ends(total: int, size: int) -> Longs:
+    """Where each point ends, if each has `size` of `total` but the last, which has the rest."""
+    return np.minimum(np.arange(size, total + size, size), total)
+
+
 def read_curve(data: bytes, episodes: int) -> Curve:
     points = np.frombuffer(data, POINT)
-    ends = np.minimum(np.arange(1, len(points) + 1) * episodes_per_point(episodes), episodes)
+    ends = point_ends(episodes, episodes_per_point(episodes))
     sizes = np.diff(ends, prepend=0)
     return Curve(ends, points["reward"] / sizes, points["steps"] / sizes)

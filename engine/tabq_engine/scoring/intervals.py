@@ -2,29 +2,28 @@
 
 import numpy as np
 
-from tabq_engine.mdp import Floats
+from tabq_engine.mdp import Floats, Longs
 
 
 def margin_of(samples: Floats, confidence: float = 0.95) -> Floats:
     """Half the width of Student's interval for the mean down each column; 0 for one sample."""
-    from scipy.special import stdtrit  # slow to import
-
     count = len(samples)
     if count < 2:
         return np.zeros(samples.shape[1:])
     spread = (samples - samples[0]).std(axis=0, ddof=1)  # exactly 0 where all are equal
-    quantile = stdtrit(count - 1, (1 + confidence) / 2)
-    return np.asarray(quantile * spread / np.sqrt(count))
+    return np.asarray(_quantile(count - 1, confidence) * spread / np.sqrt(count))
 
 
-def differ(ours: Floats, theirs: Floats, comparisons: int) -> bool:
-    """A paired t-test at 95%, with Bonferroni's allowance for making several.
+def margin_of_known(samples: Floats) -> Floats:
+    """As `margin_of`, leaving out what is NaN. Each column must have a sample."""
+    counts = (~np.isnan(samples)).sum(axis=0)
+    shifted = samples - np.nanmin(samples, axis=0)  # exactly 0 where all are equal
+    freedom = np.maximum(counts - 1, 1)
+    variance = np.nanvar(shifted, axis=0) / freedom  # of the mean
+    return np.asarray(_quantile(freedom, 0.95) * np.sqrt(variance))
 
-    Scores often take a few values only, and then a small sample can show no spread at all. So
-    unless the differences are all distinct, six pairs must differ: the fewest with which a sign
-    test could reach 95%.
-    """
-    differences = ours - theirs
-    if np.count_nonzero(differences) < 6 and len(np.unique(differences)) < max(len(ours), 3):
-        return False
-    return bool(differences.mean() > margin_of(differences, 1 - 0.05 / comparisons))
+
+def _quantile(freedom: int | Longs, confidence: float) -> Floats:
+    from scipy.special import stdtrit  # slow to import
+
+    return np.asarray(stdtrit(freedom, (1 + confidence) / 2))

@@ -92,11 +92,11 @@ class _Slice:
             checkpoint = batch.checkpoints.pop(int(batch.run_ids[index]))
             self.agents.restore(self.environment, slice(index, index + 1), checkpoint)
         fresh = np.flatnonzero(~resumed)
-        total_rewards: list[float | None] = [None] * len(fresh)
+        assessments = [Assessment(None)] * len(fresh)
         if self.settings.snapshot_every:
             no = np.zeros(len(fresh), np.bool_)
-            total_rewards = [one.total_reward for one in self._assess(fresh, no, no)]
-        self.recorder.snapshot(fresh, total_rewards)
+            assessments = self._assess(fresh, no, no)
+        self.recorder.snapshot(fresh, assessments)
 
     def _set_pauses(self, ended: Flags) -> None:
         """Have each run pause at its next snapshot, its next check or the end of its budget."""
@@ -125,8 +125,7 @@ class _Slice:
         ended = np.array([one.stop_reason is not None for one in assessments])
 
         kept = ended | (runs["episodes"] >= runs["pause_episodes"])
-        total_rewards = [one.total_reward for one in compress(assessments, kept)]
-        self.recorder.snapshot(paused[kept], total_rewards)
+        self.recorder.snapshot(paused[kept], list(compress(assessments, kept)))
         self.recorder.finish(paused[ended], list(compress(assessments, ended)))
         return paused.compress(ended)
 

@@ -34,10 +34,10 @@ class ExactJudge(Judge):
 
     def _assessment(self, score: Score, steps: int, at_check: bool, spent: bool) -> Assessment:
         if (at_check or spent) and self._may_stop(score, steps):
-            return Assessment(score.total_reward, OPTIMAL, score)
+            return Assessment(score.total_reward, OPTIMAL, score, gap=score.gap)
         if spent:
-            return Assessment(score.total_reward, BUDGET, score)
-        return Assessment(score.total_reward)
+            return Assessment(score.total_reward, BUDGET, score, gap=score.gap)
+        return Assessment(score.total_reward, gap=score.gap)
 
     def _may_stop(self, score: Score, steps: int) -> bool:
         """People also use a policy away from its own path, so that gets a while to be learned."""

@@ -29,6 +29,7 @@ class Assessment(NamedTuple):
     stop_reason: str | None = None  # if the run ends here
     score: Score | None = None  # the run's result, if it ends here and has succeeded
     answer: EarlierTable | None = None  # the table that the score is of, if not the present one
+    gap: float | None = None  # of the table as it is now, where the optimum is known
 
 
 class Judge(ABC):

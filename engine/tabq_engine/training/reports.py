@@ -11,9 +11,9 @@ from tabq_engine.scoring.score import Score
 from tabq_engine.training.judge import Assessment
 
 # Plain tuples, since there may be millions: they are quicker to make and to collect.
-SnapshotRow = tuple[int, int, int, float | None, bytes]
+SnapshotRow = tuple[int, int, int, float | None, bytes, float | None]
 CheckpointRow = tuple[int, int, int, bytes, bytes, bytes | None]
-SNAPSHOT_FIELDS = "run_id", "steps", "episode", "total_reward", "q"
+SNAPSHOT_FIELDS = "run_id", "steps", "episode", "total_reward", "q", "gap"
 CHECKPOINT_FIELDS = "run_id", "steps", "episodes", "curve", "arrays", "q"
 
 
@@ -65,18 +65,19 @@ class Recorder:
         self._environment, self._agents, self._run_ids = environment, agents, run_ids
         self.report, self.snapshot_bytes = Report(), 0
 
-    def snapshot(self, indices: Longs, total_rewards: Sequence[float | None]) -> None:
+    def snapshot(self, indices: Longs, assessments: Sequence[Assessment]) -> None:
         tables = self._agents.tables[indices]
         self.snapshot_bytes += tables.nbytes
         run_ids, episodes, steps = self._positions(indices)
         data = [table.tobytes() for table in tables]
-        self.report.snapshots += zip(run_ids, steps, episodes, total_rewards, data, strict=True)
+        rewards, gaps = [one.total_reward for one in assessments], [one.gap for one in assessments]
+        self.report.snapshots += zip(run_ids, steps, episodes, rewards, data, gaps, strict=True)
 
     def finish(self, indices: Longs, assessments: Sequence[Assessment]) -> None:
         self._save(indices, with_q=False)  # which is in the last snapshot
         for run_id, assessment in zip(self._run_ids[indices].tolist(), assessments, strict=True):
             if assessment.answer:
-                self.report.answers.append((run_id, *assessment.answer))
+                self.report.answers.append((run_id, *assessment.answer, None))
         runs = self._agents.runs[indices]
         self.report.runs += map(
             RunReport,

@@ -313,6 +313,9 @@ class Curve(google.protobuf.message.Message):
     EPISODES_FIELD_NUMBER: builtins.int
     REWARDS_FIELD_NUMBER: builtins.int
     STEPS_FIELD_NUMBER: builtins.int
+    POINT_SIZE_FIELD_NUMBER: builtins.int
+    point_size: builtins.int
+    """How many episodes each point is the mean of. The last may be of fewer."""
     @property
     def episodes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The last episode of each point."""
@@ -331,14 +334,15 @@ class Curve(google.protobuf.message.Message):
         episodes: collections.abc.Iterable[builtins.int] | None = ...,
         rewards: collections.abc.Iterable[builtins.float] | None = ...,
         steps: collections.abc.Iterable[builtins.float] | None = ...,
+        point_size: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["episodes", b"episodes", "rewards", b"rewards", "steps", b"steps"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["episodes", b"episodes", "point_size", b"point_size", "rewards", b"rewards", "steps", b"steps"]) -> None: ...
 
 global___Curve = Curve
 
 @typing.final
 class Summary(google.protobuf.message.Message):
-    """An experiment's settings, compared."""
+    """The settings of one or more experiments, compared."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -347,19 +351,22 @@ class Summary(google.protobuf.message.Message):
     VERDICT_FIELD_NUMBER: builtins.int
     ESTIMATED_FIELD_NUMBER: builtins.int
     SAMPLED_FIELD_NUMBER: builtins.int
+    RANK_BY_FIELD_NUMBER: builtins.int
     verdict: builtins.str
-    """In words: which setting leads, or which can't be told apart."""
+    """In words: which rows are beaten by the first, and which can't be told apart from it."""
     estimated: builtins.bool
     """Whether the world is estimated, and so the scores."""
     sampled: builtins.bool
     """Whether some runs' scores were sampled."""
+    rank_by: builtins.str
+    """What the rows are ranked by: total_reward, training_reward or steps."""
     @property
     def rows(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___SummaryRow]:
-        """One row for each setting, by mean total reward, the best first."""
+        """One row for each setting, by the mean of rank_by, the best first."""
 
     @property
     def swept(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The names of the settings that were swept."""
+        """The names of the settings that were swept, or that differ between the experiments."""
 
     def __init__(
         self,
@@ -369,14 +376,17 @@ class Summary(google.protobuf.message.Message):
         verdict: builtins.str = ...,
         estimated: builtins.bool = ...,
         sampled: builtins.bool = ...,
+        rank_by: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["estimated", b"estimated", "rows", b"rows", "sampled", b"sampled", "swept", b"swept", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["estimated", b"estimated", "rank_by", b"rank_by", "rows", b"rows", "sampled", b"sampled", "swept", b"swept", "verdict", b"verdict"]) -> None: ...
 
 global___Summary = Summary
 
 @typing.final
 class SummaryRow(google.protobuf.message.Message):
-    """The runs of one setting. The statistics are of the total reward of those that succeeded."""
+    """The runs of one setting. The statistics are of those that succeeded, and from mean to best_run
+    they are of what the summary is ranked by.
+    """
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -396,10 +406,18 @@ class SummaryRow(google.protobuf.message.Message):
     TIED_WITH_FIRST_FIELD_NUMBER: builtins.int
     REWARD_CURVE_FIELD_NUMBER: builtins.int
     SCORE_CURVE_FIELD_NUMBER: builtins.int
+    EXPERIMENT_FIELD_NUMBER: builtins.int
+    TOTAL_REWARD_FIELD_NUMBER: builtins.int
+    WINS_FIELD_NUMBER: builtins.int
+    LOSSES_FIELD_NUMBER: builtins.int
+    P_VALUE_FIELD_NUMBER: builtins.int
+    STEPS_CURVE_FIELD_NUMBER: builtins.int
+    GAP_CURVE_FIELD_NUMBER: builtins.int
+    REGRET_CURVE_FIELD_NUMBER: builtins.int
     succeeded_count: builtins.int
     """How many runs succeeded."""
     failed_count: builtins.int
-    """How many runs failed. A setting with more failures ranks lower."""
+    """How many runs failed. In the test, a run that failed loses its seed."""
     mean: builtins.float
     """The mean."""
     low: builtins.float
@@ -409,7 +427,7 @@ class SummaryRow(google.protobuf.message.Message):
     median: builtins.float
     """The median."""
     best: builtins.float
-    """The best run's total reward."""
+    """The best run's."""
     best_run: builtins.int
     """The best run's id."""
     optimal_share: builtins.float
@@ -421,18 +439,40 @@ class SummaryRow(google.protobuf.message.Message):
     steps: builtins.float
     """The mean steps that a run trained for."""
     tied_with_first: builtins.bool
-    """Whether this row is the first or can't be told apart from it."""
+    """Whether this row has results, and isn't beaten by the first."""
+    experiment: builtins.int
+    """The experiment's id."""
+    total_reward: builtins.float
+    """The mean total reward, whatever the rows are ranked by."""
+    wins: builtins.int
+    """On how many seeds this row does better than the first. Absent for the first."""
+    losses: builtins.int
+    """On how many it does worse."""
+    p_value: builtins.float
+    """The two-sided sign test of wins against losses, times the number of pairs of rows; 1 at most."""
     @property
     def settings(self) -> tabq_proto.v1.settings_pb2.Settings:
         """The setting."""
 
     @property
     def reward_curve(self) -> global___Band:
-        """The training reward by episode."""
+        """The reward of an episode while training, over the runs that got so far."""
 
     @property
     def score_curve(self) -> global___Band:
-        """The greedy policy's total reward by episode, where snapshot_every is set."""
+        """The greedy policy's total reward, where snapshot_every is set. A run that has stopped keeps its last."""
+
+    @property
+    def steps_curve(self) -> global___Band:
+        """The length of an episode while training, as reward_curve."""
+
+    @property
+    def gap_curve(self) -> global___Band:
+        """The greedy policy's gap, as score_curve. Only on a model, and where every run's is finite."""
+
+    @property
+    def regret_curve(self) -> global___Band:
+        """If asked for: how much less has been earned in training than the reward bound for each episode."""
 
     def __init__(
         self,
@@ -453,9 +493,17 @@ class SummaryRow(google.protobuf.message.Message):
         tied_with_first: builtins.bool = ...,
         reward_curve: global___Band | None = ...,
         score_curve: global___Band | None = ...,
+        experiment: builtins.int = ...,
+        total_reward: builtins.float | None = ...,
+        wins: builtins.int | None = ...,
+        losses: builtins.int | None = ...,
+        p_value: builtins.float | None = ...,
+        steps_curve: global___Band | None = ...,
+        gap_curve: global___Band | None = ...,
+        regret_curve: global___Band | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_best", b"_best", "_best_run", b"_best_run", "_high", b"_high", "_loop_share", b"_loop_share", "_low", b"_low", "_mean", b"_mean", "_median", b"_median", "_optimal_share", b"_optimal_share", "_steps", b"_steps", "_training_reward", b"_training_reward", "best", b"best", "best_run", b"best_run", "high", b"high", "loop_share", b"loop_share", "low", b"low", "mean", b"mean", "median", b"median", "optimal_share", b"optimal_share", "reward_curve", b"reward_curve", "score_curve", b"score_curve", "settings", b"settings", "steps", b"steps", "training_reward", b"training_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_best", b"_best", "_best_run", b"_best_run", "_high", b"_high", "_loop_share", b"_loop_share", "_low", b"_low", "_mean", b"_mean", "_median", b"_median", "_optimal_share", b"_optimal_share", "_steps", b"_steps", "_training_reward", b"_training_reward", "best", b"best", "best_run", b"best_run", "failed_count", b"failed_count", "high", b"high", "loop_share", b"loop_share", "low", b"low", "mean", b"mean", "median", b"median", "optimal_share", b"optimal_share", "reward_curve", b"reward_curve", "score_curve", b"score_curve", "settings", b"settings", "steps", b"steps", "succeeded_count", b"succeeded_count", "tied_with_first", b"tied_with_first", "training_reward", b"training_reward"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_best", b"_best", "_best_run", b"_best_run", "_high", b"_high", "_loop_share", b"_loop_share", "_losses", b"_losses", "_low", b"_low", "_mean", b"_mean", "_median", b"_median", "_optimal_share", b"_optimal_share", "_p_value", b"_p_value", "_steps", b"_steps", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_wins", b"_wins", "best", b"best", "best_run", b"best_run", "gap_curve", b"gap_curve", "high", b"high", "loop_share", b"loop_share", "losses", b"losses", "low", b"low", "mean", b"mean", "median", b"median", "optimal_share", b"optimal_share", "p_value", b"p_value", "regret_curve", b"regret_curve", "reward_curve", b"reward_curve", "score_curve", b"score_curve", "settings", b"settings", "steps", b"steps", "steps_curve", b"steps_curve", "total_reward", b"total_reward", "training_reward", b"training_reward", "wins", b"wins"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_best", b"_best", "_best_run", b"_best_run", "_high", b"_high", "_loop_share", b"_loop_share", "_losses", b"_losses", "_low", b"_low", "_mean", b"_mean", "_median", b"_median", "_optimal_share", b"_optimal_share", "_p_value", b"_p_value", "_steps", b"_steps", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_wins", b"_wins", "best", b"best", "best_run", b"best_run", "experiment", b"experiment", "failed_count", b"failed_count", "gap_curve", b"gap_curve", "high", b"high", "loop_share", b"loop_share", "losses", b"losses", "low", b"low", "mean", b"mean", "median", b"median", "optimal_share", b"optimal_share", "p_value", b"p_value", "regret_curve", b"regret_curve", "reward_curve", b"reward_curve", "score_curve", b"score_curve", "settings", b"settings", "steps", b"steps", "steps_curve", b"steps_curve", "succeeded_count", b"succeeded_count", "tied_with_first", b"tied_with_first", "total_reward", b"total_reward", "training_reward", b"training_reward", "wins", b"wins"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_best", b"_best"]) -> typing.Literal["best"] | None: ...
     @typing.overload
@@ -465,6 +513,8 @@ class SummaryRow(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_loop_share", b"_loop_share"]) -> typing.Literal["loop_share"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_losses", b"_losses"]) -> typing.Literal["losses"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_low", b"_low"]) -> typing.Literal["low"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_mean", b"_mean"]) -> typing.Literal["mean"] | None: ...
@@ -473,15 +523,21 @@ class SummaryRow(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_optimal_share", b"_optimal_share"]) -> typing.Literal["optimal_share"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_p_value", b"_p_value"]) -> typing.Literal["p_value"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_steps", b"_steps"]) -> typing.Literal["steps"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_total_reward", b"_total_reward"]) -> typing.Literal["total_reward"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_training_reward", b"_training_reward"]) -> typing.Literal["training_reward"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_wins", b"_wins"]) -> typing.Literal["wins"] | None: ...
 
 global___SummaryRow = SummaryRow
 
 @typing.final
 class Band(google.protobuf.message.Message):
-    """A mean over runs with its 95% interval, as far as all those runs got."""
+    """A mean over runs with its 95% interval, as far as the longest run got."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -490,11 +546,16 @@ class Band(google.protobuf.message.Message):
     LOW_FIELD_NUMBER: builtins.int
     HIGH_FIELD_NUMBER: builtins.int
     RUN_COUNT_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
+    POINT_SIZE_FIELD_NUMBER: builtins.int
+    RUN_COUNTS_FIELD_NUMBER: builtins.int
     run_count: builtins.int
     """How many runs it rests on: the first thousand at most."""
+    point_size: builtins.int
+    """How many episodes or steps each point is the mean of; 1 where points aren't means."""
     @property
     def episodes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
-        """The episode of each point."""
+        """The episode of each point. Empty in a curve over steps."""
 
     @property
     def mean(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
@@ -508,6 +569,14 @@ class Band(google.protobuf.message.Message):
     def high(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The interval's high end."""
 
+    @property
+    def steps(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """In a curve over steps: the steps trained at each point."""
+
+    @property
+    def run_counts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """How many runs each point rests on. With one, its interval has no width."""
+
     def __init__(
         self,
         *,
@@ -516,7 +585,10 @@ class Band(google.protobuf.message.Message):
         low: collections.abc.Iterable[builtins.float] | None = ...,
         high: collections.abc.Iterable[builtins.float] | None = ...,
         run_count: builtins.int = ...,
+        steps: collections.abc.Iterable[builtins.int] | None = ...,
+        point_size: builtins.int = ...,
+        run_counts: collections.abc.Iterable[builtins.int] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["episodes", b"episodes", "high", b"high", "low", b"low", "mean", b"mean", "run_count", b"run_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["episodes", b"episodes", "high", b"high", "low", b"low", "mean", b"mean", "point_size", b"point_size", "run_count", b"run_count", "run_counts", b"run_counts", "steps", b"steps"]) -> None: ...
 
 global___Band = Band

@@ -499,21 +499,45 @@ class GetSummaryRequest(google.protobuf.message.Message):
     EXPERIMENT_FIELD_NUMBER: builtins.int
     CURVES_FIELD_NUMBER: builtins.int
     MAX_POINTS_FIELD_NUMBER: builtins.int
+    OTHERS_FIELD_NUMBER: builtins.int
+    RANK_BY_FIELD_NUMBER: builtins.int
+    CURVE_ROWS_FIELD_NUMBER: builtins.int
+    OVER_FIELD_NUMBER: builtins.int
+    REGRET_FIELD_NUMBER: builtins.int
     experiment: builtins.str
     """The experiment's id or name."""
     curves: builtins.int
     """How many of the top rows come with curves: 8 by default, and 32 at most."""
     max_points: builtins.int
-    """Smooth each curve down to at most this many points, by averaging neighbours. 0 keeps them all."""
+    """Bring each curve down to at most this many points. 0 keeps them all."""
+    rank_by: builtins.str
+    """total_reward (the default), training_reward, or steps: those taken to become optimal."""
+    over: builtins.str
+    """What the curves run over: episodes (the default) or steps."""
+    regret: builtins.bool
+    """On a model: also give curves of regret, for which its reward bound is computed."""
+    @property
+    def others(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """More experiments on the same world, whose settings are ranked with the first one's."""
+
+    @property
+    def curve_rows(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """In place of curves: the rows that come with curves, counted from 1."""
+
     def __init__(
         self,
         *,
         experiment: builtins.str = ...,
         curves: builtins.int | None = ...,
         max_points: builtins.int = ...,
+        others: collections.abc.Iterable[builtins.str] | None = ...,
+        rank_by: builtins.str = ...,
+        curve_rows: collections.abc.Iterable[builtins.int] | None = ...,
+        over: builtins.str = ...,
+        regret: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_curves", b"_curves", "curves", b"curves"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_curves", b"_curves", "curves", b"curves", "experiment", b"experiment", "max_points", b"max_points"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_curves", b"_curves", "curve_rows", b"curve_rows", "curves", b"curves", "experiment", b"experiment", "max_points", b"max_points", "others", b"others", "over", b"over", "rank_by", b"rank_by", "regret", b"regret"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_curves", b"_curves"]) -> typing.Literal["curves"] | None: ...
 
 global___GetSummaryRequest = GetSummaryRequest

@@ -247,7 +247,7 @@ class TrainingServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetSummary(self, request, context):
-        """Compares an experiment's settings.
+        """Compares the settings of one or more experiments.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

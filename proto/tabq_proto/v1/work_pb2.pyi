@@ -192,6 +192,7 @@ class SnapshotReport(google.protobuf.message.Message):
     EPISODE_FIELD_NUMBER: builtins.int
     TOTAL_REWARD_FIELD_NUMBER: builtins.int
     Q_FIELD_NUMBER: builtins.int
+    GAP_FIELD_NUMBER: builtins.int
     run_id: builtins.int
     """The run's id."""
     steps: builtins.int
@@ -202,6 +203,8 @@ class SnapshotReport(google.protobuf.message.Message):
     """What its policy earned."""
     q: builtins.bytes
     """The Q-table, as little-endian doubles."""
+    gap: builtins.float
+    """How far its value is below the optimum. Absent in a simulator, which has none."""
     def __init__(
         self,
         *,
@@ -210,9 +213,13 @@ class SnapshotReport(google.protobuf.message.Message):
         episode: builtins.int = ...,
         total_reward: builtins.float | None = ...,
         q: builtins.bytes = ...,
+        gap: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_total_reward", b"_total_reward", "total_reward", b"total_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_total_reward", b"_total_reward", "episode", b"episode", "q", b"q", "run_id", b"run_id", "steps", b"steps", "total_reward", b"total_reward"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_gap", b"_gap", "_total_reward", b"_total_reward", "gap", b"gap", "total_reward", b"total_reward"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_gap", b"_gap", "_total_reward", b"_total_reward", "episode", b"episode", "gap", b"gap", "q", b"q", "run_id", b"run_id", "steps", b"steps", "total_reward", b"total_reward"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_gap", b"_gap"]) -> typing.Literal["gap"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_total_reward", b"_total_reward"]) -> typing.Literal["total_reward"] | None: ...
 
 global___SnapshotReport = SnapshotReport

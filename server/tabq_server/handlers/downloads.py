@@ -29,6 +29,7 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> Spreadsheet:
 def get_summary(backend: Backend, request: calls.GetSummaryRequest) -> Spreadsheet:
     """An experiment's settings, ranked."""
     request.curves = 0
+    request.ClearField("curve_rows")
     summary = summaries.get_summary(backend, request)
     return spreadsheets.of_summary(map(to_dict, summary.rows), summary.swept)
 

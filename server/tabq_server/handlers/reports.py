@@ -84,6 +84,8 @@ def _faults_of_run(
     numbers = [run.training_reward, *(row[3] for row in snapshots + answers)]
     if not all(number is None or math.isfinite(number) for number in numbers):
         yield "a reward isn't finite"
+    if any(row[5] is not None for row in snapshots + answers):
+        yield "a simulator has no optimum, so a snapshot has no gap"
     if not all(0 <= row[2] <= row[1] for row in snapshots + answers):
         yield "a snapshot has more episodes than steps"
     checkpoint = Checkpoint(snapshots[-1][4] if q is None else q, curve, arrays, settings.algorithm)

@@ -1,146 +1,171 @@
-"""GetSummary: an experiment's settings ranked, with how sure that ranking is."""
+"""GetSummary: the settings of one or more experiments ranked, with how sure that ranking is."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tabq_engine.mdp import Floats, Longs
-from tabq_engine.scoring.intervals import differ, margin_of
-from tabq_engine.scoring.score import ten_digits
-from tabq_engine.settings import Choices
-from tabq_proto.v1.runs_pb2 import Summary, SummaryRow
-from tabq_proto.v1.service_pb2 import GetSummaryRequest
+from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.scoring.intervals import margin_of
+from tabq_engine.settings import SETTINGS
+from tabq_engine.wording import quoted
+from tabq_proto.v1.runs_pb2 import Band, Summary, SummaryRow
+from tabq_proto.v1.service_pb2 import GetRewardBoundRequest, GetSummaryRequest
+from tabq_server.experiments.bands import AXES, snapshot_bands, training_bands
+from tabq_server.experiments.ranking_verdicts import ranking_verdict
+from tabq_server.experiments.rankings import MEASURES, Group, Measure, ranked
 from tabq_server.experiments.verdicts import ESTIMATED
 from tabq_server.handlers.backend import Backend, find_experiment, optional, within
-from tabq_server.handlers.curves import max_points_of, reward_band, score_band
+from tabq_server.handlers.curves import max_points_of
 from tabq_server.handlers.messages import settings_message
+from tabq_server.handlers.policies import get_reward_bound
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection
-from tabq_server.store.schema import RUNNING
+from tabq_server.store.schema import RUNNING, Row
 
-Columns = dict[str, NDArray[Any]]  # of runs that have ended, by the names of their fields
+_MOST_EXPERIMENTS = 1_000
+_MOST_CURVES = 32
 _MOST_RUNS_IN_A_CURVE = 1_000
-_MOST_ROWS_NAMED = 8
-
-
-class _Group(NamedTuple):
-    """One setting's row of the summary, and its runs that succeeded."""
-
-    row: SummaryRow
-    run_ids: Longs
-    seeds: Longs
-    rewards: Floats
-    margin: float  # of one run's score, on average; 0 if they are exact
 
 
 def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
     """GetSummary: a row for each setting, the best first."""
-    rows_with_curves = within("curves", optional(request, "curves", 8), 0, 32)
-    max_points = max_points_of(request)
+    rank_by = _one_of("rank_by", request.rank_by or "total_reward", MEASURES)
+    over = _one_of("over", request.over or "episodes", AXES)
+    max_points, measure = max_points_of(request), MEASURES[rank_by]
     with backend.database.read() as connection:
-        experiment = find_experiment(connection, request.experiment)
-        columns = runs.results(connection, experiment.id)
-        groups = [
-            _group(settings, _of_setting(columns, setting_id))
-            for setting_id, settings in experiments.settings_of(connection, experiment.id).items()
-        ]
-        groups.sort(key=_rank)
-        for group in groups[:rows_with_curves]:
-            _add_curves(connection, group, max_points)
-        world = worlds.describe(connection, experiment.world_id).description
-    estimated, is_log = world["estimated"], world["kind"] == "log"
+        found = _experiments(connection, [request.experiment, *request.others])
+        world = worlds.describe(connection, found[0].world_id).description
+        groups = [group for one in found for group in _groups(connection, one.id, measure)]
+    if measure.is_time_to_optimal:
+        _check_stops_when_optimal(groups, world["kind"])
+    groups = ranked(groups, shares_an_error=(world["kind"], rank_by) == ("log", "total_reward"))
 
-    for group in groups:
-        if group.row.succeeded_count:
-            group.row.tied_with_first = not _beats(groups[0], group, len(groups) - 1, is_log)
-    sampled = not np.isnan(columns["margin"]).all()
-    sentences = [_verdict([group.row for group in groups])]
-    if experiment.status == RUNNING:
+    bound = GetRewardBoundRequest(world=found[0].world_id)
+    best_reward = get_reward_bound(backend, bound).total_reward if request.regret else None
+    rows = list(map(_row, groups))
+    with backend.database.read() as connection:
+        for index in _rows_with_curves(request, len(rows)):
+            bands = _bands(connection, groups[index], over, max_points, best_reward)
+            for name, band in bands.items():
+                getattr(rows[index], name).CopyFrom(band)
+
+    sampled = any(group.mean("margin") is not None for group in groups)
+    sentences = [ranking_verdict(groups)]
+    if any(experiment.status == RUNNING for experiment in found):
         sentences.append("Training goes on, so this may change.")
     if sampled:
         sentences.append("Some scores are sampled.")
-    if estimated:
+    if world["estimated"]:
         sentences.append(ESTIMATED)
     return Summary(
-        rows=[group.row for group in groups],
-        swept=experiment.swept,
+        rows=rows,
+        swept=found[0].swept if len(found) == 1 else _differing_settings(groups),
         verdict=" ".join(sentences),
-        estimated=estimated,
+        estimated=world["estimated"],
         sampled=sampled,
+        rank_by=rank_by,
     )
 
 
-def _of_setting(columns: Columns, setting_id: int) -> Columns:
-    """The runs are in order of setting, so one setting's are a slice."""
-    first, end = np.searchsorted(columns["setting_id"], [setting_id, setting_id + 1])
-    return {name: column[first:end] for name, column in columns.items()}
+def _one_of(field: str, value: str, choices: Collection[str]) -> str:
+    if value not in choices:
+        raise InvalidInput(f"{field} must be one of {', '.join(choices)}, not {quoted(value)}")
+    return value
 
 
-def _rank(group: _Group) -> tuple[bool, int, float]:
-    """Settings with results come first, then those with fewer failures, then higher means."""
-    return group.row.succeeded_count == 0, group.row.failed_count, -group.row.mean
+def _experiments(connection: Connection, ids_or_names: Sequence[str]) -> list[Row]:
+    within("the number of experiments", len(ids_or_names), 1, _MOST_EXPERIMENTS)
+    found = (find_experiment(connection, key) for key in ids_or_names)
+    first, *others = {experiment.id: experiment for experiment in found}.values()
+    for other in others:
+        if other.world_id != first.world_id:
+            raise InvalidInput(
+                f"experiments {first.id} and {other.id} are on different worlds, so their scores "
+                "can't be compared; summarise each by itself"
+            )
+    return [first, *others]
 
 
-def _group(settings: Choices, columns: Columns) -> _Group:
-    scored = ~np.isnan(columns["total_reward"])
-    kept = {name: column[scored] for name, column in columns.items()}
-    rewards = kept["total_reward"]
+def _groups(connection: Connection, experiment_id: int, measure: Measure) -> Iterator[Group]:
+    """The runs come in order of setting, so one setting's are a slice."""
+    columns = runs.results(connection, experiment_id)
+    for setting_id, settings in experiments.settings_of(connection, experiment_id).items():
+        first, end = np.searchsorted(columns["setting_id"], [setting_id, setting_id + 1])
+        ended = {name: column[first:end] for name, column in columns.items()}
+        yield Group(experiment_id, settings, ended, measure)
+
+
+def _check_stops_when_optimal(groups: Sequence[Group], kind: str) -> None:
+    if kind != "model":
+        raise NotPossible(f"a {kind} has no known optimum, so its runs can't be ranked by steps")
+    if not all(group.settings["until_optimal"] for group in groups):
+        raise NotPossible(
+            "ranking by steps needs runs that stop once they are optimal; train with until_optimal"
+        )
+
+
+def _differing_settings(groups: Sequence[Group]) -> list[str]:
+    def values_of(name: str) -> set[object]:
+        return {group.settings[name] for group in groups if name in group.settings}
+
+    return [name for name in SETTINGS if len(values_of(name)) > 1]
+
+
+def _row(group: Group) -> SummaryRow:
+    succeeded, values = group.succeeded, group.values
     row = SummaryRow(
-        settings=settings_message(settings),
-        succeeded_count=len(rewards),
-        failed_count=len(scored) - len(rewards),
-        mean=_mean(rewards),
-        optimal_share=_mean(kept["optimal"]),
-        loop_share=_mean(kept["loops"]),
-        training_reward=_mean(kept["training_reward"]),
-        steps=_mean(kept["steps"]),
+        settings=settings_message(group.settings),
+        experiment=group.experiment_id,
+        succeeded_count=len(succeeded["id"]),
+        failed_count=group.failed_count,
+        mean=group.mean(group.measure.column),
+        optimal_share=group.mean("optimal"),
+        loop_share=group.mean("loops"),
+        total_reward=group.mean("total_reward"),
+        training_reward=group.mean("training_reward"),
+        steps=group.mean("steps"),
+        tied_with_first=len(values) > 0 and not group.is_beaten,
     )
-    if len(rewards):
-        best = kept["rank"].argmin()  # in a simulator, the highest score would be partly luck
-        row.median, row.best, row.best_run = np.median(rewards), rewards[best], kept["id"][best]
-    if len(rewards) > 1:
-        margin = float(margin_of(rewards))
+    if len(values):
+        row.median = np.median(values)
+        row.best, row.best_run = _best_run(group)
+    if len(values) > 1:
+        margin = float(margin_of(values))
         row.low, row.high = row.mean - margin, row.mean + margin
-    return _Group(row, kept["id"], kept["seed"], rewards, _mean(kept["margin"]) or 0.0)
+    if group.comparison:
+        row.wins, row.losses, row.p_value = group.comparison
+    return row
 
 
-def _mean(values: Floats) -> float | None:
-    known = values[~np.isnan(values)]
-    return ten_digits(known.mean()) if len(known) else None
+def _best_run(group: Group) -> tuple[float, int]:
+    """Its value of the measure, and its id."""
+    column = group.measure.column
+    if column == "total_reward":  # in a simulator, the highest score would be partly luck
+        candidates, best = group.succeeded, group.succeeded["rank"].argmin()
+    else:
+        candidates = group.ended
+        best = np.lexsort((np.isnan(candidates["total_reward"]), -group.sample.merits))[0]
+    return candidates[column][best], candidates["id"][best]
 
 
-def _beats(first: _Group, other: _Group, comparisons: int, is_log: bool) -> bool:
-    """Compared seed by seed, since the settings share their seeds."""
-    _, ours, theirs = np.intersect1d(
-        first.seeds, other.seeds, assume_unique=True, return_indices=True
-    )
-    fails_more = other.row.failed_count > first.row.failed_count
-    within_margin = first.row.mean - other.row.mean <= max(first.margin, other.margin)
-    if is_log and within_margin and not fails_more:
-        return False  # every seed shares the log's own error, so more of them don't shrink it
-    return fails_more or differ(first.rewards[ours], other.rewards[theirs], comparisons)
+def _rows_with_curves(request: GetSummaryRequest, row_count: int) -> Collection[int]:
+    """Their indices."""
+    if not request.curve_rows:
+        count = within("curves", optional(request, "curves", 8), 0, _MOST_CURVES)
+        return range(min(count, row_count))
+    within("the number of rows with curves", len(request.curve_rows), 1, _MOST_CURVES)
+    return {within("a row with curves", place, 1, row_count) - 1 for place in request.curve_rows}
 
 
-def _verdict(rows: Sequence[SummaryRow]) -> str:
-    tied = [str(place) for place, row in enumerate(rows, 1) if row.tied_with_first]
-    if not tied:
-        return "No run has succeeded."
-    if len(rows) == 1:
-        return "There is one setting, so nothing to compare."
-    if len(tied) == 1:
-        return "Row 1 earns more than every other row, at 95% confidence."
-    if len(tied) > _MOST_ROWS_NAMED:
-        return f"{len(tied)} rows can't be told apart from these runs."
-    return f"Rows {', '.join(tied[:-1])} and {tied[-1]} can't be told apart from these runs."
-
-
-def _add_curves(connection: Connection, group: _Group, max_points: int) -> None:
-    run_ids = group.run_ids[:_MOST_RUNS_IN_A_CURVE].tolist()
-    if not run_ids:
-        return
-    group.row.reward_curve.CopyFrom(reward_band(runs.curves(connection, run_ids), max_points))
-    if group.row.settings.snapshot_every:
-        scores = runs.snapshot_scores(connection, run_ids)
-        group.row.score_curve.CopyFrom(score_band(scores, max_points))
+def _bands(
+    connection: Connection, group: Group, over: str, max_points: int, best_reward: float | None
+) -> dict[str, Band]:
+    run_ids = group.succeeded["id"][:_MOST_RUNS_IN_A_CURVE].tolist()
+    if not (curves := runs.curves(connection, run_ids)):
+        return {}
+    if group.settings["exploring_starts"]:
+        best_reward = None  # it is the best from the world's own start
+    bands = training_bands(curves, over, max_points, best_reward)
+    if group.settings["snapshot_every"] and (scores := runs.snapshot_scores(connection, run_ids)):
+        bands |= snapshot_bands(scores, over, max_points)
+    return bands

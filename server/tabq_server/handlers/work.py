@@ -85,15 +85,12 @@ def _world_of(backend: Backend, experiment: Row) -> SimulatorWorld:
 def _assignments(
     connection: Connection, experiment_id: int, after: int
 ) -> list[work_pb2.Assignment]:
-    for setting_id, resolved in experiments.settings_of(connection, experiment_id).items():
-        if unfinished := queue.unfinished(connection, setting_id, after, _RUNS_AT_ONCE):
-            ids, algorithm = [run.id for run in unfinished], str(resolved["algorithm"])
-            checkpoints = queue.checkpoints_of(connection, ids, algorithm)
-            return [
-                assignment(run, Settings.from_choices(resolved), checkpoints.get(run.id))
-                for run in unfinished
-            ]
-    return []
+    resolved, found = experiments.settings_of(connection, experiment_id), []
+    for run in queue.unfinished_by_seed(connection, experiment_id, after, _RUNS_AT_ONCE):
+        settings = Settings.from_choices(resolved[run.setting_id])
+        checkpoints = queue.checkpoints_of(connection, [run.id], settings.algorithm)
+        found.append(assignment(run, settings, checkpoints.get(run.id)))
+    return found
 
 
 def assignment(

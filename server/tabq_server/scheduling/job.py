@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections import deque
+from collections import Counter, deque
 
 import numpy as np
 
@@ -40,18 +40,22 @@ class Job:
         self.world_id, self._run_count = experiment.world_id, experiment.run_count
         self.environment = worlds.load(self.world_id).environment
         self._lock = threading.Lock()
-        self._last_run_taken = 0
+        self._last_run_taken: Counter[int] = Counter()  # by setting
         self._between_slices: deque[Batch] = deque()
         self._progress: dict[int, Progress] = {}  # by the batches' keys
 
     def take(self, slots: int) -> Batch | None:
-        """A batch that is between slices, or else a new one."""
+        """A batch that is between slices, or else a new one.
+
+        The settings take turns, so that they can be compared before all their runs have ended.
+        """
         with self._lock:
             if self._between_slices:
                 return self._between_slices.popleft()
             while self._settings:
                 setting_id, resolved = self._settings[0]
                 if batch := self._new_batch(setting_id, Settings.from_choices(resolved), slots):
+                    self._settings.rotate(-1)
                     return batch
                 self._settings.popleft()
         return None
@@ -91,12 +95,12 @@ class Job:
         judge = judge_for(environment, settings)
         size = self._batch_size(environment, settings, judge, slots)
         with self._database.read() as connection:
-            runs = queue.unfinished(connection, setting_id, self._last_run_taken, size)
+            runs = queue.unfinished(connection, setting_id, self._last_run_taken[setting_id], size)
             interrupted = [run.id for run in runs if run.status == RUNNING]
             checkpoints = queue.checkpoints_of(connection, interrupted, settings.algorithm)
         if not runs:
             return None
-        self._last_run_taken = runs[-1].id
+        self._last_run_taken[setting_id] = runs[-1].id
         return Batch(
             settings,
             self._origin,

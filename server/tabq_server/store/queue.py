@@ -98,6 +98,18 @@ def unfinished(connection: sa.Connection, setting_id: int, after: int, limit: in
     ).all()
 
 
+def unfinished_by_seed(
+    connection: sa.Connection, experiment_id: int, after: int, limit: int
+) -> Sequence[Row]:
+    """Every setting's first seed, then every setting's second, and so on, from after some run."""
+    order = runs.c.seed, runs.c.id
+    query = sa.select(runs.c.id, runs.c.seed, runs.c.setting_id).order_by(*order).limit(limit)
+    query = query.where(runs.c.experiment_id == experiment_id, runs.c.status.in_([QUEUED, RUNNING]))
+    if last := connection.execute(sa.select(*order).where(runs.c.id == after)).first():
+        query = query.where(sa.tuple_(*order) > tuple(last))
+    return connection.execute(query).all()
+
+
 def checkpoints_of(
     connection: sa.Connection, run_ids: list[int], algorithm: str
 ) -> dict[int, Checkpoint]:

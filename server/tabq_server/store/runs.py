@@ -157,6 +157,9 @@ def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
 
 
 def snapshot_scores(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
-    query = sa.select(snapshots.c.run_id, snapshots.c.episode, snapshots.c.total_reward)
+    """In order of run and time."""
+    names = "run_id", "episode", "steps", "total_reward", "gap"
+    query = sa.select(*(snapshots.c[name] for name in names))
+    query = query.order_by(snapshots.c.run_id, snapshots.c.steps)
     scored = snapshots.c.run_id.in_(run_ids), snapshots.c.total_reward.is_not(None)
     return connection.execute(query.where(*scored)).all()

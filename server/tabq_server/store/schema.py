@@ -181,6 +181,7 @@ snapshots = sa.Table(
     Column("episode", BigInteger, nullable=False),
     Column("total_reward", Double),
     Column("q", Packed, nullable=False),
+    Column("gap", Double),
 )
 
 # Each run's latest. Once the run has ended, its Q is in its last snapshot and not here.

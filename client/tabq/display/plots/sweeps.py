@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def plot_sweep(
     summary: Summary, ax: Axes | None = None, *, x: str | None = None, y: str | None = None
 ) -> Axes:
-    """Draw the mean total reward by two swept settings. A tile shows the best of any others.
+    """Draw the rows' means by two swept settings. A tile shows the best of any others.
 
     Args:
         summary: From `client.get_summary`.
@@ -46,7 +46,8 @@ def plot_sweep(
     for row in reversed(summary.rows):  # they are ranked, so a tile's best is written last
         means[down.index(row.settings.get(y)), across.index(row.settings.get(x))] = row.mean
     ax = given_or_new(ax)
-    draw_heat_map(ax, means, down, across, with_caveats("Mean total reward", summary))
+    name = f"Mean {setting_title(summary.rank_by).lower()}"
+    draw_heat_map(ax, means, down, across, with_caveats(name, summary))
     ax.set(xlabel=setting_title(x), ylabel=setting_title(y))
     return ax
 

@@ -11,10 +11,15 @@ import { caveats, runLink } from "./scores.js";
 
 const ROWS_SHOWN = 12;
 const CURVES = {
-  reward_curve: { name: "Reward of an episode", advice: "No episode has ended yet." },
+  reward_curve: {
+    name: "Reward of an episode",
+    advice: "No episode has ended yet.",
+    ending: "Each point is of the runs that got so far.",
+  },
   score_curve: {
     name: "Total reward",
     advice: "Set snapshot_every when training to see the policy's score as it learns.",
+    ending: "A run that has stopped keeps its last score.",
   },
 };
 
@@ -43,7 +48,8 @@ function curves(summary, kind, path) {
   const { element } = chart(name, lines, async () => linesOf(await get(path), kind));
   const total = summary.rows.length;
   const which = lines.length < total ? `, for ${lines.length} of ${number(total)} settings` : "";
-  return [element, h("small", `Means over runs, with 95% intervals${which}.`)];
+  const ending = CURVES[kind].ending;
+  return [element, h("small", `Means over runs, with 95% intervals${which}. ${ending}`)];
 }
 
 /** @param {tabq.Summary} summary @param {keyof typeof CURVES} kind @returns {Line[]} */

@@ -22,6 +22,7 @@ def upgrade() -> None:
     op.add_column("runs", sa.Column("answer_steps", sa.BigInteger()))
     op.add_column("runs", sa.Column("still_rising", sa.Boolean()))
     op.add_column("runs", sa.Column("saw_ending", sa.Boolean()))
+    op.add_column("snapshots", sa.Column("gap", sa.Double()))
     op.add_column("experiments", sa.Column("lease_end", sa.Double()))
     op.add_column("experiments", sa.Column("lease_reports", sa.BigInteger()))
     _give_worlds_a_kind()
