@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from tabq.display import text
 from tabq.display.plots.axes import given_or_new, setting_title, with_caveats
 from tabq.results.runs import Curve
