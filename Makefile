@@ -29,6 +29,7 @@ stubs:
 
 benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/solving.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

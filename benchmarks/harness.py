@@ -100,7 +100,7 @@ def in_turns(*measures, turns=TURNS):
 
 
 @cache
-def _install(requirement):
+def install(requirement):
     if not PEERS.exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
     done = subprocess.run(
@@ -113,7 +113,7 @@ def peer(requirement, job, *arguments):
     """A measure of how much a peer does in a second."""
 
     def measure():
-        if not _install(requirement):
+        if not install(requirement):
             return None
         command = [PEERS / "bin/python", HERE / "baselines/peers.py", job, *map(str, arguments)]
         return float(subprocess.check_output(command))

@@ -29,10 +29,9 @@ from harness import (
 from safety import subscription_log
 
 from simulators import built_in_simulator, python_simulator
-from tabq_engine.solving.solver import solve
 
 SETTINGS = {"learning_rate": 0.1, "discount": 0.99, "epsilon": 0.1, "initial_q": 0}
-MSDM, OPTUNA, QUANTECON = "msdm==0.11", "optuna==5.1.0", "quantecon"
+MSDM, OPTUNA = "msdm==0.11", "optuna==5.1.0"
 TABQ = [sys.executable, "-m", "tabq"]
 
 
@@ -161,18 +160,6 @@ def best_run():
         report("Summary of 100,000 runs", duration(1 / took))
 
 
-def solver():
-    for name in ("slippery 100x100", "slippery 300x300"):
-        with scratch() as folder:
-            mdp = mdp_of(name)
-            np.savez(folder / "world.npz", **mdp._asdict())
-            ours, theirs = in_turns(
-                lambda mdp=mdp: 1 / min(seconds(lambda: solve(mdp, 0.99, 1e-6)) for _ in range(3)),
-                peer(QUANTECON, "quantecon", folder / "world.npz"),
-            )
-        compare(f"Solve, {name}, in the engine", ours, "QuantEcon", theirs, "2x", duration)
-
-
 def transfer():
     with embedded() as client:
         values = np.random.default_rng(0).random((10**6, 4))  # which don't compress
@@ -259,7 +246,6 @@ SECTIONS = (
     built_in_simulator,
     store,
     best_run,
-    solver,
     transfer,
     shell,
     reading,

@@ -25,7 +25,9 @@ def bits(client, run):
     )
 
 
-@pytest.mark.parametrize("budget", [{"episodes": 3000}, {}], ids=["episodes", "until optimal"])
+@pytest.mark.parametrize(
+    "budget", [{"episodes": 3000}, {"max_value_error": 0.1}], ids=["episodes", "until optimal"]
+)
 def test_a_seed_gives_the_same_bits_however_it_is_trained(client, tmp_path, monkeypatch, budget):
     alone = bits(client, client.train("frozenlake-8x8", seed=5, **budget).best)
     with_snapshots = client.train("frozenlake-8x8", seed=5, snapshot_every=700, **budget).best

@@ -8,7 +8,6 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -109,26 +108,6 @@ def optuna_best(count):
                 numbers,
             )
         return max(rate(lambda: study.best_trial) for _ in range(5))
-
-
-def quantecon(path):
-    """Solutions at discount 0.99 and tolerance 1e-6, by whichever of its methods is fastest."""
-    from quantecon.markov import DiscreteDP
-    from scipy.sparse import csr_matrix
-
-    world = np.load(path)
-    states, actions = int(world["n_states"]), int(world["n_actions"])
-    pairs = np.repeat(np.arange(states * actions), np.diff(world["first"]))
-    idle = np.flatnonzero(np.diff(world["first"]) == 0)  # the goal, which absorbs
-    rows, columns = np.r_[pairs, idle], np.r_[world["next_state"], idle // actions]
-    moves = csr_matrix((np.r_[world["probability"], np.ones(len(idle))], (rows, columns)))
-    rewards = np.bincount(pairs, world["probability"] * world["reward"], states * actions)
-    problem = DiscreteDP(rewards, moves, 0.99, *np.divmod(np.arange(states * actions), actions))
-    # Its policy iteration is left out: on these grids it swaps tied actions and doesn't end.
-    methods = ("vi", 0), ("mpi", 5), ("mpi", 20), ("mpi", 50)
-    problem.solve("mpi", max_iter=2)
-    solves = (partial(problem.solve, m, epsilon=1e-6, max_iter=10**6, k=k) for m, k in methods)
-    return max(map(rate, solves))
 
 
 def envpool():

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tabq.client import Client, connect
-    from tabq.display.plots import plot_curves, plot_policy, plot_sweep
-    from tabq.results.evaluations import Evaluation, Solution
+    from tabq.display.plots import plot_curves, plot_history, plot_policy, plot_sweep
+    from tabq.results.evaluations import Evaluation, Iteration, Solution
     from tabq.results.experiments import Experiment
     from tabq.results.explanations import Explanation, Update
     from tabq.results.q_tables import Policy, QTable
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tabq.results.summaries import Band, Summary, SummaryRow
     from tabq.results.worlds import World
     from tabq.settings import Settings
-    from tabq.sources import Arrays, Grid, Simulator, Transitions
+    from tabq.sources import Arrays, Grid, Model, Simulator, Transitions
     from tabq_engine.errors import (
         Error,
         InvalidInput,
@@ -42,7 +42,9 @@ __all__ = [
     "Explanation",
     "Grid",
     "InvalidInput",
+    "Iteration",
     "LimitExceeded",
+    "Model",
     "NotFound",
     "NotPossible",
     "Policy",
@@ -63,6 +65,7 @@ __all__ = [
     "World",
     "connect",
     "plot_curves",
+    "plot_history",
     "plot_policy",
     "plot_sweep",
 ]

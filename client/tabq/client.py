@@ -121,9 +121,9 @@ class Client:
 
         Args:
             source: A preset's name, the path of a map, a table of transitions or a log, a list
-                of paths, a Grid, Transitions, Arrays, a DataFrame, a Simulator, a Gymnasium
-                environment, its id, or a function that makes one.
-            **options: Such as name, start, goal, endings and max_steps; for a grid, also slip,
+                of paths, a Grid, a Model, Transitions, Arrays, a DataFrame, a Simulator, a
+                Gymnasium environment, its id, or a function that makes one.
+            **options: Such as name, start, goal, max_steps and horizon; for a grid, also slip,
                 wind, legend and the rewards; for a log, columns and caution; for a simulator,
                 bounds. docs/worlds.md describes them all.
         """
@@ -497,6 +497,7 @@ class Client:
         discount: float | None = None,
         *,
         tolerance: float | None = None,
+        method: str | None = None,
         **options: Unpack[WorldOptions],
     ) -> Solution:
         """Compute a world's optimal values and an optimal policy from its model, with no training.
@@ -505,11 +506,18 @@ class Client:
             world: The world to solve. It isn't stored.
             discount: By default, the one that training would use.
             tolerance: The most by which a value may be off: by default, 1e-9 of a typical reward.
+            method: "value_iteration" or "policy_iteration", to run the textbook's form and get its
+                `history`. By default the method is chosen to suit the world.
             **options: For a source, the options that `create_world` takes.
         """
         fields = self._world_to_use(world, options)
         chunks = self._call(
-            "Solve", **fields, discount=discount, tolerance=tolerance, omit_cells=True
+            "Solve",
+            **fields,
+            discount=discount,
+            tolerance=tolerance,
+            method=method,
+            omit_cells=True,
         )
         return Solution.from_chunks(chunks)
 

@@ -73,7 +73,7 @@ class Connection:
         self._closed = True
         self._channel.close()
 
-    def call(self, method: str, **fields: Any) -> Any:
+    def call(self, method: str, /, **fields: Any) -> Any:
         """Call a method with a request's fields. A streamed answer comes as a list of chunks."""
         request = _request(method, fields)
         give_up_at = None

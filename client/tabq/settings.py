@@ -27,6 +27,7 @@ class SettingOptions(TypedDict, total=False):
     episodes: Swept[int]
     steps: Swept[int]
     until_optimal: Swept[bool]
+    max_value_error: Swept[float]
     initial_q: Swept[float | str]
     snapshot_every: Swept[int]
     exploration: Swept[str]

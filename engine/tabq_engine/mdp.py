@@ -40,6 +40,7 @@ def outcome_counts(mdp: Mdp) -> Ints:
 
 
 def legal_actions(mdp: Mdp) -> Flags:
+    """Which actions have an outcome, as [states, actions]."""
     return outcome_counts(mdp) > 0
 
 
@@ -48,7 +49,13 @@ def acting_states(mdp: Mdp) -> Flags:
     return np.diff(mdp.first[:: mdp.n_actions]) > 0
 
 
+def has_endings(mdp: Mdp) -> bool:
+    """Whether episodes are meant to end, even if no goal is in reach."""
+    return mdp.has_goals or bool(mdp.ending.any())
+
+
 def is_deterministic(mdp: Mdp) -> bool:
+    """Whether every action has one outcome."""
     return bool(outcome_counts(mdp).max() == 1)
 
 
@@ -61,6 +68,7 @@ class RewardRange(NamedTuple):
 
 
 def reward_range(mdp: Mdp) -> RewardRange:
+    """The extreme rewards of single outcomes."""
     goes_on = mdp.ending == CONTINUES
     return RewardRange(
         float(mdp.reward.min(initial=np.inf, where=goes_on)),

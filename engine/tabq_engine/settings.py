@@ -145,6 +145,7 @@ class Settings:
 
     episodes: int | None = _setting(None, _whole(1))
     until_optimal: bool = _setting(False, _FLAG)
+    max_value_error: float | None = _setting(None, _POSITIVE)  # None where any values will do
     until_settled: bool | None = _setting(None, _FLAG)  # None where scores are exact
     steps: int | None = _setting(None, _whole(1))
     snapshot_every: int = _setting(0, _whole(0))

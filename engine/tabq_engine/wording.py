@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 _LONGEST_QUOTE = 60
+_FAR_OFF = 0.05  # as a share of the values' scale
 _MOST_LISTED = 5
 
 
@@ -17,6 +18,19 @@ def escaped(text: str) -> str:
 def quoted(text: str) -> str:
     shown = escaped(text[:_LONGEST_QUOTE])
     return f'"{shown}..."' if len(text) > _LONGEST_QUOTE else f'"{shown}"'
+
+
+def at_step(state: str, step: int) -> str:
+    """A state's label in a world with a horizon: "(low,3)" for "low", and "(2,5,3)" for "(2,5)"."""
+    is_tuple = state.startswith("(") and state.endswith(")") and "," in state
+    return f"({state[1:-1] if is_tuple else state},{step})"
+
+
+def values_off(value_error: float | None) -> str:
+    """A warning for a Q-table whose values are far off, or nothing."""
+    if value_error is None or value_error <= _FAR_OFF:
+        return ""
+    return f"Its Q-values are up to {value_error:,.0%} off the optimal ones, which solve gives."
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,7 +2,7 @@ import itertools
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import tabq
@@ -37,6 +37,8 @@ def test_the_solver_agrees_with_a_linear_solve(seed, discount, ending_chance):
 
 
 @given(seeds)
+@example(52)  # most of the probability comes to rest in a free loop, and the rest fades
+@example(209)  # likewise in a costly one
 def test_at_discount_one_it_finds_the_best_of_all_policies(seed):
     rows = [(*row[:4], min(row[4], 0), row[5]) for row in random_transitions(seed, 4, 2).rows]
     problem = model_of(tabq.Transitions(rows))

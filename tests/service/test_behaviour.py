@@ -111,7 +111,9 @@ def test_snapshots_are_listed_fetched_and_scored(call, world):
         score = call("Evaluate", run=run["id"], episode=snapshot["episode"])
         assert score["total_reward"] == snapshot["total_reward"]
     shorter = call.train(world=world, settings={"episodes": 10})["best"]
-    assert call("GetQTable", run=run["id"], episode=10) == call("GetQTable", run=shorter["id"])
+    final = call("GetQTable", run=shorter["id"])
+    assert final.pop("value_error") == shorter["value_error"]
+    assert call("GetQTable", run=run["id"], episode=10) == final
     with pytest.raises(call.Refused, match=r"NOT_FOUND.*the next is at 20"):
         call("GetQTable", run=run["id"], episode=11)
 

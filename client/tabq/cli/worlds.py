@@ -44,6 +44,7 @@ def presets(client: tabq.Client) -> Output:
 @click.argument("world")
 @click.option("--discount", type=float, help="By default the one that training would use.")
 @click.option("--tolerance", type=float, help="The most by which a value may be off.")
+@click.option("--method", help="value_iteration or policy_iteration, as the textbook has them.")
 @click.option(
     "--output", "-o", metavar="FILE", help="Also save the optimal Q-table, as .csv or .npy."
 )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 from tabq_proto.v1.runs_pb2 import Experiment
@@ -20,7 +21,7 @@ def last_report(reports: Iterable[Experiment], show_progress: bool) -> Experimen
     began = time.monotonic()
     bar = None
     has_mentioned_compiling = False
-    is_interactive = sys.stderr.isatty() or "ipykernel" in sys.modules
+    is_interactive = _is_interactive()
     try:
         for report in reports:
             if not show_progress or time.monotonic() - began < _QUIET_SECONDS:
@@ -37,6 +38,22 @@ def last_report(reports: Iterable[Experiment], show_progress: bool) -> Experimen
         if bar is not None:
             bar.close()
     return report
+
+
+@contextmanager
+def counter(title: str, unit: str) -> Iterator[Callable[[], object]]:
+    """For work whose size isn't known: gives a function to call for each unit that is done."""
+    from tqdm import tqdm  # slow to import
+
+    hidden = not _is_interactive()
+    with tqdm(
+        desc=title, unit=f" {unit}", delay=_QUIET_SECONDS, leave=False, disable=hidden
+    ) as bar:
+        yield bar.update
+
+
+def _is_interactive() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
 def _new_bar() -> tqdm[NoReturn]:

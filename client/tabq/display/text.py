@@ -79,6 +79,11 @@ def scores(result: Run | Evaluation) -> str:
     phrases = [reward]
     if result.success_rate is not None:
         phrases.append(f"success rate {result.success_rate:.2%}".replace(".00%", "%"))
-    others = {"mean steps": result.mean_steps, "value": result.value, "gap": result.gap}
+    others = {
+        "average reward": result.average_reward,
+        "mean steps": result.mean_steps,
+        "value": result.value,
+        "gap": result.gap,
+    }
     phrases += [f"{name} {shown(value)}" for name, value in others.items() if value is not None]
     return ", ".join(phrases)

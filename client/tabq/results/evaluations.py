@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tabq.display import text
 from tabq.labels import from_labels
 from tabq.results.q_tables import Policy, QTable
+from tabq_engine.wording import counted
 from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import policies_pb2
 
@@ -22,9 +23,12 @@ class Evaluation:
         total_reward: The expected undiscounted reward from the start, within the step limit.
         success_rate: The chance of reaching a goal within the step limit. None without goals.
         mean_steps: The expected length of an episode.
+        average_reward: The long-run reward a step. None where the world has endings.
         value: The expected discounted reward with no step limit. None where not finite.
         gap: How far the value is below the optimum. None where either is not finite.
         optimal: Whether the gap is negligible and the policy doesn't loop short of a goal.
+        shortfall: For an optimal policy, how much more another could earn in total or, where
+            nothing ends and no step limit was set, on average. 0 unless it is over 1%.
         loops: Whether the policy can get caught where it never reaches an ending.
         margin: Half the 95% interval of total_reward if it isn't exact, and otherwise None.
         gain_margin: On a log, the margin of total_reward less the world's logged_reward.
@@ -43,9 +47,11 @@ class Evaluation:
     total_reward: float
     success_rate: float | None = None
     mean_steps: float
+    average_reward: float | None = None
     value: float | None = None
     gap: float | None = None
     optimal: bool | None = None
+    shortfall: float | None = None
     loops: bool
     margin: float | None = None
     gain_margin: float | None = None
@@ -81,6 +87,20 @@ class Evaluation:
         return f"Policy: {text.scores(self)}\n{self.verdict}\n{self.describe_path()}".rstrip()
 
 
+class Iteration(NamedTuple):
+    """One step of value iteration or policy iteration.
+
+    Attributes:
+        residual: The most that a backup over all the actions changed any value.
+        changed_actions: In how many states the greedy action changed.
+        start_value: The value at the start.
+    """
+
+    residual: float
+    changed_actions: int
+    start_value: float
+
+
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Solution(Evaluation):
     """An optimal policy, with all the scores of an Evaluation. `value` is the optimum at the start.
@@ -90,11 +110,15 @@ class Solution(Evaluation):
     Attributes:
         q_table: The optimal action values. Its policy breaks ties toward an ending.
         tolerance: The most by which a value may be off.
+        method: The method that was asked for, or empty.
+        history: That method's iterations. `plot_history` draws them.
         notes: What you should know about the world.
     """
 
     q_table: QTable
     tolerance: float
+    method: str
+    history: list[Iteration]
     notes: list[str]
 
     @classmethod
@@ -105,8 +129,10 @@ class Solution(Evaluation):
         scores["value"] = first.value
         return cls(
             **scores,
-            q_table=QTable.from_chunks([chunk.q_table for chunk in rest]),
+            q_table=QTable.from_chunks([chunk.q_table for chunk in rest if not chunk.history]),
             tolerance=first.tolerance,
+            method=first.method,
+            history=[Iteration(**to_dict(one)) for chunk in rest for one in chunk.history],
             notes=list(first.notes),
         )
 
@@ -124,4 +150,6 @@ class Solution(Evaluation):
         kind = "Estimated" if self.estimated else "Optimal"
         title = f"{kind} value {text.shown(self.value)} at discount {self.discount:g}"
         title += f", within {self.tolerance:.0e}"
+        if self.history:
+            title += f", after {counted(len(self.history), 'step')} of {self.method}"
         return "\n".join([title, super().__repr__(), *text.notes(self.notes)])

@@ -16,6 +16,7 @@ from tabq.display import text
 from tabq.labels import from_labels, label
 from tabq.results.exports import data_frame, save_csv, writing
 from tabq_engine.errors import InvalidInput, NotFound
+from tabq_engine.wording import at_step, values_off
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
 from tabq_proto.v1 import policies_pb2
@@ -44,9 +45,12 @@ class Policy(np.ndarray[Any, np.dtype[np.int32]]):
         state: object,
         legal: Iterable[object] | None = None,
         *,
+        step: int | None = None,
         action_mask: ArrayLike | None = None,
     ) -> Any:
         """The action to take in a state, or None if it has none.
+
+        In a world with a horizon, `step` is the number of steps taken so far, from 0.
 
         For a simulator, give the raw observation, and get the action as its `step` takes it. A
         state that training never met gets the first legal action. Say which are legal there with
@@ -56,7 +60,7 @@ class Policy(np.ndarray[Any, np.dtype[np.int32]]):
             raise InvalidInput("only a whole policy can be called, not a slice or a copy of one")
         if table._observer:
             return table._observer.action(table.values, state, legal, action_mask)
-        action = self[table.row_of(state)]
+        action = self[table.row_of(state, step)]
         return table.actions[action] if action >= 0 else None
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
@@ -79,6 +83,7 @@ class QTable:
         values: Q as [states, actions]. An illegal action has minus infinity, and a state with no
             actions has zeros.
         actions: The columns' labels.
+        value_error: For a run's last table on a model, the run's value_error.
         counts: On a log, how many logged steps lie behind each value. Otherwise None.
         grid: A grid's rows, as in World. Empty for other worlds.
     """
@@ -86,6 +91,7 @@ class QTable:
     world: str
     values: NDArray[np.float64]
     actions: list[Any]
+    value_error: float | None = None
     counts: NDArray[np.int64] | None = None
     grid: list[str]
     _state_labels: list[str]  # empty for a grid, whose states follow from its shape
@@ -107,6 +113,7 @@ class QTable:
             _observer=observer,
             world=chunks[0].world,
             values=values.reshape(shape),
+            value_error=chunks[0].value_error if chunks[0].HasField("value_error") else None,
             counts=counts.reshape(shape) if len(counts) else None,
             actions=from_labels([action for chunk in chunks for action in chunk.actions[:]]),
             grid=[row for chunk in chunks for row in chunk.grid[:]],
@@ -143,15 +150,17 @@ class QTable:
         policy.q_table = self
         return policy
 
-    def row_of(self, state: object) -> int:
+    def row_of(self, state: object, step: int | None = None) -> int:
         """The row of `values` that belongs to a state. A grid's may be given by its number too.
 
-        For a simulator, give the raw observation.
+        For a simulator, give the raw observation. In a world with a horizon, give the step.
         """
         if self._observer:
             if rows := self._observer.rows_of(state):
                 return rows[0]
             raise NotFound(f"training never met the state {text.shown(label(state))}")
+        if step is not None:
+            return self._row_at_step(label(state), step)
         width = len(self.grid[0]) if self.grid else 0
         match state:  # a cell is found by arithmetic, since naming a million takes seconds
             case (int(row), int(column)) if 0 <= row < len(self.grid) and 0 <= column < width:
@@ -159,8 +168,19 @@ class QTable:
             case int() | np.integer() if width and 0 <= state < len(self.values):
                 return int(state)
         if label(state) not in self._row_by_label:
-            raise NotFound(f"the world has no state {text.shown(label(state))}")
+            has_clock = at_step(label(state), 0) in self._row_by_label
+            hint = "; it has a horizon, so give the step too" if has_clock else ""
+            raise NotFound(f"the world has no state {text.shown(label(state))}{hint}")
         return self._row_by_label[label(state)]
+
+    def _row_at_step(self, state: str, step: int) -> int:
+        row = self._row_by_label.get(at_step(state, step))
+        if row is None:
+            raise NotFound(
+                f"the world has no state {text.shown(state)} at step {step}; "
+                "a step is only for a world with a horizon, and counts from 0"
+            )
+        return row
 
     def arrows(self) -> str:
         """A grid's policy as text, drawn on its map. Empty for other worlds."""
@@ -205,7 +225,9 @@ class QTable:
         header, rows = spreadsheets.of_q_table(
             states, self.actions, self.values[first], self._action_indices[first]
         )
-        return text.columns(_narrowed(header), map(_narrowed, rows), len(with_actions))
+        shown = text.columns(_narrowed(header), map(_narrowed, rows), len(with_actions))
+        warning = values_off(self.value_error)
+        return f"{shown}\n{warning}" if warning else shown
 
 
 def _narrowed(row: Sequence[object]) -> list[object]:

@@ -56,9 +56,14 @@ class Run:
         total_reward: The expected undiscounted reward within the step limit. It ranks runs.
         success_rate: The chance of reaching a goal within the step limit. None without goals.
         mean_steps: The expected length of an episode.
+        average_reward: The long-run reward a step. None where the world has endings.
         value: The expected discounted reward with no step limit. None where not finite.
         gap: How far the value is below the optimum. None where either is not finite.
         optimal: Whether the gap is negligible and the policy doesn't loop short of a goal.
+        shortfall: For an optimal policy, how much more another could earn in total or, where
+            nothing ends and no step limit was set, on average. 0 unless it is over 1%.
+        value_error: On a model, the largest error of a Q-value on the policy's own route, as a
+            share of the values' scale.
         loops: Whether the policy can get caught where it never reaches an ending.
         margin: Half the 95% interval of total_reward if it isn't exact, and otherwise None.
         mistake_count: In how many reachable states another action is better.
@@ -83,9 +88,12 @@ class Run:
     total_reward: float | None = None
     success_rate: float | None = None
     mean_steps: float | None = None
+    average_reward: float | None = None
     value: float | None = None
     gap: float | None = None
     optimal: bool | None = None
+    shortfall: float | None = None
+    value_error: float | None = None
     loops: bool | None = None
     margin: float | None = None
     gain_margin: float | None = None

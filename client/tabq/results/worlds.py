@@ -30,6 +30,7 @@ class World:
         ending_count: How many states an episode can end in, goals included.
         goal_count: How many of the endings are goals.
         max_steps: The step limit of an episode.
+        horizon: The deadline in steps, if the states tell the time; or else 0.
         deterministic: Whether every action has one outcome.
         estimated: Whether the probabilities were counted from samples, so scores are estimates.
         logged_reward: For a log, the total reward that its own behaviour earns.
@@ -52,6 +53,7 @@ class World:
     ending_count: int
     goal_count: int
     max_steps: int
+    horizon: int
     deterministic: bool
     estimated: bool
     logged_reward: float | None = None
@@ -97,7 +99,7 @@ class World:
             counted(len(self.actions), "action"),
             starts,
             f"{counted(self.ending_count, 'ending')} ({counted(self.goal_count, 'goal')})",
-            f"step limit {self.max_steps:,}",
+            f"{'horizon' if self.horizon else 'step limit'} {self.max_steps:,}",
         ]
         if self.logged_reward is not None:
             facts.append(f"logged behaviour earns {text.shown(self.logged_reward)} (estimated)")

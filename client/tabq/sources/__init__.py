@@ -12,6 +12,7 @@ from tabq.simulators.wrappers import is_environment
 from tabq.sources.arrays import Arrays
 from tabq.sources.files import files_spec
 from tabq.sources.frames import frame_message
+from tabq.sources.models import Model
 from tabq.sources.options import Sampling, WorldOptions, options_spec, whole_number
 from tabq.sources.transitions import Transitions
 from tabq_engine.errors import InvalidInput
@@ -20,6 +21,7 @@ from tabq_proto.v1.worlds_pb2 import WorldSpec
 __all__ = [
     "Arrays",
     "Grid",
+    "Model",
     "Simulator",
     "Transitions",
     "WorldOptions",
@@ -93,7 +95,7 @@ def _source_spec(source: object, sampling: Sampling, options: WorldSpec) -> Worl
             return WorldSpec(grid=text)
         case Grid():
             raise InvalidInput('Grid takes the map as one string, such as "S..\\n..G"')
-        case Transitions() | Arrays():
+        case Transitions() | Arrays() | Model():
             return WorldSpec(transitions=source.to_message())
         case str() if "\n" in source:
             raise InvalidInput(
@@ -109,7 +111,8 @@ def _source_spec(source: object, sampling: Sampling, options: WorldSpec) -> Worl
         return WorldSpec(frame=frame_message(source))
     raise InvalidInput(
         f"a world can't be made from {type(source).__name__}; give a preset's name, one or more "
-        "paths, a Grid, Transitions, Arrays, a DataFrame, a Simulator, or an environment or its id"
+        "paths, a Grid, a Model, Transitions, Arrays, a DataFrame, a Simulator, or an environment "
+        "or its id"
     )
 
 

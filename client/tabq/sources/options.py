@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
 from numbers import Real
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -22,10 +22,13 @@ class WorldOptions(TypedDict, total=False):
     """What `create_world` takes besides a source. None is the same as leaving an option out."""
 
     name: str | None
-    start: State | Sequence[State] | None  # one or a list; a cell is (row, column)
+    start: State | Sequence[State] | Mapping[Any, float] | None  # a cell is (row, column)
+    start_weights: Sequence[float] | str | None  # for a list of starts: [9, 1] or "9,1"
     goal: State | Sequence[State] | None
     endings: State | Sequence[State] | None
     max_steps: int | None
+    horizon: int | None  # a deadline that the policy can see
+    size: int | None  # of the forest preset
     slip: float | None
     step_reward: float | None
     goal_reward: float | None
@@ -54,6 +57,8 @@ def options_spec(options: Mapping[str, object]) -> WorldSpec:
     for option, value in options.items():
         if option == "legend":
             spec.MergeFrom(_legend(value))
+        elif option == "start" and isinstance(value, Mapping):
+            spec.MergeFrom(WorldSpec(start=_states(value), start_weights=_weights(value.values())))
         else:
             spec.MergeFrom(WorldSpec(**{option: _field(option, value)}))  # type: ignore[arg-type]
     return spec
@@ -84,7 +89,9 @@ def _field(
             return value
         case "start" | "goal" | "endings":
             return _states(value)
-        case "max_steps":
+        case "start_weights":
+            return _weights(value)
+        case "max_steps" | "horizon" | "size":
             return whole_number(option, value, least=1)
         case "bounds":
             return _bounds(value)
@@ -120,6 +127,15 @@ def _bounds(value: object) -> list[float]:
         "bounds must be a low and a high for each real dimension, such as [(-1, 1), (0, 5)] or "
         f"-1,1,0,5, not {value!r:.80}"
     )
+
+
+def _weights(value: object) -> list[float]:
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return [float(word) for word in value.split(",")]
+    elif isinstance(value, Iterable):
+        return [_number("a start's weight", weight) for weight in value]
+    raise InvalidInput(f"start_weights must be numbers, such as 9,1, not {value!r:.80}")
 
 
 def _wind(value: object) -> list[int]:

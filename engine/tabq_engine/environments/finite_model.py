@@ -23,15 +23,19 @@ from tabq_engine.mdp import (
     Ints,
     Mdp,
     RewardRange,
+    greedy,
+    has_endings,
     is_deterministic,
     legal_actions,
     masked,
     reward_range,
-    typical_reward,
 )
-from tabq_engine.scoring.exact import COMMON_SEED, Optimum, score_policies
+from tabq_engine.scoring import aim
+from tabq_engine.scoring.exact import COMMON_SEED, FRESH_SEED, score_policies, scores_and_visits
+from tabq_engine.scoring.optimum import Optimum
 from tabq_engine.scoring.score import Score
-from tabq_engine.solving.solver import DEFAULT_TOLERANCE, Solution, reward_bound, solve
+from tabq_engine.solving.finite_horizon import reward_bound
+from tabq_engine.solving.solver import Solution, Solver
 
 Result = TypeVar("Result")
 NEGLIGIBLE_SHARE = 1e-3  # of the optimal value, where moves are random
@@ -43,8 +47,18 @@ class FiniteModel(Environment):
 
     kind = "model"
 
-    def __init__(self, mdp: Mdp, work_limit: Limit | None = None) -> None:
+    def __init__(
+        self, mdp: Mdp, work_limit: Limit | None = None, open_ended: bool = False, horizon: int = 0
+    ) -> None:
+        """Wrap a model.
+
+        Args:
+            work_limit: The most transitions that one solve may visit.
+            open_ended: Nothing ends and the step limit is no deadline, so the aim is the average.
+            horizon: The number of steps, if the states tell the time and all episodes end by then.
+        """
         self.mdp, self.work_limit = mdp, work_limit
+        self.open_ended, self.horizon = open_ended, horizon
         self.n_states, self.n_actions, self.max_steps = mdp.n_states, mdp.n_actions, mdp.max_steps
         self._known: dict[Hashable, object] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -52,7 +66,7 @@ class FiniteModel(Environment):
 
     def __reduce__(self) -> tuple[object, ...]:
         """Another process works out the rest again."""
-        return type(self), (self.mdp, self.work_limit)
+        return type(self), (self.mdp, self.work_limit, self.open_ended, self.horizon)
 
     @property
     def dynamics(self) -> Dynamics:
@@ -104,36 +118,93 @@ class FiniteModel(Environment):
     def reward_bound(self) -> float:
         return self._once("bound", lambda: reward_bound(self.mdp, self.work_limit))
 
-    def solution(self, discount: float) -> Solution:
-        """Only the latest is kept, since each holds a whole table."""
-        latest = self._latest
-        if latest is None or latest[0] != discount:
-            self._latest = latest = discount, solve(self.mdp, discount, None, self.work_limit)
-        return latest[1]
+    @property
+    def solver(self) -> Solver:
+        return self._once("solver", lambda: Solver(self.mdp, self.work_limit))
 
-    def score(self, policies: Ints, discount: float, seed: int = COMMON_SEED) -> list[Score]:
-        return score_policies(self.mdp, policies, discount, self.optimum(discount), seed)
+    @property
+    def least_difference(self) -> float:
+        """Values that are closer than this may differ by the solver's tolerance alone."""
+        return 2 * self.solver.default_tolerance
+
+    @property
+    def best_discount(self) -> float:
+        """The discount whose optimal policy does best at what the user is after."""
+        return self._once("discount", lambda: aim.best_discount(self))
+
+    def solution(self, discount: float, tolerance: float | None = None) -> Solution:
+        """The optimum, to the default tolerance or a tighter one.
+
+        Only the latest is kept, since each holds a whole table.
+        """
+        latest = self._latest
+        if tolerance and tolerance < self.solver.default_tolerance:
+            self._latest = latest = discount, self.solver.solve(discount, tolerance)
+        elif latest is None or latest[0] != discount:
+            self._latest = latest = discount, self.solver.solve(discount)
+        return latest[1]
 
     def optimum(self, discount: float) -> Optimum | None:
         """None where it isn't finite, or is too costly to compute."""
         return self._once(("optimum", discount), lambda: self._optimum(discount))
+
+    def score(self, policies: Ints, discount: float, seed: int = COMMON_SEED) -> list[Score]:
+        """Score each row of `policies` against the optimum."""
+        optimum = self.optimum(discount)
+        if optimum and seed == FRESH_SEED and np.array_equal(policies, optimum.policy[None]):
+            scores = [optimum.compared(optimum.score, mistake_count=0)]
+        else:
+            scores = score_policies(self.mdp, policies, discount, optimum, seed)
+        return self._with_shortfalls(scores, discount)
+
+    def score_tables(self, tables: Floats, discount: float, seed: int = COMMON_SEED) -> list[Score]:
+        """Score each table's greedy policy, and how far its values are off."""
+        optimum, policies = self.optimum(discount), greedy(tables)
+        scores, visits = scores_and_visits(self.mdp, policies, discount, optimum, seed)
+        if optimum is None:
+            return scores
+        values = np.take_along_axis(tables, policies[..., None], axis=2)[..., 0]
+        errors = optimum.value_errors(values, visits, self.mdp.start, self.solver.scale)
+        return [
+            score._replace(value_error=error)
+            for score, error in zip(
+                self._with_shortfalls(scores, discount), errors.tolist(), strict=True
+            )
+        ]
 
     def _optimum(self, discount: float) -> Optimum | None:
         try:
             solution = self.solution(discount)
         except Error:
             return None
-        [best] = score_policies(self.mdp, solution.policy[None], discount, None)
+        # Where nothing ends, the value is the slow part of a score, and it is known already.
+        knows_value = discount < 1 and not has_endings(self.mdp)
+        policies, discount = solution.policy[None], 0 if knows_value else discount
+        [score] = score_policies(self.mdp, policies, discount, None, FRESH_SEED)
+        score = score._replace(value=solution.value) if knows_value else score
         share = _ROUNDING_SHARE if self.deterministic else NEGLIGIBLE_SHARE
-        least = 2 * DEFAULT_TOLERANCE * typical_reward(self.mdp)
-        states = np.sort(reachable(self.mdp))
-        q = solution.q[states]
-        values = q.max(axis=1, keepdims=True)
-        sound = q >= values - (share * abs(values) + least)
-        negligible = share * abs(solution.value) + least
-        reaches_goal = bool(best.success_rate) and not best.loops
-        hides_goal = best.loops and not best.success_rate and self.route_length > 0
-        return Optimum(solution.value, negligible, reaches_goal, hides_goal, states, sound)
+        states = self._once("reachable", lambda: np.sort(reachable(self.mdp)))
+        values = solution.q[np.arange(self.n_states), solution.policy]
+        good_enough = values - (share * abs(np.nan_to_num(values)) + self.least_difference)
+        return Optimum(
+            value=solution.value,
+            values=values,
+            policy=solution.policy,
+            score=score,
+            negligible_gap=share * abs(solution.value) + self.least_difference,
+            hides_goal=score.loops and not score.success_rate and self.route_length > 0,
+            states=states,
+            is_best=(solution.q >= good_enough[:, None])[states],
+        )
+
+    def _with_shortfalls(self, scores: list[Score], discount: float) -> list[Score]:
+        """Optimal at a discount needn't be best at the aim, so each such score says by how much."""
+        optimum, optimal = self.optimum(discount), {score for score in scores if score.optimal}
+        if not (optimum and optimal):
+            return scores
+        ceiling = self._once(("ceiling", discount), lambda: aim.ceiling(self, discount, optimum))
+        completed = {score: aim.with_shortfall(self, score, ceiling) for score in optimal}
+        return [completed.get(score, score) for score in scores]
 
     def _once(self, key: Hashable, work: Callable[[], Result]) -> Result:
         with self._locks.setdefault(key, threading.Lock()):

@@ -2,15 +2,16 @@
 
 import math
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from tabq_engine.graph import NEVER, Graph, steps_to
-from tabq_engine.mdp import CONTINUES, Flags, Floats, Ints, Mdp
+from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, has_endings
 from tabq_engine.native.compiler import compiled
 from tabq_engine.scoring.chains import follow
 from tabq_engine.scoring.intervals import margin_of
+from tabq_engine.scoring.long_run import average_reward
+from tabq_engine.scoring.optimum import Optimum
 from tabq_engine.scoring.rollouts import play
 from tabq_engine.scoring.score import Score, ten_digits
 from tabq_engine.scoring.totals import Totals, propagate
@@ -22,58 +23,49 @@ COMMON_SEED, FRESH_SEED = 0, 1  # for scores that are compared, and for one that
 _RAREST_LOOP = 1e-6  # the least chance of being caught that counts as looping
 _MOST_LINEAR_STATES = 300_000
 # About what solving a chain's equations costs, in outcomes visited.
-_LINEAR_OVERHEAD, _LINEAR_SWEEPS = 300_000, 200
-
-
-class Optimum(NamedTuple):
-    """What policies are measured against, at one discount."""
-
-    value: float
-    negligible_gap: float
-    reaches_goal: bool
-    hides_goal: bool  # a goal is in reach, but at this discount it isn't worth the way there
-    states: Ints  # those that an episode can be in
-    is_best: Flags  # by those states and the actions: whether no other action is really better
-
-    def mistakes(self, policies: Ints) -> Flags:
-        """For one policy or several, which of `states` have a better action."""
-        return ~self.is_best[np.arange(len(self.states)), policies[..., self.states]]
+_LINEAR_OVERHEAD, _LINEAR_SWEEPS = 300_000, 100
 
 
 def score_policies(
     mdp: Mdp, policies: Ints, discount: float, optimum: Optimum | None, seed: int = COMMON_SEED
 ) -> list[Score]:
     """Score each row of `policies`. Without an optimum there is no gap."""
-    table = np.empty((len(policies), len(Totals._fields)))
-    _propagate_all(mdp, policies, float(discount), EXACT_WORK, table)
-    has_endings = mdp.has_goals or bool(mdp.ending.any())
-    mistakes = optimum.mistakes(policies).sum(axis=1).tolist() if optimum else [None] * len(table)
+    return scores_and_visits(mdp, policies, discount, optimum, seed)[0]
+
+
+def scores_and_visits(
+    mdp: Mdp, policies: Ints, discount: float, optimum: Optimum | None, seed: int
+) -> tuple[list[Score], Floats]:
+    """Each policy's score, and its expected visits to each state in an episode."""
+    table, visits = np.empty((len(policies), len(Totals._fields))), np.zeros(policies.shape)
+    _propagate_all(mdp, policies, float(discount), EXACT_WORK, table, visits)
+    can_end = has_endings(mdp)
+    if can_end:
+        table[:, Totals._fields.index("average")] = 0  # which nobody asks of such a world
+    mistakes = optimum.mistakes(policies).sum(axis=1).tolist() if optimum else [0] * len(table)
 
     @cache  # many runs come to the same totals
-    def score(totals: Totals, margin: float | None, mistake_count: int | None) -> Score:
+    def score(totals: Totals, margin: float | None, mistake_count: int) -> Score:
         value = None if math.isnan(totals.value) else totals.value
-        loops = has_endings and totals.stuck > (0 if value is None else _RAREST_LOOP)
-        gap, optimal, hides_goal = _against(optimum, value, loops)
-        return Score(
+        has_average = not (can_end or math.isnan(totals.average))
+        own = Score(
             total_reward=ten_digits(totals.reward),
             success_rate=ten_digits(totals.success) if mdp.has_goals else None,
             mean_steps=ten_digits(totals.steps),
             value=value,
-            gap=gap,
-            optimal=optimal,
-            loops=loops,
+            loops=can_end and totals.stuck > (0 if value is None else _RAREST_LOOP),
             margin=margin,
-            mistake_count=mistake_count,
-            hides_goal=hides_goal,
+            average_reward=ten_digits(totals.average) if has_average else None,
         )
+        return optimum.compared(own, mistake_count) if optimum else own
 
     scores = []
     for index, totals in enumerate(map(Totals._make, table.tolist())):
         margin = None
-        if math.isnan(totals.reward + totals.value):
+        if math.isnan(sum(totals)):
             totals, margin = _completed(totals, follow(mdp, policies[index])[0], discount, seed)
-        scores.append(score(totals._replace(average=0), margin, mistakes[index]))
-    return scores
+        scores.append(score(totals, margin, mistakes[index]))
+    return scores, visits
 
 
 def _completed(
@@ -86,34 +78,24 @@ def _completed(
         reward, success, steps = episodes.mean(axis=0).tolist()
         totals = totals._replace(reward=reward, success=success, steps=steps)
         margin = float(margin_of(episodes[:, 0]))
-    if math.isnan(totals.value) and chain.n_states <= _MOST_LINEAR_STATES:
+    if chain.n_states > _MOST_LINEAR_STATES:
+        return totals, margin
+    if math.isnan(totals.value):
         values = finite_values(equations_of(chain, discount), LinearSolver())
         if values is not None:
             totals = totals._replace(value=float((values * chain.start).sum()))
+    if math.isnan(totals.average):
+        totals = totals._replace(average=average_reward(chain))
     return totals, margin
 
 
-def _against(
-    optimum: Optimum | None, value: float | None, loops: bool
-) -> tuple[float | None, bool | None, bool]:
-    """A policy's gap, whether it is optimal, and whether the discount hides the goal."""
-    if optimum is None:
-        return None, None, False
-    if value is None:
-        return None, False if loops else None, optimum.hides_goal
-    gap = optimum.value - value
-    if gap <= 1e-12 * abs(value):
-        gap = 0.0
-    close = gap <= optimum.negligible_gap
-    falls_short = loops and optimum.reaches_goal
-    return gap, close and not falls_short, optimum.hides_goal or (close and falls_short)
-
-
 @compiled
-def _propagate_all(mdp: Mdp, policies: Ints, discount: float, work: int, table: Floats) -> None:
+def _propagate_all(
+    mdp: Mdp, policies: Ints, discount: float, work: int, table: Floats, visits: Floats
+) -> None:
     """Each policy's Totals as a row of the table. Compiled, since there may be thousands."""
     for index in range(len(policies)):
-        chain = follow(mdp, policies[index])[0]
+        chain, states = follow(mdp, policies[index])
         n_outcomes = len(chain.ending)
         goes_on, ends = np.empty(n_outcomes, np.bool_), np.empty(n_outcomes, np.bool_)
         for outcome in range(n_outcomes):
@@ -129,5 +111,10 @@ def _propagate_all(mdp: Mdp, policies: Ints, discount: float, work: int, table: 
         for steps in to_ending:
             if steps == NEVER and discount == 1:
                 value_work = 0
-        for column, total in enumerate(propagate(chain, to_ending, discount, work, value_work)):
+
+        chain_visits = np.empty(chain.n_states, np.float64)
+        totals = propagate(chain, to_ending, discount, work, value_work, chain_visits)
+        for column, total in enumerate(totals):
             table[index, column] = total
+        for state in range(chain.n_states):
+            visits[index, states[state]] = chain_visits[state]

@@ -1,12 +1,16 @@
 """One route that a policy takes, for people to look at."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tabq_engine.graph import NEVER, graph_of, steps_to, steps_to_ending
-from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Ints, Mdp
+from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Ints, Mdp, has_endings
 from tabq_engine.scoring.chains import follow
 
 LONGEST_PATH = 100_000
+
+Choices = Callable[[int], list[int]]  # for a state, which of its outcomes will do, counted from 0
 
 
 def trace_path(mdp: Mdp, policy: Ints, loops: bool) -> tuple[list[int], list[int]]:
@@ -15,31 +19,44 @@ def trace_path(mdp: Mdp, policy: Ints, loops: bool) -> tuple[list[int], list[int
     Where moves are random, each step takes the likeliest outcome that comes closer: to a loop
     if the policy has one, and otherwise to a goal or any ending.
     """
+    state, choices = int(mdp.start.argmax()), None
+    if has_endings(mdp):
+        state, choices = _start_and_choices(mdp, policy, loops)
+
+    place_in_path: dict[int, int] = {}
+    while state not in place_in_path and len(place_in_path) < LONGEST_PATH:
+        place_in_path[state] = len(place_in_path)
+        pair = state * mdp.n_actions + policy[state]
+        outcomes = range(mdp.first[pair], mdp.first[pair + 1])
+        candidates = [outcomes[choice] for choice in choices(state)] if choices else outcomes
+        outcome = max(candidates, key=lambda candidate: mdp.probability[candidate])
+        state = int(mdp.next_state[outcome])
+        if mdp.ending[outcome] != CONTINUES:
+            return [*place_in_path, state], []
+    path = list(place_in_path)
+    return path, path[place_in_path.get(state, len(path)) :]
+
+
+def _start_and_choices(mdp: Mdp, policy: Ints, loops: bool) -> tuple[int, Choices]:
+    """The likeliest start that can lead where the path should, and the steps that come closer."""
     chain, states = follow(mdp, policy)
     goes_on = chain.ending == CONTINUES
     stuck = steps_to_ending(chain, ENDS) == NEVER
-    if stuck.all():
-        targets = goes_on
-    elif loops:
-        targets = goes_on & stuck[np.where(goes_on, chain.next_state, 0)]
+    if loops or stuck.all():
+        targets = goes_on & stuck[chain.next_state]
     else:
         targets = chain.ending == (GOAL if (chain.ending == GOAL).any() else ENDS)
     steps = steps_to(graph_of(chain), targets)
+    number_in_chain = np.empty(mdp.n_states, np.int32)
+    number_in_chain[states] = np.arange(len(states))
 
-    def comes_closer(outcome: int) -> bool:
-        nearer = goes_on[outcome] and steps[chain.next_state[outcome]] < steps[state]
-        return bool(targets[outcome] or nearer)
+    def choices(state: int) -> list[int]:
+        here = number_in_chain[state]
+        outcomes = range(chain.first[here], chain.first[here + 1])
+        return [
+            choice
+            for choice, outcome in enumerate(outcomes)
+            if targets[outcome] or steps[chain.next_state[outcome]] < steps[here]
+        ]
 
-    state = int(np.argmax(chain.start * (steps != NEVER)))
-    visited: dict[int, int] = {}  # each state's place in the path
-    while state not in visited and len(visited) < LONGEST_PATH:
-        visited[state] = len(visited)
-        choices = filter(comes_closer, range(chain.first[state], chain.first[state + 1]))
-        outcome = max(choices, key=lambda choice: chain.probability[choice])
-        if not goes_on[outcome]:
-            pair = states[state] * mdp.n_actions + policy[states[state]]
-            entered = mdp.next_state[mdp.first[pair] + outcome - chain.first[state]]
-            return [*states[list(visited)].tolist(), int(entered)], []
-        state = int(chain.next_state[outcome])
-    path = states[list(visited)].tolist()
-    return path, path[visited.get(state, len(path)) :]
+    return int(states[np.argmax(chain.start * (steps != NEVER))]), choices

@@ -16,6 +16,14 @@ class Score(NamedTuple):
     margin: float | None = None
     mistake_count: int | None = None
     hides_goal: bool = False  # at this discount, reaching the goal is no better than not
+    average_reward: float | None = None
+    value_error: float | None = None  # of the table that the policy came from
+
+    # For an optimal policy, how much more another could earn at the world's aim: the total reward,
+    # or the average if the world is open-ended. 0 unless it is over 1%.
+    shortfall: float | None = None
+    better_discount: float | None = None  # one whose optimal policy earns clearly more,
+    better_reward: float | None = None  # and what that earns
 
     # Where scores are samples, the highest of many is partly luck. So runs are ranked on samples
     # of their own, and total_reward comes from others, which take no part in any choice.

@@ -14,6 +14,7 @@ NEGLIGIBLE = 1e-24  # a probability that can't show in ten digits
 SETTLED = 1e-13  # the relative change in a step below which a state's share counts as constant
 _FADED = 1e-15  # the power of a discount below which rewards are lost in rounding
 _CANCELLED = 1e-13  # what rounding leaves of a sum that should be zero, relative to its terms
+_SLOWEST_FADING = 1e-6  # of a series that is summed: a longer one would magnify SETTLED too much
 _STEPS_BETWEEN_CHECKS = 8
 _LINK = np.dtype([("source", "u4"), ("target", "u4"), ("probability", "f8")])
 
@@ -30,7 +31,9 @@ class Totals(NamedTuple):
 
 
 @compiled
-def propagate(chain: Mdp, to_ending: Ints, discount: float, work: int, value_work: int) -> Totals:
+def propagate(
+    chain: Mdp, to_ending: Ints, discount: float, work: int, value_work: int, visits: Floats
+) -> Totals:
     """Add up how often each state is visited, and from that the totals.
 
     `follow` numbers states by their distance from a start, so the probability stays in a window of
@@ -41,6 +44,7 @@ def propagate(chain: Mdp, to_ending: Ints, discount: float, work: int, value_wor
         to_ending: Each state's fewest steps to an ending.
         work: The most links to visit within the step limit.
         value_work: The most to visit after it, where only the value still grows.
+        visits: Gets each state's expected visits within the step limit, or as far as `work` went.
     """
     size = chain.n_states
     links = np.empty(len(chain.reward), _LINK)
@@ -48,7 +52,7 @@ def propagate(chain: Mdp, to_ending: Ints, discount: float, work: int, value_wor
     _link(chain, links, lowest, highest)
     # `arriving` is the distribution after a step, with a last place for the episodes that it ends.
     present, arriving = np.empty(size, np.float64), np.empty(size + 1, np.float64)
-    visits, discounted_visits = np.empty(size, np.float64), np.empty(size, np.float64)
+    discounted_visits = np.empty(size, np.float64)
     for state in range(size):
         arriving[state] = chain.start[state]
         present[state] = visits[state] = discounted_visits[state] = 0.0
@@ -89,11 +93,13 @@ def propagate(chain: Mdp, to_ending: Ints, discount: float, work: int, value_wor
     more_visits = _geometric_sum(ending_rate, steps_left) if low < high else 0.0
     more_discounted = 0.0
     if low < high and weight > _FADED:
-        more_discounted = weight / (1 - discount + discount * ending_rate)
+        fading = 1 - discount + discount * ending_rate
+        more_discounted = weight / fading if fading > _SLOWEST_FADING else math.nan
 
     reward = unsigned_reward = success = steps = value = stuck = last_reward = 0.0
     for state in range(size):
         all_visits = visits[state] + arriving[state] * more_visits
+        visits[state] = visits[state] if math.isnan(all_visits) else all_visits
         all_discounted = discounted_visits[state] + arriving[state] * more_discounted
         for outcome in range(chain.first[state], chain.first[state + 1]):
             chance, pays = chain.probability[outcome], chain.reward[outcome]
@@ -105,7 +111,6 @@ def propagate(chain: Mdp, to_ending: Ints, discount: float, work: int, value_wor
         steps += all_visits
         stuck += arriving[state] * (to_ending[state] == NEVER)
     reward = 0.0 if abs(reward) < _CANCELLED * unsigned_reward else reward
-    value = value if math.isfinite(value) else math.nan
     average = last_reward if ending_rate == 0 else math.nan
     return Totals(reward, success, steps, value, stuck, average)
 

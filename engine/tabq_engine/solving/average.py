@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tabq_engine.mdp import Floats, Ints, Mdp, greedy
-from tabq_engine.solving.equations import Equations, equations_of
+from tabq_engine.solving.equations import Equations, PolicyEquations, equations_of
 from tabq_engine.solving.linear import LinearSolver, never_ending, transition_matrix
 from tabq_engine.solving.work import Work
 
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _TIE = 1e-10  # relative: wide enough for the errors of a linear solve
 _DIRECT_STATES = 2_000  # up to which sparse factors can't fill in too far
-_KRYLOV_STEPS, _KRYLOV_ERROR = 150, 1e-13
+_FLAT_CUT = 10
+_KRYLOV_STEPS, _KRYLOV_ERROR = 1000, 1e-12
 _EVALUATION_COST, _PYTHON_COST = 200, 1_000_000  # in sweeps of the policy, and in transitions
 
 
@@ -32,7 +33,7 @@ def optimal_gain(mdp: Mdp, policy: Ints, work: Work) -> tuple[Floats, Ints]:
     unpaid = equations._replace(reward=np.where(np.isfinite(equations.reward), 0, -np.inf))
     policy, states = np.maximum(policy, 0), np.arange(mdp.n_states)
     while True:
-        chain = equations.of_policy(policy)
+        chain = PolicyEquations(equations).of(policy)
         work.add(2 * equations.size + _EVALUATION_COST * chain.size + _PYTHON_COST)
         gain, bias = gain_and_bias(chain)
         reward_size = abs(chain.reward).mean()
@@ -80,6 +81,7 @@ def gain_and_bias(chain: Equations) -> tuple[Floats, Floats]:
 def _within_classes(moves: "csr_array", reward: Floats, component: Ints) -> tuple[Floats, Floats]:
     """Solve g + h − P·h = r. Each class's first state has h = 0, so its unknown stands for g."""
     from scipy.sparse import csr_array, diags_array, eye_array
+    from scipy.sparse.linalg import spsolve
 
     n_states = len(reward)
     _, first_states, class_of = np.unique(component, return_index=True, return_inverse=True)
@@ -87,21 +89,35 @@ def _within_classes(moves: "csr_array", reward: Floats, component: Ints) -> tupl
     has_bias = (first_of_class != np.arange(n_states)).astype(np.float64)
     gain_terms = csr_array((np.ones(n_states), (np.arange(n_states), first_of_class)), moves.shape)
     matrix = (eye_array(n_states) - moves) @ diags_array(has_bias) + gain_terms
-    unknowns = _solve(matrix.tocsc(), reward)
+
+    # Factors fill in where a chain mixes well, which is just where a Krylov method is quick.
+    unknowns = _by_krylov(matrix, reward) if _mixes_well(moves) else None
+    if unknowns is None:
+        unknowns = np.atleast_1d(spsolve(matrix.tocsc(), reward))
     return unknowns[first_of_class], unknowns * has_bias
 
 
-def _solve(matrix: "csr_array", right_side: Floats) -> Floats:
-    from scipy.sparse.linalg import bicgstab, spsolve
+def _mixes_well(moves: "csr_array") -> bool:
+    """Whether the chain is large, and may have too many states at one distance from its first.
 
-    if len(right_side) > _DIRECT_STATES:
-        # Factors fill in where a chain mixes well, which is just where this converges quickly.
-        size = abs(right_side).max() or 1.0
-        with np.errstate(all="ignore"):
-            solution = (
-                size * bicgstab(matrix, right_side / size, rtol=1e-15, maxiter=_KRYLOV_STEPS)[0]
-            )
-            errors = abs(matrix @ solution - right_side)
-        if (errors <= _KRYLOV_ERROR * (abs(solution) + abs(right_side).mean())).all():
-            return np.asarray(solution)
-    return np.atleast_1d(spsolve(matrix, right_side))
+    The states at one distance cut the chain in two. A cut through k of them costs a direct solve
+    about k³, so it is slow where k² is far more than the number of states, which no flat grid has.
+    """
+    from scipy.sparse.csgraph import shortest_path
+
+    if moves.shape[0] <= _DIRECT_STATES:
+        return False
+    steps = shortest_path(moves, method="D", unweighted=True, indices=0)
+    widest_cut = np.bincount(steps[np.isfinite(steps)].astype(np.int32)).max()
+    return bool(widest_cut**2 > _FLAT_CUT * len(steps) or np.isinf(steps).any())
+
+
+def _by_krylov(matrix: "csr_array", right_side: Floats) -> Floats | None:
+    from scipy.sparse.linalg import bicgstab
+
+    size = abs(right_side).max() or 1.0  # SciPy's test for a breakdown assumes numbers near 1
+    with np.errstate(all="ignore"):
+        solution = size * bicgstab(matrix, right_side / size, rtol=1e-15, maxiter=_KRYLOV_STEPS)[0]
+        errors = abs(matrix @ solution - right_side)
+    is_accurate = (errors <= _KRYLOV_ERROR * (abs(solution) + abs(right_side).mean())).all()
+    return np.asarray(solution) if is_accurate else None

@@ -14,12 +14,12 @@ import numpy as np
 from tabq_engine.mdp import Floats, Ints
 from tabq_engine.native.compiler import compiled
 from tabq_engine.solving.equations import ROUNDING, Equations, backup
+from tabq_engine.solving.improvement import Improver
 from tabq_engine.solving.linear import LinearSolver
 from tabq_engine.solving.work import Work
 
-_SWEEPS_A_CALL = 4  # even, since they go to and fro between two arrays
+_SWEEPS_A_CALL = 2  # even, since they go to and fro between two arrays
 _MOST_SWEEPS = 60  # past which solving a policy's equations is quicker
-_REDUCTION = 0.1  # of the span, by evaluating a policy that may still change
 _NEAR_ROUNDING = 1000 * ROUNDING
 
 
@@ -42,40 +42,39 @@ class _Changes(NamedTuple):
 
 def optimal_q(
     equations: Equations, can_end: bool, scale: float, residual: float, work: Work
-) -> tuple[Floats, float]:
-    """The optimal Q-values, and the half-span that was reached: `residual`, if rounding allows.
+) -> tuple[Floats, Ints, float]:
+    """The optimal Q-values, their policy, and the half-span reached: `residual`, or rounding.
 
-    They are within γ / (1 − γ) times that of the optimum. `scale` is the size of a typical reward.
+    The values are within γ / (1 − γ) times that of the optimum. `scale` is the size of a typical
+    reward, and `can_end` says whether any pair's weights sum to less than 1.
     """
-    discount = equations.discount
-    # Until the end, an entry of `q` may be only an upper bound, if that shows it isn't the best.
-    q = equations.reward.reshape(-1, equations.n_actions).copy()
-    policy = q.argmax(axis=1).astype(np.int32)
-    values, backed_up = np.zeros(len(q)), q[np.arange(len(q)), policy]
+    improver = Improver(equations, can_end, scale, work)
     evaluator = _Evaluator(can_end, scale, work)
-    changes, switched = evaluator.changes(values, backed_up), len(q)
-
-    while changes.span > 2 * residual:
-        # The more actions there are, the more a round costs, and the more is worth doing in it.
-        partial_span = (
-            changes.span * _REDUCTION / equations.n_actions * min(1, 10 * switched / len(q))
-        )
-        wanted_span = max(residual, partial_span)
-        earlier, earlier_span = values, changes.span
-        values = evaluator.evaluate(equations.of_policy(policy), backed_up.copy(), wanted_span)
-
-        rise = float((values - earlier).max(initial=0 if can_end else -math.inf))
-        switched, visited = _improve(
-            equations, values, discount * rise, scale, q, policy, backed_up
-        )
-        work.add(len(equations.reward) + visited * equations.size / len(equations.reward))
-        changes = evaluator.changes(values, backed_up)
-        if earlier_span / 2 < changes.span < _NEAR_ROUNDING * abs(values).max():
+    values, earlier_span = improver.backed_up.copy(), math.inf
+    while True:
+        switched = improver.improve(values)
+        changes = evaluator.changes(values, improver.backed_up)
+        stalled = earlier_span / 2 < changes.span < _NEAR_ROUNDING * abs(values).max()
+        if changes.span <= 2 * residual or stalled:
             break
+        rough_span = changes.span * _reduction(switched / len(values), equations.n_actions)
+        wanted_span, earlier_span = max(residual, rough_span), changes.span
+        values = evaluator.evaluate(improver.chain, improver.backed_up.copy(), wanted_span)
 
-    q = equations.look_ahead(values)[0]
-    q += changes.middle * discount / (1 - discount)
-    return q, max(residual, changes.span / 2)
+    q = improver.finish()
+    q += changes.middle * equations.discount / (1 - equations.discount)
+    return q, improver.policy, max(residual, changes.span / 2)
+
+
+def _reduction(share_switched: float, n_actions: int) -> float:
+    """What share of the span is to be left once a policy has been evaluated.
+
+    While many actions still change, a rough evaluation will do. The more actions there are, the
+    more an improvement costs, and the more it pays to prepare for it.
+    """
+    if share_switched == 0:
+        return 0.0
+    return min(max(5 * share_switched, 0.05), 0.5) / n_actions
 
 
 class _Evaluator:
@@ -129,41 +128,6 @@ def _change_range(before: Floats, after: Floats, scale: float) -> tuple[float, f
     low, high = math.inf, -math.inf
     for state in range(len(before)):
         change, noise = after[state] - before[state], ROUNDING * (abs(after[state]) + scale)
-        low, high = min(low, change + noise), max(high, change - noise)
+        low = change + noise if change + noise < low else low
+        high = change - noise if change - noise > high else high
     return low, high
-
-
-@compiled
-def _improve(
-    equations: Equations,
-    values: Floats,
-    rise: float,
-    scale: float,
-    q: Floats,
-    policy: Ints,
-    backed_up: Floats,
-) -> tuple[int, int]:
-    """Choose each state's best action. Returns how many changed, and how many were backed up.
-
-    No Q-value has gone up by more than `rise` since the last call, so an action that was further
-    behind than that is passed over (Hastings and van Nunen, 1977).
-    """
-    switched, visited = 0, len(values)
-    for state in range(len(values)):
-        first_pair, kept_action = state * equations.n_actions, policy[state]
-        kept = backup(equations, values, first_pair + kept_action)
-        best, best_action = kept, kept_action
-        q[state, kept_action] = -math.inf
-        for action in range(equations.n_actions):
-            value = q[state, action] + rise
-            if value > best:
-                value = backup(equations, values, first_pair + action)
-                visited += 1
-                best_action = action if value > best else best_action
-                best = max(best, value)
-            q[state, action] = value
-        q[state, kept_action], backed_up[state] = kept, best
-        if best > kept + ROUNDING / 2 * (abs(kept) + scale):
-            policy[state] = best_action
-            switched += 1
-    return switched, visited

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.graph import Graph
-from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, acting_states
+from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, acting_states, legal_actions
 from tabq_engine.native.compiler import compiled, kernel
 
 # Indices are unsigned in compiled loops, which spares numba its test for a negative one.
 Indices = NDArray[np.uint32]
+_ONE, _TWO = np.uint64(1), np.uint64(2)
 
+NO_ACTION = -1  # in a policy
 ROUNDING = 8 * float(np.finfo(np.float64).eps)  # the relative error of one backup
 
 
@@ -50,23 +52,24 @@ class Equations(NamedTuple):
         counts = np.diff(self.first[:: self.n_actions])
         return np.repeat(np.arange(self.n_states, dtype=np.int32), counts)
 
-    def look_ahead(self, values: Floats) -> tuple[Floats, Floats]:
-        """Every Q-value, as [states, actions], and each state's best, one step before `values`."""
-        q, best = np.empty((self.n_states, self.n_actions)), np.empty(self.n_states)
+    def look_ahead(self, values: Floats, q: Floats | None = None) -> tuple[Floats, Floats]:
+        """Every Q-value, as [states, actions], and each state's best, one step before `values`.
+
+        The Q-values go into `q` if it is given.
+        """
+        q = np.empty((self.n_states, self.n_actions)) if q is None else q
+        best = np.empty(self.n_states)
         _look_ahead(self, values, q, best)
         return q, best
-
-    def of_policy(self, policy: Ints) -> "Equations":
-        """The equations of each state's chosen action alone. A negative choice has no terms."""
-        return _of_policy(self, policy)
 
 
 def equations_of(mdp: Mdp, discount: float) -> Equations:
     """A model's equations. Where nothing ends, they share its arrays."""
     first, successor = mdp.first.view(np.uint32), mdp.next_state.view(np.uint32)
-    reward = np.empty(mdp.n_states * mdp.n_actions)
-    _expect(first, mdp.probability, mdp.reward, reward)
-    # A state with no action is worth nothing, as if its first action ended the episode for free.
+    legal = legal_actions(mdp).ravel()
+    reward = np.full(len(legal), -math.inf)
+    reward[legal] = np.add.reduceat(mdp.probability * mdp.reward, mdp.first[:-1][legal])
+    # A state with no action is worth nothing, as if its first one ended the episode for free.
     reward[:: mdp.n_actions][~acting_states(mdp)] = 0
     weight = mdp.probability * (mdp.ending == CONTINUES) if mdp.ending.any() else mdp.probability
     return Equations(mdp.n_actions, first, successor, weight, reward, float(discount))
@@ -74,23 +77,21 @@ def equations_of(mdp: Mdp, discount: float) -> Equations:
 
 @kernel
 def backup(equations: Equations, values: Floats, pair: int) -> float:
-    """r(s, a) + γ · Σ p(s′ | s, a) · V(s′)."""
-    first, last = equations.first[np.uint32(pair)], equations.first[np.uint32(pair + 1)]
-    onward = 0.0
-    for index in range(np.int64(first), np.int64(last)):
-        term = np.uint32(index)
-        onward += equations.weight[term] * values[equations.successor[term]]
-    value: float = equations.reward[np.uint32(pair)] + equations.discount * onward
+    """r(s, a) + γ · Σ p(s′ | s, a) · V(s′).
+
+    Two terms are taken at a time. Most pairs have few, and a plain loop is a third slower.
+    """
+    weight, successor, index = equations.weight, equations.successor, np.uint64(pair)
+    term, end = np.uint64(equations.first[index]), np.uint64(equations.first[index + _ONE])
+    even = odd = 0.0
+    while term + _ONE < end:
+        even += weight[term] * values[successor[term]]
+        odd += weight[term + _ONE] * values[successor[term + _ONE]]
+        term += _TWO
+    if term < end:
+        even += weight[term] * values[successor[term]]
+    value: float = equations.reward[index] + equations.discount * (even + odd)
     return value
-
-
-@compiled
-def _expect(first: Indices, probability: Floats, reward: Floats, expected: Floats) -> None:
-    for pair in range(len(expected)):
-        total = 0.0 if first[pair] < first[pair + 1] else -math.inf
-        for outcome in range(np.int64(first[pair]), np.int64(first[pair + 1])):
-            total += probability[np.uint32(outcome)] * reward[np.uint32(outcome)]
-        expected[pair] = total
 
 
 @compiled
@@ -104,24 +105,43 @@ def _look_ahead(equations: Equations, values: Floats, q: Floats, best: Floats) -
         best[state] = highest
 
 
-@compiled
-def _of_policy(equations: Equations, policy: Ints) -> Equations:
-    n_states = len(policy)
-    first, reward = np.empty(n_states + 1, np.uint32), np.empty(n_states, np.float64)
-    size = np.int64(0)
-    for state in range(n_states):
-        first[state], reward[state] = size, 0.0
-        if policy[state] >= 0:
-            pair = np.uint32(state * equations.n_actions + policy[state])
-            size += np.int64(equations.first[pair + 1] - equations.first[pair])
-            reward[state] = equations.reward[pair]
-    first[n_states] = size
+class PolicyEquations:
+    """The equations of one policy after another. Rows that stay the same aren't copied again."""
 
-    successor, weight = np.empty(size, np.uint32), np.empty(size, np.float64)
-    for state in range(n_states):
-        old = equations.first[state * equations.n_actions + policy[state]]
-        for offset in range(np.int64(first[state + 1] - first[state])):
-            source, target = np.uint32(old + offset), np.uint32(first[state] + offset)
-            successor[target] = equations.successor[source]
-            weight[target] = equations.weight[source]
-    return Equations(1, first, successor, weight, reward, equations.discount)
+    def __init__(self, equations: Equations) -> None:
+        n_states, most_terms = equations.n_states, len(equations.weight)
+        self._equations = equations
+        self._copied = np.full(n_states, NO_ACTION, np.int32)
+        self._chain = Equations(
+            n_actions=1,
+            first=np.zeros(n_states + 1, np.uint32),
+            successor=np.empty(most_terms, np.uint32),  # memory that isn't touched costs nothing
+            weight=np.empty(most_terms),
+            reward=np.zeros(n_states),
+            discount=equations.discount,
+        )
+
+    def of(self, policy: Ints) -> Equations:
+        """The equations of each state's chosen action alone, which hold until the next call."""
+        chain = self._chain
+        _copy_rows(self._equations, policy, self._copied, chain)
+        size = chain.first[-1]
+        return chain._replace(successor=chain.successor[:size], weight=chain.weight[:size])
+
+
+@compiled
+def _copy_rows(equations: Equations, policy: Ints, copied: Ints, chain: Equations) -> None:
+    size = old_first = np.uint64(0)
+    for state in range(len(policy)):
+        old_end = np.uint64(chain.first[state + 1])
+        if policy[state] == copied[state] and size == old_first:
+            size = old_end
+        elif policy[state] != NO_ACTION:
+            pair = state * equations.n_actions + policy[state]
+            chain.reward[state] = equations.reward[pair]
+            term, end = np.uint64(equations.first[pair]), np.uint64(equations.first[pair + 1])
+            while term < end:
+                chain.successor[size] = equations.successor[term]
+                chain.weight[size] = equations.weight[term]
+                size, term = size + _ONE, term + _ONE
+        chain.first[state + 1], copied[state], old_first = size, policy[state], old_end

@@ -123,10 +123,13 @@ def _solve_dense(chain: Equations) -> Floats:
 
 def _solve_sparse(chain: Equations) -> Floats:
     from scipy.sparse import eye_array  # slow to import
-    from scipy.sparse.linalg import spsolve
+    from scipy.sparse.linalg import splu
 
     matrix = eye_array(chain.n_states, format="csr") - chain.discount * transition_matrix(chain)
-    return np.asarray(spsolve(matrix, chain.reward))
+    # The diagonal dominates, so it serves for the pivots, and the factors fill in less.
+    options = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.0, "panel_size": 4, "relax": 2}
+    factors = splu(matrix.T, **options, options={"SymmetricMode": True})
+    return np.asarray(factors.solve(chain.reward, trans="T"))
 
 
 def _residual(chain: Equations, values: Floats) -> Floats:

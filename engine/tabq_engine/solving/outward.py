@@ -14,11 +14,10 @@ import numpy as np
 from tabq_engine.graph import graph_of, leads_to, steps_to, steps_to_ending
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats, Ints, Mdp, acting_states
 from tabq_engine.native.compiler import compiled
-from tabq_engine.solving.equations import ROUNDING, Equations, backup
+from tabq_engine.solving.equations import NO_ACTION, ROUNDING, Equations, PolicyEquations, backup
 from tabq_engine.solving.linear import LinearSolver, never_ending
 from tabq_engine.solving.work import Work
 
-_NO_ACTION = -1  # in a policy: no action has yet done better than the state's lower bound
 _ENDLESS_COST = 1e9  # in largest rewards: the lower bound that stands for -inf at discount 1
 _POLICY_SWEEPS = 4  # after each sweep over all the actions
 
@@ -54,6 +53,8 @@ def optimal_values(
 
 def _sweep_order(mdp: Mdp, discount: float) -> Ints:
     """The states that have an action, nearest to a goal first."""
+    if discount == 1 and _only_goes_forward(mdp):  # as with a horizon, where one sweep then does
+        return np.flatnonzero(acting_states(mdp))[::-1].astype(np.int32)
     to_goal = steps_to_ending(mdp, GOAL if mdp.has_goals else ENDS)
     paying_steps = (mdp.reward > 0) & (mdp.ending == CONTINUES)
     if discount == 1 and paying_steps.any():
@@ -62,6 +63,13 @@ def _sweep_order(mdp: Mdp, discount: float) -> Ints:
     else:
         order = np.argsort(to_goal, kind="stable")
     return order[acting_states(mdp)[order]].astype(np.int32)
+
+
+def _only_goes_forward(mdp: Mdp) -> bool:
+    """Whether every step that goes on leads to a state with a higher number."""
+    graph = graph_of(mdp)
+    sources = np.repeat(np.arange(mdp.n_states, dtype=np.int32), np.diff(graph.first))
+    return not (graph.is_open & (graph.successor <= sources)).any()
 
 
 class _Sweeps:
@@ -74,7 +82,8 @@ class _Sweeps:
         self.equations = _renumbered(mdp, equations, order)
         self.undiscounted = equations.discount == 1
         self.values = self._lower_bounds(mdp)
-        self.policy = np.full(len(order), _NO_ACTION, np.int32)
+        # A state has no action until one does better than its lower bound.
+        self.policy = np.full(len(order), NO_ACTION, np.int32)
 
     def run(self, residual: float) -> Floats:
         equations, values, policy = self.equations, self.values, self.policy
@@ -84,10 +93,10 @@ class _Sweeps:
             self.work.add(equations.size * (1 + _POLICY_SWEEPS / equations.n_actions))
             if _improve(equations, values, policy, self.scale) <= residual:
                 break
-            if rounds < rounds_of_sweeps:
-                _evaluate(equations, values, policy, _POLICY_SWEEPS)
-            else:
+            if rounds >= rounds_of_sweeps:
                 np.maximum(values, linear_solver.solve(self._chain(), values), out=values)
+            elif rounds > 1:  # where moves are certain, the first sweep has often done it all
+                _evaluate(equations, values, policy, _POLICY_SWEEPS)
         if self.undiscounted:
             self._mark_endless_costs()
         return values
@@ -105,17 +114,17 @@ class _Sweeps:
 
     def _chain(self) -> Equations:
         """The policy's equations, in which a state with no action keeps its value."""
-        chain = self.equations.of_policy(self.policy)
-        np.copyto(chain.reward, self.values, where=self.policy == _NO_ACTION)
+        chain = PolicyEquations(self.equations).of(self.policy)
+        np.copyto(chain.reward, self.values, where=self.policy == NO_ACTION)
         # An action is given up only for a better one, so a loop forms only if it pays.
         if self.undiscounted and (looping := never_ending(chain)).any():
             raise _PayingLoop(self.order[looping])
         return chain
 
     def _mark_endless_costs(self) -> None:
-        at_lower_bound = (self.policy == _NO_ACTION) & (self.values < 0)
+        at_lower_bound = (self.policy == NO_ACTION) & (self.values < 0)
         if at_lower_bound.any():
-            graph = self.equations.of_policy(self.policy).graph()
+            graph = PolicyEquations(self.equations).of(self.policy).graph()
             self.values[leads_to(graph, at_lower_bound)] = -math.inf
 
 
@@ -160,7 +169,7 @@ def _improve(equations: Equations, values: Floats, policy: Ints, scale: float) -
     """A sweep over all the actions. Returns the largest rise of a value beyond rounding."""
     largest = 0.0
     for state in range(len(values)):
-        best, best_action, kept = -math.inf, _NO_ACTION, values[state]
+        best, best_action, kept = -math.inf, NO_ACTION, values[state]
         for action in range(equations.n_actions):
             value = backup(equations, values, state * equations.n_actions + action)
             kept = max(kept, value) if action == policy[state] else kept
@@ -179,7 +188,7 @@ def _evaluate(equations: Equations, values: Floats, policy: Ints, sweeps: int) -
     """Cheaper sweeps, that back up the policy's action alone."""
     for _ in range(sweeps):
         for state in range(len(values)):
-            if policy[state] != _NO_ACTION:
+            if policy[state] != NO_ACTION:
                 pair = state * equations.n_actions + policy[state]
                 values[state] = backup(equations, values, pair)
 

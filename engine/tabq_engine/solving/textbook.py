@@ -1,13 +1,12 @@
 """Value iteration and policy iteration as Sutton and Barto give them, with their history."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from tabq_engine.errors import NotPossible
 from tabq_engine.mdp import Floats, Ints, Mdp, greedy, legal_actions
-from tabq_engine.solving.equations import ROUNDING, Equations
+from tabq_engine.solving.equations import ROUNDING, Equations, PolicyEquations
 from tabq_engine.solving.linear import LinearSolver, finite_values
 from tabq_engine.solving.ties import heading_for_an_ending
 from tabq_engine.solving.work import Work
@@ -25,39 +24,41 @@ class Iteration(NamedTuple):
 
 def value_iteration(
     mdp: Mdp, equations: Equations, scale: float, residual: float, work: Work
-) -> Iterator[tuple[Floats, Iteration]]:
+) -> tuple[Floats, list[Iteration]]:
     """V ← max over a of (r + γ·P·V) in all states at once, from V = 0 (section 4.4).
 
-    Yields each step's Q-values, until no value changes by more than `residual`.
+    Returns the Q-values and the history, once no value changes by more than `residual`.
     """
     values, policy = np.zeros(mdp.n_states), _first_actions(mdp)
+    history = []
     while True:
         work.add(equations.size + _PYTHON_COST)
         q, backed_up = equations.look_ahead(values)
         changes = abs(backed_up - values)
         changed = _make_greedy(policy, q, backed_up, scale)
-        yield q, Iteration(float(changes.max()), changed, float(backed_up @ mdp.start))
+        history.append(Iteration(float(changes.max()), changed, float(backed_up @ mdp.start)))
         if (changes <= residual + _noise(backed_up, scale)).all():
-            return
+            return q, history
         values = backed_up
 
 
 def policy_iteration(
     mdp: Mdp, equations: Equations, scale: float, residual: float, work: Work
-) -> Iterator[tuple[Floats, Iteration]]:
+) -> tuple[Floats, list[Iteration]]:
     """Find a policy's values exactly, make it greedy for them, and repeat (section 4.3).
 
-    Yields each policy's Q-values, until one is stable. The first takes each state's first action
-    or, since at discount 1 it has to end, one that heads for an ending.
+    Returns the Q-values and the history, once a policy is stable. The first policy takes each
+    state's first action or, since at discount 1 it has to end, one that heads for an ending.
     """
     undiscounted = equations.discount == 1
     policy = heading_for_an_ending(mdp, legal_actions(mdp)) if undiscounted else _first_actions(mdp)
-    linear_solver = LinearSolver(work)
+    chains, linear_solver = PolicyEquations(equations), LinearSolver(work)
+    history = []
     seen: set[int] = set()  # rounding can make tied actions take turns
     while (fingerprint := hash(policy.tobytes())) not in seen:
         seen.add(fingerprint)
         work.add(equations.size + _PYTHON_COST)
-        values = finite_values(equations.of_policy(policy), linear_solver)
+        values = finite_values(chains.of(policy), linear_solver)
         if values is None:
             raise NotPossible(
                 "at discount 1 policy_iteration met a policy that never ends; "
@@ -65,7 +66,9 @@ def policy_iteration(
             )
         q, backed_up = equations.look_ahead(values)
         changed = _make_greedy(policy, q, backed_up, scale)
-        yield q, Iteration(float(abs(backed_up - values).max()), changed, float(values @ mdp.start))
+        change = float(abs(backed_up - values).max())
+        history.append(Iteration(change, changed, float(values @ mdp.start)))
+    return q, history
 
 
 METHODS = {"value_iteration": value_iteration, "policy_iteration": policy_iteration}

@@ -15,5 +15,9 @@ class Work:
     def add(self, transitions: float) -> None:
         """Count one step of a method. Raises LimitExceeded once the total is past the limit."""
         self.done += transitions + _CALL
-        if self._limit and self.done > self._limit.most:
+        self.check(0)
+
+    def check(self, transitions: float) -> None:
+        """Raise LimitExceeded if so much more would pass the limit."""
+        if self._limit and self.done + transitions > self._limit.most:
             raise self._limit.exceeded(self._advice)

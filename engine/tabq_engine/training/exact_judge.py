@@ -4,7 +4,8 @@ import math
 
 from tabq_engine.environments.finite_model import FiniteModel
 from tabq_engine.learning.agents import Agents
-from tabq_engine.mdp import Flags, Longs, greedy
+from tabq_engine.mdp import Flags, Longs
+from tabq_engine.scoring import aim
 from tabq_engine.scoring.score import Score
 from tabq_engine.settings import Settings
 from tabq_engine.training.judge import BUDGET, NO_CHECKS, Assessment, Judge, growing_checks
@@ -28,7 +29,7 @@ class ExactJudge(Judge):
     def assess(
         self, agents: Agents, indices: Longs, at_check: Flags, spent: Flags
     ) -> list[Assessment]:
-        scores = self._model.score(greedy(agents.tables[indices]), self._settings.discount)
+        scores = self._model.score_tables(agents.tables[indices], self._settings.discount)
         steps = agents.runs["steps"][indices].tolist()
         return list(map(self._assessment, scores, steps, at_check.tolist(), spent.tolist()))
 
@@ -43,8 +44,18 @@ class ExactJudge(Judge):
         """People also use a policy away from its own path, so that gets a while to be learned."""
         if not (self._settings.until_optimal and score.optimal):
             return False
+        if self._settings.max_value_error and not self._is_accurate(score):
+            return False
         out_of_time = steps >= _THOROUGH_STEPS and not self._settings.exploring_starts
         return out_of_time or not score.mistake_count
+
+    def _is_accurate(self, score: Score) -> bool:
+        """Whether the values are right, and no near tie between them costs much at the aim."""
+        model, optimum = self._model, self._model.optimum(self._settings.discount)
+        assert optimum and score.value_error is not None and self._settings.max_value_error
+        best, own = aim.earned(model, optimum.score), aim.earned(model, score)
+        is_short = score.margin is None and aim.exceeds(model, best, own, aim.SHORTFALL / 2)
+        return score.value_error <= self._settings.max_value_error and not is_short
 
     def expected_steps(self) -> float:
         model, settings = self._model, self._settings

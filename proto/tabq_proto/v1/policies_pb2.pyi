@@ -65,8 +65,11 @@ class QTable(google.protobuf.message.Message):
     GRID_FIELD_NUMBER: builtins.int
     COUNTS_FIELD_NUMBER: builtins.int
     SIMULATOR_FIELD_NUMBER: builtins.int
+    VALUE_ERROR_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id."""
+    value_error: builtins.float
+    """For a run's last table on a model: the run's value_error."""
     @property
     def states(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The rows' labels."""
@@ -106,9 +109,11 @@ class QTable(google.protobuf.message.Message):
         grid: collections.abc.Iterable[builtins.str] | None = ...,
         counts: global___Matrix | None = ...,
         simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
+        value_error: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["counts", b"counts", "simulator", b"simulator", "values", b"values"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "counts", b"counts", "grid", b"grid", "policy", b"policy", "simulator", b"simulator", "states", b"states", "values", b"values", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_value_error", b"_value_error", "counts", b"counts", "simulator", b"simulator", "value_error", b"value_error", "values", b"values"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_value_error", b"_value_error", "actions", b"actions", "counts", b"counts", "grid", b"grid", "policy", b"policy", "simulator", b"simulator", "states", b"states", "value_error", b"value_error", "values", b"values", "world", b"world"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_value_error", b"_value_error"]) -> typing.Literal["value_error"] | None: ...
 
 global___QTable = QTable
 
@@ -136,6 +141,8 @@ class Evaluation(google.protobuf.message.Message):
     PATH_INDICES_FIELD_NUMBER: builtins.int
     LOOP_INDICES_FIELD_NUMBER: builtins.int
     GAIN_MARGIN_FIELD_NUMBER: builtins.int
+    AVERAGE_REWARD_FIELD_NUMBER: builtins.int
+    SHORTFALL_FIELD_NUMBER: builtins.int
     total_reward: builtins.float
     """The expected undiscounted reward from the start, within max_steps."""
     success_rate: builtins.float
@@ -162,6 +169,12 @@ class Evaluation(google.protobuf.message.Message):
     """In how many reachable states another action is better. An optimal policy may keep clear of them."""
     gain_margin: builtins.float
     """On a log: half the 95% interval of total_reward less the world's logged_reward."""
+    average_reward: builtins.float
+    """The long-run reward a step. Present only where the world has no ending."""
+    shortfall: builtins.float
+    """For an optimal policy: how much more another could earn in total or, where nothing ends and
+    no step limit was set, on average. 0 unless it is over 1%; absent if it wasn't worked out.
+    """
     @property
     def path(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The states from the likeliest start to an ending, or into the loop: 100,000 at most.
@@ -205,9 +218,13 @@ class Evaluation(google.protobuf.message.Message):
         path_indices: collections.abc.Iterable[builtins.int] | None = ...,
         loop_indices: collections.abc.Iterable[builtins.int] | None = ...,
         gain_margin: builtins.float | None = ...,
+        average_reward: builtins.float | None = ...,
+        shortfall: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "gain_margin", b"gain_margin", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_value", b"_value", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "gain_margin", b"gain_margin", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "shortfall", b"shortfall", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "shortfall", b"shortfall", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_average_reward", b"_average_reward"]) -> typing.Literal["average_reward"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_gain_margin", b"_gain_margin"]) -> typing.Literal["gain_margin"] | None: ...
     @typing.overload
@@ -218,6 +235,8 @@ class Evaluation(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_mistake_count", b"_mistake_count"]) -> typing.Literal["mistake_count"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_optimal", b"_optimal"]) -> typing.Literal["optimal"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_shortfall", b"_shortfall"]) -> typing.Literal["shortfall"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_success_rate", b"_success_rate"]) -> typing.Literal["success_rate"] | None: ...
     @typing.overload
@@ -236,10 +255,14 @@ class Solution(google.protobuf.message.Message):
     VALUE_FIELD_NUMBER: builtins.int
     TOLERANCE_FIELD_NUMBER: builtins.int
     NOTES_FIELD_NUMBER: builtins.int
+    METHOD_FIELD_NUMBER: builtins.int
+    HISTORY_FIELD_NUMBER: builtins.int
     value: builtins.float
     """The optimal value at the start."""
     tolerance: builtins.float
     """The most by which a value may be off."""
+    method: builtins.str
+    """The method that was asked for, if any."""
     @property
     def q_table(self) -> global___QTable:
         """The optimal values, with an optimal policy that breaks ties toward an ending."""
@@ -252,6 +275,10 @@ class Solution(google.protobuf.message.Message):
     def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """What the user should know about the world."""
 
+    @property
+    def history(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Iteration]:
+        """That method's iterations."""
+
     def __init__(
         self,
         *,
@@ -260,11 +287,39 @@ class Solution(google.protobuf.message.Message):
         value: builtins.float = ...,
         tolerance: builtins.float = ...,
         notes: collections.abc.Iterable[builtins.str] | None = ...,
+        method: builtins.str = ...,
+        history: collections.abc.Iterable[global___Iteration] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["evaluation", b"evaluation", "q_table", b"q_table"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["evaluation", b"evaluation", "notes", b"notes", "q_table", b"q_table", "tolerance", b"tolerance", "value", b"value"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["evaluation", b"evaluation", "history", b"history", "method", b"method", "notes", b"notes", "q_table", b"q_table", "tolerance", b"tolerance", "value", b"value"]) -> None: ...
 
 global___Solution = Solution
+
+@typing.final
+class Iteration(google.protobuf.message.Message):
+    """One step of value iteration or policy iteration."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RESIDUAL_FIELD_NUMBER: builtins.int
+    CHANGED_ACTIONS_FIELD_NUMBER: builtins.int
+    START_VALUE_FIELD_NUMBER: builtins.int
+    residual: builtins.float
+    """The most that a backup over all the actions changed any value."""
+    changed_actions: builtins.int
+    """In how many states the greedy action changed."""
+    start_value: builtins.float
+    """The value at the start."""
+    def __init__(
+        self,
+        *,
+        residual: builtins.float = ...,
+        changed_actions: builtins.int = ...,
+        start_value: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["changed_actions", b"changed_actions", "residual", b"residual", "start_value", b"start_value"]) -> None: ...
+
+global___Iteration = Iteration
 
 @typing.final
 class RewardBound(google.protobuf.message.Message):

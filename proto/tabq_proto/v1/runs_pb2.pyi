@@ -160,6 +160,9 @@ class Run(google.protobuf.message.Message):
     FROM_RUN_FIELD_NUMBER: builtins.int
     CREATE_TIME_FIELD_NUMBER: builtins.int
     GAIN_MARGIN_FIELD_NUMBER: builtins.int
+    AVERAGE_REWARD_FIELD_NUMBER: builtins.int
+    SHORTFALL_FIELD_NUMBER: builtins.int
+    VALUE_ERROR_FIELD_NUMBER: builtins.int
     id: builtins.int
     """Counts up from 1, and is never reused."""
     experiment: builtins.int
@@ -206,6 +209,14 @@ class Run(google.protobuf.message.Message):
     """The run that this one continues."""
     gain_margin: builtins.float
     """On a log: half the 95% interval of total_reward less the world's logged_reward."""
+    average_reward: builtins.float
+    """The long-run reward a step. Present only where the world has no ending."""
+    shortfall: builtins.float
+    """For an optimal policy: how much more another could earn in total or, where nothing ends and
+    no step limit was set, on average. 0 unless it is over 1%; absent if it wasn't worked out.
+    """
+    value_error: builtins.float
+    """On a model: the largest error of a value on the policy's route, as a share of their scale."""
     @property
     def settings(self) -> tabq_proto.v1.settings_pb2.Settings:
         """All the settings that apply, resolved."""
@@ -242,9 +253,14 @@ class Run(google.protobuf.message.Message):
         from_run: builtins.int | None = ...,
         create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         gain_margin: builtins.float | None = ...,
+        average_reward: builtins.float | None = ...,
+        shortfall: builtins.float | None = ...,
+        value_error: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "create_time", b"create_time", "from_run", b"from_run", "gain_margin", b"gain_margin", "gap", b"gap", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "settings", b"settings", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "create_time", b"create_time", "episodes", b"episodes", "estimated", b"estimated", "experiment", b"experiment", "from_run", b"from_run", "gain_margin", b"gain_margin", "gap", b"gap", "id", b"id", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "seed", b"seed", "settings", b"settings", "status", b"status", "steps", b"steps", "stop_reason", b"stop_reason", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value", "verdict", b"verdict", "version", b"version", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_from_run", b"_from_run", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "_value_error", b"_value_error", "average_reward", b"average_reward", "create_time", b"create_time", "from_run", b"from_run", "gain_margin", b"gain_margin", "gap", b"gap", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "settings", b"settings", "shortfall", b"shortfall", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value", "value_error", b"value_error"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_from_run", b"_from_run", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_loops", b"_loops", "_margin", b"_margin", "_mean_steps", b"_mean_steps", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_total_reward", b"_total_reward", "_training_reward", b"_training_reward", "_value", b"_value", "_value_error", b"_value_error", "average_reward", b"average_reward", "create_time", b"create_time", "episodes", b"episodes", "estimated", b"estimated", "experiment", b"experiment", "from_run", b"from_run", "gain_margin", b"gain_margin", "gap", b"gap", "id", b"id", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "optimal", b"optimal", "seed", b"seed", "settings", b"settings", "shortfall", b"shortfall", "status", b"status", "steps", b"steps", "stop_reason", b"stop_reason", "success_rate", b"success_rate", "total_reward", b"total_reward", "training_reward", b"training_reward", "value", b"value", "value_error", b"value_error", "verdict", b"verdict", "version", b"version", "world", b"world"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_average_reward", b"_average_reward"]) -> typing.Literal["average_reward"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_from_run", b"_from_run"]) -> typing.Literal["from_run"] | None: ...
     @typing.overload
@@ -262,6 +278,8 @@ class Run(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_optimal", b"_optimal"]) -> typing.Literal["optimal"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_shortfall", b"_shortfall"]) -> typing.Literal["shortfall"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_success_rate", b"_success_rate"]) -> typing.Literal["success_rate"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_total_reward", b"_total_reward"]) -> typing.Literal["total_reward"] | None: ...
@@ -269,6 +287,8 @@ class Run(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_training_reward", b"_training_reward"]) -> typing.Literal["training_reward"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_value", b"_value"]) -> typing.Literal["value"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_value_error", b"_value_error"]) -> typing.Literal["value_error"] | None: ...
 
 global___Run = Run
 

@@ -943,6 +943,7 @@ class SolveRequest(google.protobuf.message.Message):
     DISCOUNT_FIELD_NUMBER: builtins.int
     TOLERANCE_FIELD_NUMBER: builtins.int
     OMIT_CELLS_FIELD_NUMBER: builtins.int
+    METHOD_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
     discount: builtins.float
@@ -951,6 +952,10 @@ class SolveRequest(google.protobuf.message.Message):
     """The most by which a value may be off: by default 1e-9 of a typical reward."""
     omit_cells: builtins.bool
     """Leave out a grid's state labels, which follow from its shape."""
+    method: builtins.str
+    """value_iteration or policy_iteration, for the textbook's form and its history.
+    By default the method is chosen to suit the world.
+    """
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """In place of world: one to use without storing it."""
@@ -963,9 +968,10 @@ class SolveRequest(google.protobuf.message.Message):
         discount: builtins.float | None = ...,
         tolerance: builtins.float | None = ...,
         omit_cells: builtins.bool = ...,
+        method: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_tolerance", b"_tolerance", "discount", b"discount", "spec", b"spec", "tolerance", b"tolerance"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_tolerance", b"_tolerance", "discount", b"discount", "omit_cells", b"omit_cells", "spec", b"spec", "tolerance", b"tolerance", "world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_tolerance", b"_tolerance", "discount", b"discount", "method", b"method", "omit_cells", b"omit_cells", "spec", b"spec", "tolerance", b"tolerance", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_discount", b"_discount"]) -> typing.Literal["discount"] | None: ...
     @typing.overload

@@ -40,6 +40,7 @@ class World(google.protobuf.message.Message):
     KIND_FIELD_NUMBER: builtins.int
     SIMULATOR_FIELD_NUMBER: builtins.int
     LOGGED_REWARD_FIELD_NUMBER: builtins.int
+    HORIZON_FIELD_NUMBER: builtins.int
     id: builtins.str
     """A digest of the content."""
     name: builtins.str
@@ -64,6 +65,8 @@ class World(google.protobuf.message.Message):
     """model, simulator or log."""
     logged_reward: builtins.float
     """For a log: the total reward that its own behaviour earns."""
+    horizon: builtins.int
+    """The deadline in steps, if the states tell the time; or else 0."""
     @property
     def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The actions' labels, in the order of a Q-table's columns."""
@@ -116,9 +119,10 @@ class World(google.protobuf.message.Message):
         kind: builtins.str = ...,
         simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
         logged_reward: builtins.float | None = ...,
+        horizon: builtins.int = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "logged_reward", b"logged_reward", "simulator", b"simulator", "suggested", b"suggested"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "notes", b"notes", "simulator", b"simulator", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "transition_count", b"transition_count"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "horizon", b"horizon", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "notes", b"notes", "simulator", b"simulator", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "transition_count", b"transition_count"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_logged_reward", b"_logged_reward"]) -> typing.Literal["logged_reward"] | None: ...
 
 global___World = World
@@ -189,6 +193,9 @@ class WorldSpec(google.protobuf.message.Message):
     COLUMNS_FIELD_NUMBER: builtins.int
     CAUTION_FIELD_NUMBER: builtins.int
     BOUNDS_FIELD_NUMBER: builtins.int
+    HORIZON_FIELD_NUMBER: builtins.int
+    START_WEIGHTS_FIELD_NUMBER: builtins.int
+    SIZE_FIELD_NUMBER: builtins.int
     name: builtins.str
     """A name to find it by. By default the preset's, or the file's without its ending."""
     preset: builtins.str
@@ -217,6 +224,10 @@ class WorldSpec(google.protobuf.message.Message):
     """In a grid, what the cliff pays: -100 by default."""
     caution: builtins.float
     """In a log, how much evidence a rare action needs: 1 by default; 0 takes it at face value."""
+    horizon: builtins.int
+    """A deadline in steps that the policy can see: each state is paired with the steps taken."""
+    size: builtins.int
+    """For the forest preset: how many ages it has."""
     @property
     def transitions(self) -> global___Transitions:
         """Transitions as columns of numbers."""
@@ -235,7 +246,7 @@ class WorldSpec(google.protobuf.message.Message):
 
     @property
     def start(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """A start state, or a cell as ROW,COLUMN. Several are equally likely."""
+        """A start state, or a cell as ROW,COLUMN. Several are equally likely unless weighted."""
 
     @property
     def goal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
@@ -264,6 +275,10 @@ class WorldSpec(google.protobuf.message.Message):
     @property
     def bounds(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """In a simulator, the low and the high of each real dimension in turn: by default found by tabq."""
+
+    @property
+    def start_weights(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """How likely each of the starts is, in proportion, such as 9,1."""
 
     def __init__(
         self,
@@ -294,9 +309,12 @@ class WorldSpec(google.protobuf.message.Message):
         columns: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         caution: builtins.float | None = ...,
         bounds: collections.abc.Iterable[builtins.float] | None = ...,
+        horizon: builtins.int | None = ...,
+        start_weights: collections.abc.Iterable[builtins.float] | None = ...,
+        size: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "caution", b"caution", "cliff_reward", b"cliff_reward", "file", b"file", "files", b"files", "frame", b"frame", "goal_reward", b"goal_reward", "grid", b"grid", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "simulator", b"simulator", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "bounds", b"bounds", "caution", b"caution", "cliff_reward", b"cliff_reward", "columns", b"columns", "endings", b"endings", "file", b"file", "file_name", b"file_name", "files", b"files", "frame", b"frame", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "simulator", b"simulator", "slip", b"slip", "source", b"source", "start", b"start", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_horizon", b"_horizon", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_size", b"_size", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "caution", b"caution", "cliff_reward", b"cliff_reward", "file", b"file", "files", b"files", "frame", b"frame", "goal_reward", b"goal_reward", "grid", b"grid", "horizon", b"horizon", "max_steps", b"max_steps", "pit_reward", b"pit_reward", "preset", b"preset", "simulator", b"simulator", "size", b"size", "slip", b"slip", "source", b"source", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_caution", b"_caution", "_cliff_reward", b"_cliff_reward", "_goal_reward", b"_goal_reward", "_horizon", b"_horizon", "_max_steps", b"_max_steps", "_pit_reward", b"_pit_reward", "_size", b"_size", "_slip", b"_slip", "_step_reward", b"_step_reward", "_wall_reward", b"_wall_reward", "bounds", b"bounds", "caution", b"caution", "cliff_reward", b"cliff_reward", "columns", b"columns", "endings", b"endings", "file", b"file", "file_name", b"file_name", "files", b"files", "frame", b"frame", "goal", b"goal", "goal_reward", b"goal_reward", "grid", b"grid", "horizon", b"horizon", "legend", b"legend", "legend_text", b"legend_text", "max_steps", b"max_steps", "name", b"name", "pit_reward", b"pit_reward", "preset", b"preset", "simulator", b"simulator", "size", b"size", "slip", b"slip", "source", b"source", "start", b"start", "start_weights", b"start_weights", "step_reward", b"step_reward", "table", b"table", "transitions", b"transitions", "wall_reward", b"wall_reward", "wind", b"wind"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_caution", b"_caution"]) -> typing.Literal["caution"] | None: ...
     @typing.overload
@@ -304,9 +322,13 @@ class WorldSpec(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_goal_reward", b"_goal_reward"]) -> typing.Literal["goal_reward"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_horizon", b"_horizon"]) -> typing.Literal["horizon"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_max_steps", b"_max_steps"]) -> typing.Literal["max_steps"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_pit_reward", b"_pit_reward"]) -> typing.Literal["pit_reward"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_size", b"_size"]) -> typing.Literal["size"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_slip", b"_slip"]) -> typing.Literal["slip"] | None: ...
     @typing.overload

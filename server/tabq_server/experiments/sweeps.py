@@ -12,7 +12,7 @@ from tabq_engine.simulators.hosted import MOST_VALUES
 from tabq_server import limits
 from tabq_server.experiments.defaults import defaults_for, resolve
 
-BUDGET = {"episodes", "steps", "until_optimal", "until_settled"}
+BUDGET = {"episodes", "steps", "until_optimal", "max_value_error", "until_settled"}
 _SNAPSHOT_OVERHEAD = 64  # bytes in the store, besides the table
 
 Alternatives = Mapping[str, Sequence[Value]]  # one or more values for each of some settings

@@ -1,10 +1,15 @@
-"""Results in words."""
+"""Results on a model in words."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Protocol, cast
 
-from tabq_engine.wording import counted
+from tabq_engine.scoring.aim import SHORTFALL
+from tabq_engine.scoring.score import Score
+from tabq_engine.training.judge import BUDGET
+from tabq_engine.wording import counted, values_off
 from tabq_server.store.schema import SUCCEEDED
+from tabq_server.worlds.world import Description
 
 ESTIMATED = "The world is estimated from samples, and so are these scores."
 _FAILURES = {
@@ -13,45 +18,98 @@ _FAILURES = {
 }
 
 
-def run_verdict(run: Any, settings: Mapping[str, Any], estimated: bool) -> str:
+class StoredRun(Protocol):
+    """A run's row, which has the fields of a Score too."""
+
+    status: str
+    stop_reason: str
+    steps: int
+    saw_reward: bool
+
+
+def run_verdict(run: StoredRun, settings: Mapping[str, object], world: Description) -> str:
+    """The verdict on a run's score, and what to try where training fell short."""
     if run.status != SUCCEEDED:
         return _FAILURES.get(run.stop_reason, f"{run.status.capitalize()}.")
-    words = [score_verdict(run, settings["discount"], estimated)]
-    if settings["until_optimal"] and not run.optimal:
-        words.append(f"Training stopped at its cap, after {run.steps:,} steps.")
-    if not run.saw_reward and not run.optimal:
+    score, discount = cast(Score, run), cast(float, settings["discount"])
+    words = [score_verdict(score, discount, world)]
+    if settings["until_optimal"] and run.stop_reason == BUDGET:
+        wanted = cast(float, settings.get("max_value_error", math.inf))
+        if not score.optimal or (score.value_error or 0) > wanted:
+            words.append(f"Training stopped at its cap, after {run.steps:,} steps.")
+    if not run.saw_reward and not score.optimal:
         words.append(
             "No reward was ever seen in training: try more episodes, a higher initial_q or "
             "exploring_starts."
         )
-    elif run.loops and run.value is not None and settings["discount"] == 1:
+    elif score.loops and score.value is not None and discount == 1:
         words.append("At discount 1 a free loop can tie with the best move: try a lower discount.")
-    elif run.optimal is False and not run.hides_goal:
+    elif score.optimal is False and not score.hides_goal:
         words.append("Try a larger budget, more runs, or more exploration.")
     return " ".join(words)
 
 
-def score_verdict(score: Any, discount: float, estimated: bool) -> str:
-    """For a Score, or a row with its fields."""
-    words = [_standing(score, discount)]
+def score_verdict(score: Score, discount: float, world: Description) -> str:
+    """How a policy stands. Of the world, it needs estimated, open_ended, horizon and max_steps."""
+    words = [_optimal(score, discount, world) if score.optimal else _not_optimal(score, discount)]
     if score.hides_goal:
         advice = ": check the rewards, or try a higher discount" if discount < 1 else ""
         words.append(f"At discount {discount:g} the goal is worth no more than looping{advice}.")
+    if warning := values_off(score.value_error):
+        words.append(warning)
     if score.margin is not None:
         words.append(f"The total reward is sampled, to ±{score.margin:.3g} (95%).")
-    if estimated:
+    if world["estimated"]:
         words.append(ESTIMATED)
     return " ".join(words)
 
 
-def _standing(score: Any, discount: float) -> str:
-    if score.optimal and score.mistake_count:
-        return (
-            f"Optimal from the start at discount {discount:g}. Away from its usual route, "
-            f"another action is better in {counted(score.mistake_count, 'state')}: see solve."
+def _optimal(score: Score, discount: float, world: Description) -> str:
+    verdict = f"Optimal {'from the start ' if score.mistake_count else ''}at discount {discount:g}"
+    if score.shortfall is None:
+        aim = "on average" if world["open_ended"] else "in total"
+        verdict += f"; whether another policy earns more {aim} wasn't worked out."
+    elif not score.shortfall:
+        verdict += "."
+    elif world["open_ended"]:
+        verdict += f", but not in the long run: {_better_average(score, score.shortfall)}."
+    else:
+        verdict += f", but not in total: {_better_total(score, score.shortfall, world)}."
+    if score.mistake_count:
+        verdict += (
+            " Away from its usual route, another action is better in "
+            f"{counted(score.mistake_count, 'state')}: see solve."
         )
-    if score.optimal:
-        return f"Optimal at discount {discount:g}."
+    return verdict
+
+
+def _better_total(score: Score, shortfall: float, world: Description) -> str:
+    most, ways = score.total_reward + shortfall, []
+    if score.better_discount is not None:
+        better = f"discount={score.better_discount:g} earns {score.better_reward:.8g}"
+        ways.append(f"the optimum at {better}")
+    if _is_clearly_more(most, score.better_reward):
+        clock = f"with horizon={world['max_steps']} a policy that watches the clock"
+        ways.append(f"{'solve' if world['horizon'] else clock} earns up to {most:.8g}")
+    return f"it earns {score.total_reward:.8g}, while {', and '.join(ways)}"
+
+
+def _better_average(score: Score, shortfall: float) -> str:
+    assert score.average_reward is not None
+    most, ways = score.average_reward + shortfall, []
+    if score.better_discount is not None:
+        better = f"discount={score.better_discount:g} averages {score.better_reward:.8g}"
+        ways.append(f"the optimum at {better}")
+    if _is_clearly_more(most, score.better_reward):
+        ways.append(f"a discount near enough to 1 averages up to {most:.8g}")
+    return f"it averages {score.average_reward:.8g} a step, while {', and '.join(ways)}"
+
+
+def _is_clearly_more(most: float, better: float | None) -> bool:
+    return better is None or most - better > SHORTFALL / 2 * abs(better)
+
+
+def _not_optimal(score: Score, discount: float) -> str:
     loops = "the policy loops for ever"
     if score.value is None:
         if score.loops:

@@ -8,7 +8,7 @@ from tabq_proto.dicts import to_dict
 from tabq_proto.spreadsheets import Spreadsheet
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import QTable
-from tabq_server.handlers import curves, policies, runs, summaries
+from tabq_server.handlers import curves, runs, solutions, summaries
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.chunks import merged
 from tabq_server.handlers.paging import LARGEST_PAGE_SIZE
@@ -49,7 +49,7 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> Spreadshee
 def solve(backend: Backend, request: calls.SolveRequest) -> Spreadsheet:
     """A world's optimal Q-table with its policy."""
     request.omit_cells = False
-    return _of_q_table(merged(policies.solve(backend, request)).q_table)
+    return _of_q_table(merged(solutions.solve(backend, request)).q_table)
 
 
 def _of_q_table(table: QTable) -> Spreadsheet:

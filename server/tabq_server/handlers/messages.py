@@ -70,7 +70,7 @@ def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
         elif world["kind"] == "simulator" and run.status == SUCCEEDED:
             message.verdict = played_verdict(run)
         else:
-            message.verdict = run_verdict(run, settings, shared.estimated)
+            message.verdict = run_verdict(run, settings, world)
         messages.append(message)
     return messages
 

@@ -1,4 +1,4 @@
-"""The calls that compute from a world's model: scores, the optimum and the bound."""
+"""Scoring a policy on a world's model."""
 
 import numpy as np
 
@@ -7,20 +7,15 @@ from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import Ints, greedy
 from tabq_engine.scoring.exact import FRESH_SEED
 from tabq_engine.scoring.paths import trace_path
-from tabq_engine.scoring.score import ten_digits
 from tabq_engine.settings import checked
-from tabq_engine.solving.solver import solve as solve_to_tolerance
 from tabq_proto.simulators import labelled_table
 from tabq_proto.v1 import service_pb2 as calls
-from tabq_proto.v1.policies_pb2 import Evaluation, RewardBound, Solution
-from tabq_server import limits
-from tabq_server.experiments.defaults.models import default_discount
+from tabq_proto.v1.policies_pb2 import Evaluation
 from tabq_server.experiments.verdicts import score_verdict
 from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import Backend, as_model, find_run, find_snapshot, optional
-from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.inputs import choices_of, policy_by_labels, policy_to_score
-from tabq_server.handlers.logs import log_evaluation, refuse_if_only_counted
+from tabq_server.handlers.logs import log_evaluation
 from tabq_server.store import runs
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld
@@ -82,52 +77,25 @@ def _evaluate_policy(
     usual_discount: float | None,
     is_own: bool = False,
 ) -> Evaluation:
-    discount = _discount(world, optional(request, "discount", usual_discount))
+    discount = discount_for(world, optional(request, "discount", usual_discount))
     if isinstance(world, LogWorld):
         return log_evaluation(world, policy, discount, is_own)
-    evaluation = _evaluation(world, policy, discount)
+    evaluation = evaluation_of(world, policy, discount)
     if request.find_mistakes and (optimum := world.environment.optimum(discount)):
         evaluation.mistakes.extend(optimum.states[optimum.mistakes(policy)].tolist())
     return evaluation
 
 
-def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
-    world = as_model(backend.load(request))
-    refuse_if_only_counted(world)
-    discount = _discount(world, optional(request, "discount"))
-    if not request.HasField("tolerance"):
-        solution = world.environment.solution(discount)
-    elif 0 < request.tolerance < np.inf:
-        solution = solve_to_tolerance(world.mdp, discount, request.tolerance, limits.SOLVER_WORK)
-    else:
-        raise InvalidInput(f"tolerance must be a number above 0, not {request.tolerance:g}")
-    chunks = q_table_chunks(
-        world.id, world.labels, solution.q, solution.policy, request.omit_cells, world.counts()
-    )
-    about = Solution(
-        evaluation=_evaluation(world, solution.policy, discount),
-        value=solution.value,
-        tolerance=solution.tolerance,
-        notes=world.notes,
-    )
-    return [about, *(Solution(q_table=chunk) for chunk in chunks)]
-
-
-def get_reward_bound(backend: Backend, request: calls.GetRewardBoundRequest) -> RewardBound:
-    world = as_model(backend.load(request))
-    if isinstance(world, LogWorld):
-        raise NotPossible("a log can't show the most that could be earned; see its logged_reward")
-    return RewardBound(total_reward=ten_digits(world.environment.reward_bound))
-
-
-def _discount(world: ModelWorld, given: float | None) -> float:
+def discount_for(world: ModelWorld, given: float | None) -> float:
+    """The one given, or else the one that training would use."""
     discount = world.suggested.get("discount") if given is None else given
     if discount is None:
-        return default_discount(world.environment)
+        return world.environment.best_discount
     return float(checked("discount", discount))
 
 
-def _evaluation(world: ModelWorld, policy: Ints, discount: float) -> Evaluation:
+def evaluation_of(world: ModelWorld, policy: Ints, discount: float) -> Evaluation:
+    """A policy's scores, verdict and path."""
     if isinstance(world, LogWorld):
         return log_evaluation(world, policy, discount)
     [score] = world.environment.score(policy[None], discount, FRESH_SEED)
@@ -136,7 +104,7 @@ def _evaluation(world: ModelWorld, policy: Ints, discount: float) -> Evaluation:
     return Evaluation(
         **{name: value for name, value in score._asdict().items() if name in _EVALUATION_FIELDS},
         estimated=world.estimated,
-        verdict=score_verdict(score, discount, world.estimated),
+        verdict=score_verdict(score, discount, world.describe_aim()),
         discount=discount,
         path=map(world.labels.state, path),
         loop=map(world.labels.state, loop),

@@ -68,16 +68,16 @@ def best_of(
 
 
 def _score_again(backend: Backend, connection: Connection, row: Row, run: Run) -> None:
-    model = as_model(backend.worlds.load(row.world_id)).environment
-    discount = run.settings.discount
+    world = as_model(backend.worlds.load(row.world_id))
+    model, discount = world.environment, run.settings.discount
     q = read_q_table(find_snapshot(connection, row, None).q, model.n_actions)
-    [score] = model.score(greedy(q)[None], discount, FRESH_SEED)
+    [score] = model.score_tables(q[None], discount, FRESH_SEED)
     fresh = Run(
         total_reward=score.total_reward,
         success_rate=score.success_rate,
         mean_steps=score.mean_steps,
         margin=score.margin,
-        verdict=score_verdict(score, discount, run.estimated),
+        verdict=score_verdict(score, discount, world.describe_aim()),
     )
     run.MergeFrom(fresh)
 
@@ -138,4 +138,7 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
     counts = world.counts() if world else None
     q = read_q_table(snapshot.q, len(labels.actions))
     policy = np.where(has_actions, greedy(q), -1)
-    return q_table_chunks(run.world_id, labels, q, policy, request.omit_cells, counts)
+    chunks = q_table_chunks(run.world_id, labels, q, policy, request.omit_cells, counts)
+    if snapshot.steps == run.steps and run.value_error is not None:
+        chunks[0].value_error = run.value_error
+    return chunks

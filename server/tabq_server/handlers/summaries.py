@@ -17,7 +17,7 @@ from tabq_server.experiments.verdicts import ESTIMATED
 from tabq_server.handlers.backend import Backend, find_experiment, optional, within
 from tabq_server.handlers.curves import max_points_of
 from tabq_server.handlers.messages import settings_message
-from tabq_server.handlers.policies import get_reward_bound
+from tabq_server.handlers.solutions import get_reward_bound
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import RUNNING, Row

@@ -7,13 +7,15 @@ from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.files import read_file, read_files
+from tabq_server.worlds.horizon import with_horizon
 from tabq_server.worlds.logs.building import log_world
 from tabq_server.worlds.logs.reading import Log, log_in
 from tabq_server.worlds.maps.building import map_world
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
-from tabq_server.worlds.presets import PRESETS, ExtraRules, preset_name
+from tabq_server.worlds.presets import PRESETS, SIZED_PRESETS, ExtraRules, preset_name
 from tabq_server.worlds.simulator_world import simulator_world
+from tabq_server.worlds.starts import check_start_weights
 from tabq_server.worlds.tables.building import table_world
 from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.frames import read_frame
@@ -42,12 +44,19 @@ def build_world(spec: WorldSpec) -> World:
         if spec.max_steps < 1:
             raise InvalidInput(f"max_steps must be at least 1, not {spec.max_steps}")
         limits.MAX_STEPS.check(spec.max_steps)
-    if not spec.HasField("preset"):
-        return _build(spec, ExtraRules())
+    check_start_weights(spec)
+    if spec.HasField("size") and spec.preset not in SIZED_PRESETS:
+        raise InvalidInput(f"size applies only to the preset {' or '.join(SIZED_PRESETS)}")
+    world = _preset_world(spec) if spec.HasField("preset") else _build(spec, ExtraRules())
+    return with_horizon(world, spec) if spec.HasField("horizon") else world
+
+
+def _preset_world(spec: WorldSpec) -> World:
     if not (name := preset_name(spec.preset)):
         raise _unknown_preset(spec)
     preset = PRESETS[name]
-    world = _build(_overridden(preset.spec(), spec), preset.extra_rules)
+    own_spec = SIZED_PRESETS[name](spec.size) if spec.HasField("size") else preset.spec()
+    world = _build(_overridden(own_spec, spec), preset.extra_rules)
     return replace(world, suggested=dict(preset.suggested))
 
 

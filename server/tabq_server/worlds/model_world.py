@@ -8,7 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from tabq_engine.environments.finite_model import FiniteModel
-from tabq_engine.mdp import CONTINUES, GOAL, Flags, Mdp, acting_states, is_deterministic
+from tabq_engine.mdp import (
+    CONTINUES,
+    GOAL,
+    Flags,
+    Mdp,
+    acting_states,
+    has_endings,
+    is_deterministic,
+)
 from tabq_server import limits
 from tabq_server.worlds.world import Description, Labels, World, digest
 
@@ -22,6 +30,7 @@ _STORED_TYPES = {
 }
 _STORED_AS_DIFFERENCES = ("first", "next_state")  # which repeat in a grid, and so compress
 _STARTS_NAMED = 100
+DEFAULT_MAX_STEPS = 1000  # unless a goal is far away
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +39,25 @@ class ModelWorld(World):
 
     mdp: Mdp
     estimated: bool = False
+    horizon: int = 0  # the number of steps, if the states tell the time
+    limit_is_given: bool = False  # set only where the step limit could pass for the default
 
     @cached_property
     def environment(self) -> FiniteModel:
-        return FiniteModel(self.mdp, limits.SOLVER_WORK)
+        return FiniteModel(self.mdp, limits.SOLVER_WORK, self.open_ended, self.horizon)
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether nothing ends and the user set no step limit, so that the aim is the average."""
+        has_default_limit = self.mdp.max_steps == DEFAULT_MAX_STEPS and not self.limit_is_given
+        return has_default_limit and not has_endings(self.mdp)
 
     @cached_property
     def id(self) -> str:
-        return digest(self.mdp, [*self.labels.to_lists(), self.estimated, self.suggested])
+        rest: list[object] = [*self.labels.to_lists(), self.estimated, self.suggested]
+        if self.horizon or self.limit_is_given:
+            rest += [self.horizon, self.limit_is_given]
+        return digest(self.mdp, rest)
 
     @property
     def size(self) -> int:
@@ -51,16 +71,28 @@ class ModelWorld(World):
         goals = np.unique(mdp.next_state[mdp.ending == GOAL])
         other_endings = np.setdiff1d(mdp.next_state[mdp.ending != CONTINUES], goals)
         goal_count = max(len(goals), "".join(self.labels.grid).count("G"))  # also out of reach
-        return super().describe() | {
-            "state_count": mdp.n_states,
-            "transition_count": len(mdp.reward),
-            "starts": [self.labels.state(state) for state in starts[:_STARTS_NAMED].tolist()],
-            "start_count": len(starts),
-            "ending_count": len(other_endings) + goal_count,
-            "goal_count": goal_count,
-            "has_goals": mdp.has_goals,
-            "max_steps": mdp.max_steps,
-            "deterministic": is_deterministic(mdp),
+        return (
+            super().describe()
+            | self.describe_aim()
+            | {
+                "state_count": mdp.n_states,
+                "transition_count": len(mdp.reward),
+                "starts": [self.labels.state(state) for state in starts[:_STARTS_NAMED].tolist()],
+                "start_count": len(starts),
+                "ending_count": len(other_endings) + goal_count,
+                "goal_count": goal_count,
+                "has_goals": mdp.has_goals,
+                "deterministic": is_deterministic(mdp),
+                "limit_is_given": self.limit_is_given,
+            }
+        )
+
+    def describe_aim(self) -> Description:
+        """The part of the description that a verdict needs, which is quick to make."""
+        return {
+            "max_steps": self.mdp.max_steps,
+            "horizon": self.horizon,
+            "open_ended": self.open_ended,
             "estimated": self.estimated,
         }
 
@@ -89,5 +121,12 @@ class ModelWorld(World):
             max_steps=description["max_steps"],
             **columns,
         )
-        suggested, notes = description["suggested"], description["notes"]
-        return cls(labels, mdp, description["estimated"], suggested=suggested, notes=notes)
+        return cls(
+            labels,
+            mdp,
+            estimated=description["estimated"],
+            horizon=description["horizon"],
+            limit_is_given=description["limit_is_given"],
+            suggested=description["suggested"],
+            notes=description["notes"],
+        )

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from tabq_engine.errors import InvalidInput
 from tabq_engine.simulators.control import GYMNASIUM_IDS
 from tabq_proto.v1.worlds_pb2 import Transitions, WorldSpec
+from tabq_server import limits
 from tabq_server.worlds.blackjack import blackjack
 from tabq_server.worlds.simulator_world import built_in_spec
 
@@ -67,16 +69,20 @@ def _gambler() -> WorldSpec:
     return WorldSpec(transitions=transitions, start=["50"], goal=[str(target)], endings=["0"])
 
 
-def _forest() -> WorldSpec:
+def _forest(ages: int = 3) -> WorldSpec:
+    if ages < 2:
+        raise InvalidInput(f"a forest's size is its number of ages, at least 2, not {ages}")
+    limits.STATES.check(ages)
     wait, cut = 0, 1
-    fire, oldest = 0.1, 2
+    fire, oldest = 0.1, ages - 1
     rows = []
     for age in range(oldest + 1):
         wildlife = 4.0 if age == oldest else 0.0
+        timber = 2.0 if age == oldest else float(age > 0)
         rows += [
             (age, wait, min(age + 1, oldest), 1 - fire, wildlife),
             (age, wait, 0, fire, wildlife),
-            (age, cut, 0, 1.0, float(age)),
+            (age, cut, 0, 1.0, timber),
         ]
     return WorldSpec(transitions=_transitions(range(oldest + 1), ["wait", "cut"], rows))
 
@@ -155,7 +161,7 @@ PRESETS = {
         {"discount": 1.0},
     ),
     "forest": Preset(
-        "Forest management: wait and risk a fire, or cut (the MDP toolbox)",
+        "Forest management: wait and risk a fire, or cut; takes a size (the MDP toolbox)",
         _forest,
         {"discount": 0.9},
     ),
@@ -214,6 +220,7 @@ PRESETS = {
         },
     ),
 }
+SIZED_PRESETS = {"forest": _forest}
 
 
 def preset_name(name: str) -> str | None:

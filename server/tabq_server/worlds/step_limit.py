@@ -6,15 +6,14 @@ from typing import TypeVar
 import numpy as np
 
 from tabq_engine.graph import NEVER, reachable, steps_to_ending
-from tabq_engine.mdp import GOAL, Flags, Ints, Mdp, outcome_counts
+from tabq_engine.mdp import GOAL, Flags, Ints, Mdp, has_endings, outcome_counts
 from tabq_engine.wording import counted, listed, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.worlds.model_world import ModelWorld
+from tabq_server.worlds.model_world import DEFAULT_MAX_STEPS, ModelWorld
 
 _World = TypeVar("_World", bound=ModelWorld)
 
-_LEAST_DEFAULT = 1000
 _TIMES_THE_DISTANCE = 10
 
 
@@ -22,10 +21,12 @@ def with_step_limit(world: _World, goals: Flags, spec: WorldSpec) -> _World:
     """The world with its max_steps, and with notes on goals that are out of reach."""
     mdp = world.mdp
     if not mdp.has_goals:
-        return replace(world, mdp=mdp._replace(max_steps=spec.max_steps or _LEAST_DEFAULT))
+        limit_is_given = spec.max_steps == DEFAULT_MAX_STEPS and not has_endings(mdp)
+        mdp = mdp._replace(max_steps=spec.max_steps or DEFAULT_MAX_STEPS)
+        return replace(world, mdp=mdp, limit_is_given=limit_is_given)
     distances = steps_to_ending(mdp, GOAL)[mdp.start > 0]  # from each start to its nearest goal
     farthest = int(distances[distances != NEVER].max(initial=0))
-    default = min(max(_LEAST_DEFAULT, _TIMES_THE_DISTANCE * farthest), limits.MAX_STEPS.most)
+    default = min(max(DEFAULT_MAX_STEPS, _TIMES_THE_DISTANCE * farthest), limits.MAX_STEPS.most)
     world = replace(world, mdp=mdp._replace(max_steps=spec.max_steps or default))
     return replace(world, notes=world.notes + _unreachable_notes(world, goals, distances))
 

@@ -5,26 +5,9 @@ from tabq_engine.settings import Choices, Settings
 from tabq_server.experiments.defaults.common import Defaults
 
 _LONGEST_HORIZON = 1000
-_MOST_NINES = 6
-
-
-def default_discount(model: FiniteModel) -> float:
-    """1 for a shortest-path problem, and otherwise high enough that the farthest goal counts.
-
-    Where moves are random, 1 would let the rarest of loops make a policy's value infinite.
-    """
-    rewards = model.reward_range
-    every_step_costs = rewards.best_step < 0
-    if every_step_costs and model.deterministic and model.surely_ends:
-        return 1.0
-    nines = max(2, len(str(model.route_length)))
-    # Where some steps cost more than others, idling on a cheap one may beat the walk to the goal.
-    while every_step_costs and nines < _MOST_NINES and rewards.worst_step < rewards.best_step:
-        optimum = model.optimum(1 - 10.0**-nines)
-        if not (optimum and optimum.hides_goal):
-            break
-        nines += 1
-    return 1 - 10.0**-nines
+_VALUE_ERROR = 0.01
+_FAR_SIGHTED_VISITS = 300.0
+_EXPLORATION = {"epsilon", "epsilon_decay", "exploration"}
 
 
 class ModelDefaults(Defaults):
@@ -33,22 +16,40 @@ class ModelDefaults(Defaults):
         self._model = model
 
     def discount(self, _: Settings) -> float:
-        return default_discount(self._model)
+        return self._model.best_discount
 
     def initial_q(self, settings: Settings) -> float:
         """As much as any policy could earn, so that every action gets tried.
 
         With the user's own step size and budget, such optimism may never wear off: then it is 0.
+        A far-sighted run can't afford more optimism than the highest value that any state has.
         """
         if "learning_rate" in self.chosen and self.has_budget:
             return 0.0
+        optimum = self._is_far_sighted(settings) and self._model.optimum(settings.discount)
+        if optimum:
+            return float(f"{optimum.values[optimum.states].max():.4g}")
         rewards, discount = self._model.reward_range, settings.discount
         each_step, at_the_end = max(0.0, rewards.best_step), max(0.0, rewards.best_ending)
         steps = 1 / (1 - discount) if discount < 1 else self._horizon(settings)
         return float(f"{each_step * steps + at_the_end:.12g}")
 
     def until_optimal(self, _: Settings) -> bool:
-        return not self.has_budget
+        return not self.has_budget or "max_value_error" in self.chosen
+
+    def max_value_error(self, settings: Settings) -> float | None:
+        """People read values as money, so they have to be right too, where they can come to be.
+
+        The user's own step size leaves noise in them, and the user's own exploration leaves its
+        cost in those of an on-policy learner. With `until_optimal` the user has said when to stop.
+        """
+        stops_by_default = settings.until_optimal and "until_optimal" not in self.chosen
+        if not stops_by_default or self._model.kind != "model":
+            return None
+        stays_noisy = "learning_rate" in self.chosen and not self._is_noiseless(settings)
+        if stays_noisy or (settings.learner.on_policy and self.chosen.keys() & _EXPLORATION):
+            return None
+        return _VALUE_ERROR
 
     def steps(self, settings: Settings) -> int | None:
         """With no budget: a cap if the run stops when optimal, or else a modest fixed number."""
@@ -62,18 +63,39 @@ class ModelDefaults(Defaults):
 
     def learning_rate_decay(self, settings: Settings) -> str:
         """A step size of 1 is right where targets hold no noise; otherwise they are averaged."""
-        noiseless = self._model.deterministic and not settings.learner.noisy_targets
-        return "constant" if noiseless or "learning_rate" in self.chosen else "visits"
+        is_constant = self._is_noiseless(settings) or "learning_rate" in self.chosen
+        return "constant" if is_constant else "visits"
 
-    def epsilon(self, _: Settings) -> float:
+    def exploring_starts(self, _: Settings) -> bool:
+        """Where nothing ends, a random action may keep undoing slow changes, such as wear."""
+        is_left_to_us = not self.chosen.keys() & _EXPLORATION
+        return is_left_to_us and self._model.open_ended and not self._model.deterministic
+
+    def epsilon(self, settings: Settings) -> float:
         """Where no slip does it, wandering is what carries values back along a long path."""
-        return 0.5 if self._model.deterministic else 0.3
+        if self._model.deterministic:
+            return 0.5
+        return 0.1 if self._is_far_sighted(settings) else 0.3
 
     def decay_visits(self, settings: Settings) -> float:
-        return float(round(self._horizon(settings)))
+        starts_level = self._is_far_sighted(settings) and "initial_q" not in self.chosen
+        return _FAR_SIGHTED_VISITS if starts_level else float(round(self._horizon(settings)))
+
+    def _is_far_sighted(self, settings: Settings) -> bool:
+        """Where nothing ends and the discount is near 1, all values share one large level.
+
+        Learning hardly moves that level, and large steps bias it upward. So it has to start near
+        the truth, and the steps have to shrink early.
+        """
+        return self._model.open_ended and 0.99 < settings.discount < 1
+
+    def _is_noiseless(self, settings: Settings) -> bool:
+        return self._model.deterministic and not settings.learner.noisy_targets
 
     def _horizon(self, settings: Settings) -> float:
         """About how many steps ahead a value looks."""
+        if settings.discount == 1 and self._model.horizon:
+            return min(self._model.horizon, _LONGEST_HORIZON)
         if settings.discount == 1:
             return min(max(2 * self._model.route_length, 100), _LONGEST_HORIZON)
         return min(1 / (1 - settings.discount), _LONGEST_HORIZON)

@@ -24,15 +24,17 @@ export const totalReward = (score) => [
 ];
 
 /** @param {tabq.Run} run */
-export function resultBadge({ status, optimal, loops }) {
+export function resultBadge({ status, optimal, shortfall, loops }) {
   if (status !== "succeeded") return badge(status);
-  if (optimal) return badge("optimal");
+  if (optimal)
+    return shortfall === 0 ? badge("optimal") : badge("optimal at its discount", "neutral");
   if (loops) return badge("loops");
   return optimal === false && badge("not optimal", "neutral");
 }
 
 /** @param {Scores} score */
-export const verdict = (score) => h(score.optimal ? "p.verdict.good" : "p.verdict", score.verdict);
+export const verdict = (score) =>
+  h(score.shortfall === 0 ? "p.verdict.good" : "p.verdict", score.verdict);
 
 /** @param {Scores} score */
 export const scoreStats = (score) =>
@@ -40,6 +42,7 @@ export const scoreStats = (score) =>
     "dl.stats",
     stat("Total reward", totalReward(score)),
     score.success_rate !== undefined && stat("Reaches a goal", percent(score.success_rate)),
+    score.average_reward !== undefined && stat("Average reward", number(score.average_reward)),
     stat("Mean steps", number(score.mean_steps, 4)),
     score.gap !== undefined && stat("Gap to the optimum", number(score.gap, 3)),
   );

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tabq_engine import mdp as codes
 from tabq_engine.errors import InvalidInput
 from tabq_engine.graph import route_length
-from tabq_engine.mdp import Floats, Ints, Mdp
+from tabq_engine.mdp import Floats, Mdp
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.maps.moves import HEADINGS, Moves, moves_on
@@ -21,11 +21,13 @@ from tabq_server.worlds.maps.terrain import (
     PIT_REWARD,
     START,
     Terrain,
+    cell_numbers,
     terrain_of,
 )
 from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
 from tabq_server.worlds.presets import ExtraRules
+from tabq_server.worlds.starts import start_weights
 from tabq_server.worlds.step_limit import with_step_limit
 from tabq_server.worlds.world import Labels
 
@@ -43,7 +45,10 @@ def map_world(drawn: Map, spec: WorldSpec, rules: ExtraRules) -> ModelWorld:
         moves.reward[jump.source] = jump.reward
 
     start = (terrain.kind == START).ravel().astype(np.float64)
-    mdp = to_mdp(_outcomes(terrain, moves, chances), len(HEADINGS), start, GOAL in terrain.kind)
+    if spec.start:
+        start = start_weights(spec, cell_numbers(terrain, "start", spec.start), len(start))
+    outcomes = _outcomes(terrain, moves, chances, start)
+    mdp = to_mdp(outcomes, len(HEADINGS), start, GOAL in terrain.kind)
     notes = drawn.notes + _lower_pit_reward(mdp, terrain, spec.slip)
     if not mdp.has_goals and mdp.reward.max() <= 0:
         notes.append("the map has no goal; mark one, or give the goal option as ROW,COLUMN")
@@ -61,16 +66,15 @@ def _heading_chances(slip: float) -> Floats:
     return np.select([ahead, sideways], [1 - slip, slip / 2], 0.0)
 
 
-def _outcomes(terrain: Terrain, moves: Moves, chances: Floats) -> Outcomes:
+def _outcomes(terrain: Terrain, moves: Moves, chances: Floats, start: Floats) -> Outcomes:
     kind = terrain.kind.ravel()
     cells = np.flatnonzero(terrain.walkable()).astype(np.int32)
-    starts = np.flatnonzero(kind == START).astype(np.int32)
     action, heading = np.argwhere(chances).T.astype(np.int32)  # each way that a step can go
     ending = np.select([kind == GOAL, kind == PIT], [codes.GOAL, codes.ENDS]).astype(np.uint8)
 
     falls_by_heading = (kind == CLIFF)[moves.target[cells]].sum(axis=0)
     falls = int(falls_by_heading[heading].sum())
-    most_outcomes = len(cells) * len(heading) + falls * (len(starts) - 1)
+    most_outcomes = len(cells) * len(heading) + falls * (int(np.count_nonzero(start)) - 1)
     limits.TRANSITIONS.check(most_outcomes, "use a smaller map or fewer starts")
 
     # Filling one array for each column, batch by batch, takes half the memory of joining batches.
@@ -85,20 +89,22 @@ def _outcomes(terrain: Terrain, moves: Moves, chances: Floats) -> Outcomes:
             reward=moves.reward[batch].take(heading, axis=1).ravel(),
             ending=ending.take(target),
         )
-        outcomes = merged(_falls_to_starts(outcomes, kind, starts) if falls else outcomes)
+        outcomes = merged(_falls_to_starts(outcomes, kind, start) if falls else outcomes)
         for column, values in zip(columns, outcomes, strict=True):
             column[filled : filled + len(outcomes.pair)] = values
         filled += len(outcomes.pair)
     return Outcomes._make(column[:filled] for column in columns)
 
 
-def _falls_to_starts(outcomes: Outcomes, kind: NDArray[np.uint8], starts: Ints) -> Outcomes:
-    """Each fall from the cliff becomes one outcome for each start."""
+def _falls_to_starts(outcomes: Outcomes, kind: NDArray[np.uint8], start: Floats) -> Outcomes:
+    """Each fall from the cliff becomes one outcome for each start, by its weight."""
+    starts = np.flatnonzero(start)
     copies = np.where(kind[outcomes.next_state] == CLIFF, len(starts), 1)
     copied = outcomes.take(np.repeat(np.arange(len(copies)), copies))
     fell = kind[copied.next_state] == CLIFF
     copied.next_state[fell] = np.tile(starts, fell.sum() // len(starts))
-    copied.probability[fell] /= len(starts)
+    copied.probability[fell] *= start[copied.next_state[fell]]
+    copied.probability[fell] /= start.sum()
     return copied
 
 

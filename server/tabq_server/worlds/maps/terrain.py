@@ -136,8 +136,17 @@ def _apply_cell_options(terrain: Terrain, spec: WorldSpec, rewards: dict[int, fl
 def _cells(
     terrain: Terrain, option: str, texts: Sequence[str], refused: tuple[int, ...] = (WALL,)
 ) -> Flags:
+    chosen = np.zeros(terrain.kind.shape, np.bool_)
+    chosen.flat[cell_numbers(terrain, option, texts, refused)] = True
+    return chosen
+
+
+def cell_numbers(
+    terrain: Terrain, option: str, texts: Sequence[str], refused: tuple[int, ...] = ()
+) -> list[int]:
+    """The states that an option names, in its order."""
     height, width = terrain.kind.shape
-    chosen = np.zeros((height, width), np.bool_)
+    numbers = []
     for text in texts:
         if not (match := _CELL.fullmatch(text)):
             raise InvalidInput(f"{option}: a cell is ROW,COLUMN, such as 3,4, not {quoted(text)}")
@@ -152,5 +161,5 @@ def _cells(
                 f"{option}: ({row},{column}) is a {_NAMES[kind]}; choose an open cell, "
                 "as ROW,COLUMN counted from 0 at the top left"
             )
-        chosen[row, column] = True
-    return chosen
+        numbers.append(row * width + column)
+    return numbers

@@ -10,6 +10,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
+from tabq_server.worlds.starts import start_weights
 from tabq_server.worlds.tables.transitions import Transitions
 
 _MOST_SUGGESTIONS = 20_000  # labels searched for a near miss, which is slow
@@ -34,7 +35,9 @@ def ending_codes(
 
 def given_start(rows: Transitions, spec: WorldSpec) -> Floats | None:
     """Each state's weight as a start, if the options say."""
-    return states_named(rows, "start", spec.start).astype(np.float64) if spec.start else None
+    if not spec.start:
+        return None
+    return start_weights(spec, _numbers_of(rows, "start", spec.start), len(rows.states))
 
 
 def check_start(rows: Transitions, start: Floats, acting: Flags, endings: Flags) -> None:
@@ -49,6 +52,12 @@ def check_start(rows: Transitions, start: Floats, acting: Flags, endings: Flags)
 
 def states_named(rows: Transitions, option: str, names: Sequence[str]) -> Flags:
     chosen = np.zeros(len(rows.states), np.bool_)
+    chosen[_numbers_of(rows, option, names)] = True
+    return chosen
+
+
+def _numbers_of(rows: Transitions, option: str, names: Sequence[str]) -> list[int]:
+    numbers = []
     exact = {label: state for state, label in enumerate(rows.states)} if names else {}
     unpunctuated = {}
     if not exact.keys() >= set(names):  # "3,4" and "(3, 4)" name the same state
@@ -60,8 +69,8 @@ def states_named(rows: Transitions, option: str, names: Sequence[str]) -> Flags:
                 f"{option}: there is no state {quoted(name)}"
                 + (nearest_label(name, rows.states) or f"; the first is {quoted(rows.states[0])}")
             )
-        chosen[state] = True
-    return chosen
+        numbers.append(state)
+    return numbers
 
 
 def nearest_label(name: str, labels: list[str]) -> str:

@@ -14,6 +14,11 @@ def upgrade() -> None:
     op.alter_column("checkpoints", "learner", new_column_name="arrays")
     op.alter_column("origins", "learner", new_column_name="arrays")
     op.add_column("settings", sa.Column("chosen", sa.Text()))
+    op.add_column("runs", sa.Column("average_reward", sa.Double()))
+    op.add_column("runs", sa.Column("value_error", sa.Double()))
+    op.add_column("runs", sa.Column("shortfall", sa.Double()))
+    op.add_column("runs", sa.Column("better_discount", sa.Double()))
+    op.add_column("runs", sa.Column("better_reward", sa.Double()))
     op.add_column("runs", sa.Column("ranking_reward", sa.Double()))
     op.add_column("runs", sa.Column("ranking_margin", sa.Double()))
     op.add_column("runs", sa.Column("gain_margin", sa.Double()))
@@ -33,6 +38,9 @@ def _give_worlds_a_kind() -> None:
     worlds = sa.table("worlds", sa.column("id"), sa.column("description"))
     for world_id, text in connection.execute(sa.select(worlds)).all():
         description = json.loads(text)
+        never_ends = not (description["has_goals"] or description["ending_count"])
+        open_ended = never_ends and description["max_steps"] == 1000
+        description |= {"horizon": 0, "limit_is_given": False, "open_ended": open_ended}
         is_log = any("estimated by counting" in note for note in description["notes"])
         if is_log:
             _mark_at_face_value(world_id)
