@@ -203,7 +203,8 @@ class Client:
         if isinstance(from_table, QTable) and (bins := from_table.bins):
             settings.setdefault("bins", bins)
         single, sweep = settings_and_sweep(settings)
-        fields = self._world_to_use(world, world_options)
+        carried_over = self._simulators.options_to_continue(world, from_run)
+        fields = self._world_to_use(world, {**carried_over, **(world_options or {})})
         own = self._simulators.to_train(world, fields, from_run, executor)
         request = {
             **({"world": own.id} if own and from_run is not None else fields),

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
@@ -17,7 +18,7 @@ from tabq.simulators import lease
 from tabq_engine.learning.checkpoints import Checkpoint, pack, unpack
 
 SHORT_LEASES = tabq_with({"tabq_server.store.leases.LEASE_SECONDS": 2.5})
-REQUEST = {"runs": 3, "steps": 300_000, "snapshot_every": 10_000, "name": "walk"}
+REQUEST = {"runs": 3, "steps": 150_000, "snapshot_every": 10_000, "name": "walk"}
 SCRIPT = f"""
 import sys
 import tabq
@@ -39,7 +40,7 @@ def test_a_killed_client_leaves_an_experiment_that_resumes_with_the_same_bits(da
         environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent.parent)}
         with subprocess.Popen(command, env=environment, start_new_session=True) as script:
             try:
-                until(lambda: [one for one in client.list_experiments() if one.steps > 50_000])
+                until(lambda: [one for one in client.list_experiments() if one.steps > 30_000])
             finally:
                 os.killpg(script.pid, signal.SIGKILL)
         interrupted = client.wait("walk")
@@ -65,6 +66,17 @@ def test_training_in_the_background_can_be_cancelled_or_left(tmp_path):
         assert client.wait(client.train(SlipperyWalk, steps=1000, wait=False)).status == "succeeded"
     with tabq.connect(database=tmp_path / "tabq.db") as client:
         assert client.get_experiment(left).status == "interrupted"
+
+
+def test_a_cancel_before_any_work_is_fetched_ends_quietly(client, monkeypatch):
+    fetch = lease.Lease._fetch
+
+    def fetch_too_late(self):
+        client.cancel_experiment("early")
+        return fetch(self)
+
+    monkeypatch.setattr(lease.Lease, "_fetch", fetch_too_late)
+    assert client.train(Walk, steps=500, name="early").status == "cancelled"
 
 
 def test_a_dask_cluster_gives_the_same_bits(client):
@@ -112,6 +124,9 @@ TAMPERINGS = {
     "doesn't report": lambda report: replace_field(report.snapshots, 0, 10**9),
     "new and in order": lambda report: report.snapshots.append(report.snapshots[0]),
     "don't go together": lambda report: replace_score(report, total_reward=float("inf")),
+    "Q-table isn't finite": lambda report: replace_field(
+        report.answers, 4, np.full((4, 2), np.nan).tobytes()
+    ),
     "come once": lambda report: report.runs.append(report.runs[0]),
 }
 

@@ -1,6 +1,7 @@
 """A user's own simulators, in real worker processes."""
 
 import dataclasses
+import enum
 import random
 
 import gymnasium as gym
@@ -171,20 +172,46 @@ def test_any_stored_policy_is_played_in_any_simulator(client):
     assert client.evaluate(walk, world=tabq.Transitions(rows)).total_reward == -6
 
 
-def test_an_edited_simulator_is_another_world(client):
-    def lock(prize):
-        def step(cell, action, rng):
-            return (cell + 1) * (action == cell % 5), prize * (cell == 40), cell == 40
+def test_an_object_that_is_changed_in_place_has_a_state_for_each_value(client):
+    class Pawn:
+        cell = 0
 
-        return tabq.Simulator(lambda rng: 0, step, range(5))
+        def __repr__(self):
+            return f"at {self.cell}"
 
-    def id_of(source):
-        return client.get_world(source, max_steps=50).id
+    def step(pawn, move, rng):
+        pawn.cell += move.value
+        return pawn, -1, pawn.cell == 3
 
-    assert id_of(lock(1)) == id_of(lock(1)) != id_of(lock(2)), "random play never sees the prize"
-    used = SlipperyWalk()
-    played(used, lambda _: 1, 3)
-    assert id_of(used) == id_of(SlipperyWalk) != id_of(Walk)
+    moves = list(enum.Enum("Move", {"STAY": 0, "GO": 1}))
+    table = client.get_q_table(
+        client.train(tabq.Simulator(lambda _: Pawn(), step, moves), steps=2000).best
+    )
+    assert table.states == ["at 0", "at 1", "at 2"]
+    assert table.policy(Pawn(), legal=moves) is moves[1]
+    with pytest.raises(tabq.InvalidInput, match="legal=actions"):
+        table.policy(Pawn())
+
+
+def test_a_mask_in_the_observation_is_obeyed_in_a_state_never_met(client):
+    class Masked(examples.Leap):
+        observation_space = gym.spaces.Dict(
+            {"cell": gym.spaces.Discrete(9), "action_mask": gym.spaces.MultiBinary(2)}
+        )
+
+        def seen(self):
+            return {"cell": self.cell, "action_mask": np.int8([1, self.cell == 1])}
+
+    best = client.train(Masked, steps=2000).best
+    assert best.total_reward == -2
+    assert client.get_q_table(best).policy({"cell": 7, "action_mask": [0, 1]}) == 1
+
+
+def test_declared_bounds_that_are_not_kept_hide_no_state(client):
+    class Understated(examples.BoxWalk):
+        observation_space = gym.spaces.Box(0, 1, (1,), int)
+
+    assert client.get_q_table(client.train(Understated, steps=2000).best).states == [0, 1, 2]
 
 
 def test_a_simulator_that_ignores_its_seed_is_learned_with_a_note(client):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tabq.simulators.observations import action_from_json, checked_numbers, name_of
+from tabq.simulators.observations import MASK, OPAQUE, action_from_json, checked_numbers, name_of
 from tabq.simulators.probing import check_mask
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats
@@ -37,7 +37,7 @@ class Observer:
         return States.from_labels(self.labels, self.axes) if is_listed else States(self.axes)
 
     def rows_of(self, observation: object) -> list[int]:
-        """None for a state that was never met, and several if its legal actions varied."""
+        """No row for a state that was never met, and several if its legal actions varied."""
         if not self.axes:
             return self._rows_by_label.get(name_of(observation), [])
         numbers = np.array(checked_numbers(observation, self.spec.observation_size), np.float64)
@@ -57,9 +57,12 @@ class Observer:
     ) -> Any:
         """The action that scoring would take, as the simulator's `step` takes it."""
         rows = self.rows_of(observation)
+        if mask is None and isinstance(observation, dict):
+            mask = observation.get(MASK)
+        given = {name_of(action): action for action in (() if actions is None else actions)}
         legal: Flags
         if actions is not None:
-            legal = np.isin(self.spec.actions[:], list(map(name_of, actions)))
+            legal = np.isin(self.spec.actions[:], list(given))
         elif mask is not None:
             check_mask(mask, q.shape[1])
             legal = np.asarray(mask, np.bool_)
@@ -69,7 +72,15 @@ class Observer:
         values = q[(alike or rows)[0]] if rows else np.zeros(0)
         if not legal.any():
             return None
-        value = self.spec.action_values[greedy_action(values, legal)]
+        chosen = greedy_action(values, legal)
+        name, value = self.spec.actions[chosen], self.spec.action_values[chosen]
+        if name in given:
+            return given[name]
+        if OPAQUE in value:
+            raise InvalidInput(
+                f"the action {name:.80} is an object of your own, which tabq can't make; "
+                "give the actions to choose from, as in policy(state, legal=actions)"
+            )
         return action_from_json(value, self.spec.action_dtype)
 
     @cached_property

@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 
 from tabq.simulators import spaces, wrappers
-from tabq.simulators.observations import name_of
+from tabq.simulators.observations import MASK, name_of
 from tabq.simulators.simulator import Simulator
 from tabq.simulators.spaces import Range
 from tabq_engine.errors import InvalidInput
 
 Step = tuple[Any, Any, bool, bool]  # the observation, the reward, terminated and truncated
-_MASK = "action_mask"
 
 
 class Adapter(ABC):
@@ -27,9 +26,8 @@ class Adapter(ABC):
 
     def reset(self, seed: int | None) -> Any:
         """An episode's first observation. With no seed, the generators go on where they were."""
-        if seed is not None:  # much code draws from the global generators
-            random.seed(seed)
-            np.random.seed(seed)  # noqa: NPY002
+        if seed is not None:
+            _seed_global_generators(seed)
         return self._reset(seed)
 
     @abstractmethod
@@ -58,7 +56,9 @@ def made(source: object) -> object:
         return wrappers.make(source)
     if not callable(source) or wrappers.is_environment(source):
         return source
-    simulator = source()
+    with global_generators_kept():
+        _seed_global_generators(0)  # so that a maze that is drawn at random is the same each time
+        simulator = source()
     if not (isinstance(simulator, Simulator) or wrappers.is_environment(simulator)):
         raise InvalidInput(
             f"the function must make an environment or a Simulator, not {simulator!r:.80}"
@@ -79,6 +79,12 @@ def global_generators_kept() -> Iterator[None]:
     finally:
         random.setstate(states[0])
         np.random.set_state(states[1])  # noqa: NPY002
+
+
+def _seed_global_generators(seed: int) -> None:
+    """Much code draws from these."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
 
 
 def as_python(function: Any) -> Any:
@@ -184,9 +190,9 @@ class _Environment(Adapter):
     def legal(self) -> Any:
         if self._action_masks:
             return self._action_masks()
-        if self._info and _MASK in self._info:
-            return self._info[_MASK]
-        return self._observation.get(_MASK) if isinstance(self._observation, dict) else None
+        if self._info and MASK in self._info:
+            return self._info[MASK]
+        return self._observation.get(MASK) if isinstance(self._observation, dict) else None
 
     def code(self) -> list[object]:
         return self._layers[self._layers.index(self._env) :]

@@ -27,7 +27,8 @@ def find_axes(
     if seen is None:
         return ()
     is_whole = (seen % 1 == 0).all(axis=0)
-    is_continuum = [len(np.unique(column)) > _FEW_VALUES for column in seen.T] & ~is_whole
+    value_counts = np.array([len(np.unique(column)) for column in seen.T])
+    is_continuum = (value_counts > _FEW_VALUES) & ~is_whole
     if declared is None and not (is_compiled or all_real or is_continuum.any()):
         return ()
 
@@ -35,7 +36,7 @@ def find_axes(
     endings = np.array([row for row in trace.endings if len(row) == size], float).reshape(-1, size)
     sines = {} if all_real else _angles(seen, np.flatnonzero(is_continuum).tolist())
     axes = []
-    for place, limits in enumerate(declared or [Range()] * size):
+    for place, limits in enumerate(map(_as_kept, declared or [Range()] * size, seen.T)):
         # A real number that random play never moved may well move later, unless it is a flag.
         has_moved = np.ptp(seen[:, place]) > 0 or limits[:2] == (0, 1) or declared is None
         if place in sines:
@@ -63,6 +64,13 @@ def _as_rows(trace: Trace, declared: list[Range] | None) -> Floats | None:
     if size > _MOST_NUMBERS:
         raise LimitExceeded(f"{size:,} is past the limit of {_MOST_NUMBERS:,} numbers in a state")
     return np.array(trace.observations, np.float64)
+
+
+def _as_kept(declared: Range, seen: Floats) -> Range:
+    """Without a bound that the simulator went past, which Gymnasium only warns about."""
+    low = declared.low if seen.min() >= declared.low else -math.inf
+    high = declared.high if seen.max() <= declared.high else math.inf
+    return Range(low, high, declared.whole)
 
 
 def _angles(seen: Floats, places: list[int]) -> dict[int, int]:

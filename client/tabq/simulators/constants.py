@@ -3,23 +3,29 @@
 Random play may never reach a goal, so a trace alone wouldn't show that its reward was edited.
 """
 
+import dis
 import inspect
+from argparse import Namespace
 from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import islice
 from numbers import Real
-from types import CodeType, FunctionType
-from typing import Any
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 
 import numpy as np
 
 from tabq.simulators.adapters import as_python
+from tabq.simulators.modules import is_users_file
 
 _LIBRARIES = ("abc", "builtins", "gym", "gymnasium", "numba", "numpy", "random", "scipy", "typing")
-_MOST_NUMBERS = 10_000  # of one array or collection
-_DEEPEST = 5
+_MOST_ITEMS = 10_000  # of one array or collection
+_MOST_NUMBERS = 200_000  # in all
+_DEEPEST = 8
 _NOT_RULES = {"__firstlineno__", "_np_random_seed", "metadata", "render"}
 
-
-Constants = set[tuple[str, str]]  # each number as text, after the way to it
+# Each number as text, after the path that leads to it: ("0/rewards/1 of 2", "-1.0").
+Constants = set[tuple[str, str]]
+Parts = Mapping[str, object]
 
 
 def constants_of(code: list[object]) -> Constants:
@@ -27,51 +33,102 @@ def constants_of(code: list[object]) -> Constants:
     found: Constants = set()
     seen: set[int] = set()
     for place, one in enumerate(code):
-        definition = one if inspect.isroutine(one) else type(one)
-        for name, value in {"": definition, **getattr(one, "__dict__", {})}.items():
-            if name not in _NOT_RULES:
-                found.update(_numbers(value, f"{place}.{name}", seen, 0))
+        parts = _parts(one) if inspect.isroutine(one) else _attributes(one)
+        found.update(islice(_numbers_in(parts, str(place), seen, 0), _MOST_NUMBERS))
     return found
 
 
-def _numbers(value: Any, way: str, seen: set[int], depth: int) -> Iterator[tuple[str, str]]:
-    value = as_python(getattr(value, "__func__", value))
-    if isinstance(value, Real):
-        yield way, repr(float(value))
-    elif id(value) not in seen and depth <= _DEEPEST:
-        if callable(value):
-            seen.add(id(value))
-        parts = _parts(value)
-        for place, part in enumerate(parts[:_MOST_NUMBERS]):
-            # With the length in the way, no part of a list that grows can pass for a constant.
-            yield from _numbers(part, f"{way}/{place}:{len(parts)}", seen, depth + 1)
+def _numbers_in(parts: Parts, path: str, seen: set[int], depth: int) -> Iterator[tuple[str, str]]:
+    for name, part in parts.items():
+        if name in _NOT_RULES:
+            continue
+        value = as_python(part.__func__ if inspect.ismethod(part) else part)
+        if isinstance(value, Real):
+            yield f"{path}/{name}", repr(float(value))
+        elif id(value) not in seen and depth < _DEEPEST:
+            if hasattr(value, "__dict__"):  # objects, classes and functions may refer to each other
+                seen.add(id(value))
+            yield from _numbers_in(_parts(value), f"{path}/{name}", seen, depth + 1)
 
 
-def _parts(value: object) -> list[object]:
-    if isinstance(value, np.ndarray):
-        return list(value.flat[:_MOST_NUMBERS])
-    if isinstance(value, Mapping):
-        return list(value.values())
-    if isinstance(value, tuple | list):
-        return list(value)
-    if isinstance(value, CodeType):
-        return list(value.co_consts)
-    if isinstance(value, FunctionType) and _is_the_users(value):
-        names = _names_in(value.__code__)
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        globals_used = [value.__globals__[name] for name in names if name in value.__globals__]
-        return [*value.__code__.co_consts, value.__defaults__, *cells, *globals_used]
-    if isinstance(value, type):
-        classes = filter(_is_the_users, value.__mro__)
-        members = (item for one in classes for item in sorted(vars(one).items()))
-        return [member for name, member in members if name not in _NOT_RULES]
-    return []
+def _parts(value: object) -> Parts:
+    match value:
+        case np.ndarray():
+            return _numbered(list(value.flat[:_MOST_ITEMS]))
+        case Mapping():
+            return _numbered(list(value.values()))
+        case tuple() | list():
+            return _numbered(list(value))
+        case set() | frozenset():
+            return _numbered(
+                sorted((one for one in value if isinstance(one, Real | tuple)), key=repr)
+            )
+        case CodeType():  # without its texts, so that a docstring or a message makes no difference
+            return _numbered([one for one in value.co_consts if not isinstance(one, str | None)])
+        case FunctionType() if _is_part_of_the_task(value):
+            return _parts_of_function(value)
+        case partial():
+            return {"function": value.func, "arguments": value.args, **value.keywords}
+        case property():
+            return {"getter": value.fget}
+        case staticmethod() | classmethod():
+            return {"function": value.__func__}
+        case type():
+            classes = filter(_is_part_of_the_task, reversed(value.__mro__))
+            return dict(item for one in classes for item in _members(one))
+    return _attributes(value) if _may_hold_rules(value) else {}
 
 
-def _names_in(code: CodeType) -> list[str]:
+def _may_hold_rules(one: object) -> bool:
+    """A configuration may, but a library's logger or window changes for reasons of its own."""
+    module = type(one).__module__
+    return (
+        isinstance(one, SimpleNamespace | Namespace)
+        or module == "__main__"
+        or is_users_file(module)
+    )
+
+
+def _numbered(items: list[object]) -> Parts:
+    """With the length in each name, no item of a list that grows can pass for a constant."""
+    return {f"{place} of {len(items)}": item for place, item in enumerate(items[:_MOST_ITEMS])}
+
+
+def _members(one: type) -> list[tuple[str, object]]:
+    return [
+        (f"{one.__name__}.{name}", member)
+        for name, member in vars(one).items()
+        if name not in _NOT_RULES
+    ]
+
+
+def _attributes(one: object) -> Parts:
+    return {"class": type(one), **getattr(one, "__dict__", {})}
+
+
+def _parts_of_function(function: FunctionType) -> Parts:
+    code, instructions = function.__code__, _instructions(function.__code__)
+    parts = {
+        "code": code,
+        "defaults": function.__defaults__,
+        "keyword defaults": function.__kwdefaults__,
+        "closure": [cell.cell_contents for cell in function.__closure__ or ()],
+    }
+    attributes = {one.argval for one in instructions if one.opname == "LOAD_ATTR"}
+    for name in sorted({one.argval for one in instructions if one.opname == "LOAD_GLOBAL"}):
+        value = parts[f"global {name}"] = function.__globals__.get(name)
+        if isinstance(value, ModuleType):  # as in `config.PRIZE`
+            used = attributes & vars(value).keys()
+            numbers = (one for one in sorted(used) if not callable(vars(value)[one]))
+            parts |= {f"{name}.{one}": vars(value)[one] for one in numbers}
+    return parts
+
+
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    """With those of the functions that are defined inside it."""
     inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-    return [*code.co_names, *(name for one in inner for name in _names_in(one))]
+    return [*dis.get_instructions(code), *(one for part in inner for one in _instructions(part))]
 
 
-def _is_the_users(definition: type | FunctionType) -> bool:
+def _is_part_of_the_task(definition: type | FunctionType) -> bool:
     return (definition.__module__ or "").partition(".")[0] not in _LIBRARIES

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from tabq.simulators.adapters import adapter_for, as_python, global_generators_kept
+from tabq.simulators.adapters import Adapter, adapter_for, as_python, global_generators_kept
 from tabq.simulators.axes import find_axes
 from tabq.simulators.constants import constants_of
 from tabq.simulators.observations import action_to_json, name_of
@@ -61,7 +61,20 @@ def describe(simulator: object, max_steps: int | None, bounds_given: int = 0) ->
         deterministic=trace.is_deterministic,
         digest=hashlib.sha256(repr(identity).encode()).hexdigest(),
         ignores_seed=ignores_seed,
+        trace_digest="" if ignores_seed else digests[-1],
     )
+
+
+def check_copy(adapter: Adapter, spec: SimulatorSpec) -> None:
+    """Raise unless a simulator does what the one that was described did."""
+    if spec.trace_digest:
+        digests = probe(adapter, spec.max_steps, _REPEATED_STEPS).digests
+        if digests[-1] != spec.trace_digest:
+            raise InvalidInput(
+                "a copy of the simulator doesn't do what the original did. If a function makes it, "
+                "that must make the same one each time; if it is an object that loses something "
+                "when pickled, give such a function; and if its file was edited, import it again"
+            )
 
 
 def _default_limit(trace: Trace) -> int:

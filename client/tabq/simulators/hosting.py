@@ -10,6 +10,7 @@ from tabq.simulators import workers
 from tabq.simulators.adapters import global_generators_kept
 from tabq.simulators.foreign import table_to_play
 from tabq.simulators.lease import Lease
+from tabq.simulators.modules import last_edit
 from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.learning.replay import Replay, replay
 from tabq_engine.simulators.built_in import BuiltIn
@@ -85,10 +86,12 @@ class Hosting:
 
         cores = self._cores or loky.cpu_count()
         # A worker keeps the modules that it has imported, however they are edited afterwards.
-        if self._pool is None or workers.last_edit() > self._pool_started:
+        if self._pool is None or last_edit() > self._pool_started:
             self._close_pool_if_idle()
             self._pool_started = time.time()
-            self._pool = loky.ProcessPoolExecutor(cores, timeout=_IDLE_SECONDS)
+            self._pool = loky.ProcessPoolExecutor(
+                cores, timeout=_IDLE_SECONDS, initializer=workers.ignore_ctrl_c
+            )
         return self._pool, cores
 
     def explain(self, world_id: str, request: dict[str, Any]) -> policies_pb2.Explanation:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tabq.connection import Connection
 from tabq.references import RunLike, run_id
 from tabq.results.q_tables import QTable
+from tabq.simulators.simulator import is_steppable
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_proto.v1.worlds_pb2 import World
@@ -71,6 +72,13 @@ class Simulators:
         if source is not None:
             self.recognise(world, source)
         return world if world.id in self._sources else None
+
+    def options_to_continue(self, source: object, from_run: RunLike | None) -> dict[str, int]:
+        """The step limit of a run's world, without which its simulator might never end."""
+        if from_run is None or not is_steppable(source):
+            return {}
+        world = self._call("GetWorld", world=self._call("GetRun", run=run_id(from_run)).world)
+        return {"max_steps": world.max_steps} if world.simulator.digest else {}
 
     def to_train(
         self, source: object, fields: Fields, from_run: RunLike | None, executor: object

@@ -36,12 +36,8 @@ class Lease(threading.Thread):
     ) -> None:
         super().__init__(name=f"tabq-lease-{experiment_id}", daemon=True)
         self.failure: BaseException | None = None
-        self._call, self._source, self._executor, self._slots = (
-            connection.call,
-            source,
-            executor,
-            slots,
-        )
+        self._call, self._source = connection.call, source
+        self._executor, self._slots = executor, slots
         self._key = {"experiment": str(experiment_id), "lease": token}
         self._stopping = threading.Event()
         self._waiting: deque[Batch] = deque()
@@ -59,10 +55,14 @@ class Lease(threading.Thread):
 
     def run(self) -> None:
         try:
-            if self._train() and self._race():
-                return
+            is_finished = self._train() and self._race()
         except BaseException as error:
-            self.failure = error
+            self.failure, is_finished = error, False
+        if not is_finished:
+            self._give_up()
+
+    def _give_up(self) -> None:
+        """Release the lease, so that the experiment shows as interrupted at once."""
         for future in self._running:
             future.cancel()
         with suppress(Error):
@@ -86,6 +86,8 @@ class Lease(threading.Thread):
 
     def _race(self) -> bool:
         contenders = [work.contender_of(one) for one in self._fetch().contenders]
+        if not contenders:  # it was cancelled or taken over, or no run succeeded
+            return False
         future = self._executor.submit(workers.run_race, self._parcel, contenders)
         while not wait([future], _HEARTBEAT_SECONDS).done:
             if not self._report(Report()) or self._stopping.is_set():
@@ -100,9 +102,8 @@ class Lease(threading.Thread):
             if not self._waiting:
                 return
             batch = self._waiting.popleft()
-            self._running[
-                self._executor.submit(workers.train, self._parcel, batch, SLICE_SECONDS)
-            ] = batch
+            future = self._executor.submit(workers.train, self._parcel, batch, SLICE_SECONDS)
+            self._running[future] = batch
 
     def _fetch(self, take_over: bool = False) -> work_pb2.Work:
         asked = {"after_run": self._last_run, "take_over": take_over, "version": version("tabq")}

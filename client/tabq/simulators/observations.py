@@ -10,6 +10,9 @@ import numpy as np
 from tabq.labels import label
 from tabq_engine.errors import InvalidInput
 
+OPAQUE = "python_object"
+MASK = "action_mask"  # its key in an observation or in `info`
+
 
 def flattened(observation: Any) -> list[float]:
     """Its numbers in order, and a dictionary's by key. Raises TypeError if it has anything else."""
@@ -54,10 +57,11 @@ def name_of(state: object) -> str:
 
 
 def action_to_json(action: object) -> str:
-    """What JSON can't hold is written as its name."""
+    """What JSON can't hold, such as a member of an Enum, is marked as opaque."""
 
     def simplified(value: object) -> object:
-        return value.tolist() if isinstance(value, np.ndarray | np.generic) else name_of(value)
+        is_numpys = isinstance(value, np.ndarray | np.generic)
+        return np.asarray(value).tolist() if is_numpys else {OPAQUE: name_of(value)}
 
     return json.dumps(action, default=simplified)
 

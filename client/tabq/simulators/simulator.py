@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.random import Generator
 
+from tabq.simulators.wrappers import is_environment
 from tabq_engine.errors import InvalidInput
 
 
@@ -45,3 +46,8 @@ class Simulator:
             raise InvalidInput(
                 "actions must be a list of one or more, or a function from a state to a list"
             )
+
+
+def is_steppable(source: object) -> bool:
+    """Whether it is a Simulator or an environment, or else may be a function that makes one."""
+    return isinstance(source, Simulator) or is_environment(source) or callable(source)

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Hashable
-from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -78,7 +78,7 @@ class PythonStepper(Stepper):
             name = name_of(state)
             digest = digest_of(name)
             self.names[digest] = name
-            with suppress(TypeError):
+            if _is_a_value(state):
                 self._digests[state] = digest
         self.observation[0], self.observation[1] = digest
 
@@ -94,3 +94,11 @@ class PythonStepper(Stepper):
         elif len(mask) != len(self.legal):
             check_mask(mask, len(self.legal))
         self.legal[:] = mask
+
+
+def _is_a_value(state: object) -> bool:
+    """Whether its hash follows its content. Any other object may be changed in place."""
+    try:
+        return hash(state) == hash(deepcopy(state))
+    except TypeError:
+        return False

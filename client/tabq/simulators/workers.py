@@ -1,22 +1,22 @@
 """What runs in a worker process, or on a Dask worker."""
 
-import sys
-import sysconfig
+import signal
 import threading
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from pathlib import Path
-from types import ModuleType
 from typing import NamedTuple
 
 import cloudpickle
 
 from tabq.simulators.adapters import adapter_for, made
+from tabq.simulators.describing import check_copy
+from tabq.simulators.modules import users_modules
 from tabq.simulators.observations import action_from_json, name_of
 from tabq.simulators.probing import probe
 from tabq.simulators.simulator import Simulator
 from tabq.simulators.steppers import PythonStepper
+from tabq.simulators.wrappers import register, registration_of
 from tabq_engine.errors import InvalidInput
 from tabq_engine.scoring.score import Score
 from tabq_engine.simulators.hosted import Hosted
@@ -25,7 +25,6 @@ from tabq_engine.training.race import Contender, race
 from tabq_proto.simulators import traits_of
 from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 
-_OUR_PACKAGES = "tabq", "tabq_engine", "tabq_proto", "tabq_server"
 _latest = threading.local()  # each thread's latest simulator, which may be slow to make
 
 
@@ -36,16 +35,24 @@ class Parcel(NamedTuple):
     spec: bytes
 
 
+def ignore_ctrl_c() -> None:
+    """A terminal sends it to the workers too, but only the client knows what it should stop."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 def pickled(source: object) -> bytes:
     """With the code of the user's own modules, which a worker may lack or have an old copy of."""
-    core = getattr(source, "unwrapped", source)
-    parts = [core, type(core), *(vars(source).values() if isinstance(source, Simulator) else ())]
-    names = {getattr(part, "__module__", "") for part in parts}
-    own = [module for module in _users_modules() if module.__name__ in names]
+    simulator = made(source)
+    core, registered = getattr(simulator, "unwrapped", simulator), registration_of(simulator)
+    if simulator is not source and hasattr(simulator, "close"):
+        simulator.close()
+    functions = vars(simulator).values() if isinstance(simulator, Simulator) else ()
+    names = {getattr(part, "__module__", "") for part in (source, type(core), *functions)}
+    own = [module for module in users_modules() if module.__name__ in names]
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(source))
+        return bytes(cloudpickle.dumps((source, registered)))
     except Exception as error:
         raise InvalidInput(
             f"the simulator can't be sent to a worker ({error}); give a function that makes it"
@@ -56,24 +63,12 @@ def pickled(source: object) -> bytes:
                 cloudpickle.unregister_pickle_by_value(module)
 
 
-def last_edit() -> float:
-    """When a module of the user's own, among those that are loaded, was last saved."""
-    paths = (Path(str(module.__file__)) for module in _users_modules())
-    return max((path.stat().st_mtime for path in paths if path.is_file()), default=0.0)
-
-
-def _users_modules() -> list[ModuleType]:
-    installed = tuple(sysconfig.get_path(kind) for kind in ("stdlib", "purelib", "platlib"))
-    found = []
-    for name, module in list(sys.modules.items()):
-        path = getattr(module, "__dict__", {}).get("__file__")
-        if path and not path.startswith(installed) and name.partition(".")[0] not in _OUR_PACKAGES:
-            found.append(module)
-    return found
-
-
 def opened(source: bytes, spec: SimulatorSpec) -> Hosted:
-    simulator = made(cloudpickle.loads(source))
+    unpickled, registered = cloudpickle.loads(source)
+    if registered:
+        register(registered)
+    simulator = made(unpickled)
+    check_copy(adapter_for(simulator), spec)
     adapter = adapter_for(simulator)
     if isinstance(simulator, Simulator) and not adapter.actions:
         adapter = adapter_for(_with_actions(simulator, spec))

@@ -1,7 +1,9 @@
 """What is wrapped around an environment of Gymnasium's or of gym's."""
 
+import sys
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from tabq_engine.errors import NotFound, NotPossible
@@ -40,6 +42,30 @@ def make(env_id: str) -> Env:
         missing = isinstance(error, gymnasium.error.DependencyNotInstalled | ImportError)
         reason = " ".join(str(error).split())
         raise (NotPossible if missing else NotFound)(f"can't make {env_id}: {reason}") from None
+
+
+def registration_of(env: Env) -> Any:
+    """The entry in Gymnasium's registry that made an environment, if the user put it there."""
+    gymnasium = sys.modules.get("gymnasium")
+    spec = getattr(getattr(env, "unwrapped", env), "spec", None)
+    entry = gymnasium and gymnasium.registry.get(getattr(spec, "id", None))
+    if not entry or str(entry.entry_point).startswith("gymnasium."):
+        return None
+    return replace(entry, entry_point=_creator(entry.entry_point))
+
+
+def _creator(entry_point: Any) -> Any:
+    """An object can be sent to a worker, whereas a name such as "__main__:Maze" means nothing."""
+    from gymnasium.envs.registration import load_env_creator
+
+    return load_env_creator(entry_point) if isinstance(entry_point, str) else entry_point
+
+
+def register(entry: Any) -> None:
+    """Put another process's entry in Gymnasium's registry."""
+    import gymnasium
+
+    gymnasium.registry[entry.id] = entry
 
 
 def layers(env: Env) -> Iterator[Env]:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Unpack, cast
 
 from tabq.labels import label
-from tabq.simulators.simulator import Simulator
-from tabq.simulators.wrappers import is_environment
+from tabq.simulators.simulator import Simulator, is_steppable
 from tabq.sources.arrays import Arrays
 from tabq.sources.files import files_spec
 from tabq.sources.frames import frame_message
@@ -84,7 +83,7 @@ def _take_whole(options: dict[str, object], name: str, least: int) -> int | None
 
 def _source_spec(source: object, sampling: Sampling, options: WorldSpec) -> WorldSpec:
     is_id = isinstance(source, str) and is_gymnasium_id(source) and not is_file(source)
-    if is_id or callable(source) or isinstance(source, Simulator) or is_environment(source):
+    if is_id or is_steppable(source):
         from tabq.sources.environments import steppable_spec  # which loads much of the engine
 
         return steppable_spec(source, sampling, options)

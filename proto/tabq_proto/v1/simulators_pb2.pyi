@@ -77,6 +77,7 @@ class SimulatorSpec(google.protobuf.message.Message):
     DIGEST_FIELD_NUMBER: builtins.int
     BUILT_IN_FIELD_NUMBER: builtins.int
     IGNORES_SEED_FIELD_NUMBER: builtins.int
+    TRACE_DIGEST_FIELD_NUMBER: builtins.int
     observation_size: builtins.int
     """How many numbers an observation has."""
     action_dtype: builtins.str
@@ -97,6 +98,10 @@ class SimulatorSpec(google.protobuf.message.Message):
     """For one that runs on the server: its preset's name."""
     ignores_seed: builtins.bool
     """Whether a seed fails to fix what it does, so that runs can't be repeated bit for bit."""
+    trace_digest: builtins.str
+    """For a user's own that follows its seed: a digest of a short trace, by which a worker checks
+    that its copy is the same.
+    """
     @property
     def axes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Axis]:
         """The dimensions of its tables. Empty where states are known by name."""
@@ -125,7 +130,8 @@ class SimulatorSpec(google.protobuf.message.Message):
         digest: builtins.str = ...,
         built_in: builtins.str = ...,
         ignores_seed: builtins.bool = ...,
+        trace_digest: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["action_dtype", b"action_dtype", "action_values", b"action_values", "actions", b"actions", "axes", b"axes", "built_in", b"built_in", "compiled", b"compiled", "deterministic", b"deterministic", "digest", b"digest", "ignores_seed", b"ignores_seed", "lists_states", b"lists_states", "max_steps", b"max_steps", "observation_size", b"observation_size", "random_reward", b"random_reward"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action_dtype", b"action_dtype", "action_values", b"action_values", "actions", b"actions", "axes", b"axes", "built_in", b"built_in", "compiled", b"compiled", "deterministic", b"deterministic", "digest", b"digest", "ignores_seed", b"ignores_seed", "lists_states", b"lists_states", "max_steps", b"max_steps", "observation_size", b"observation_size", "random_reward", b"random_reward", "trace_digest", b"trace_digest"]) -> None: ...
 
 global___SimulatorSpec = SimulatorSpec

@@ -11,7 +11,7 @@ from tabq_server.store.schema import SUCCEEDED, Row
 
 
 def contenders_in(connection: Connection, experiment: Row) -> list[Contender]:
-    """None until all its runs have ended."""
+    """It has none until all its runs have ended."""
     if experiment.succeeded_count + experiment.failed_count < experiment.run_count:
         return []
     succeeded = runs.Filter(experiment_id=experiment.id, status=SUCCEEDED)

@@ -150,7 +150,7 @@ def _check(simulator: SimulatorSpec) -> None:
         "a value in JSON for each action": _are_actions(simulator),
         "a step limit": simulator.max_steps > 0,
         "a finite random_reward": math.isfinite(simulator.random_reward),
-        "a digest": 0 < len(simulator.digest) <= 200,
+        "a digest": 0 < len(simulator.digest) <= 200 and len(simulator.trace_digest) <= 200,
         "axes, or else a listing of states that are named by two numbers": (
             bool(simulator.axes) or (simulator.lists_states and size == len(NAME_AXES))
         ),
