@@ -4,13 +4,12 @@ Random play may never reach a goal, so a trace alone wouldn't show that its rewa
 """
 
 import dis
-import inspect
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import islice
 from numbers import Real
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 
 import numpy as np
 
@@ -33,7 +32,7 @@ def constants_of(code: list[object]) -> Constants:
     found: Constants = set()
     seen: set[int] = set()
     for place, one in enumerate(code):
-        parts = _parts(one) if inspect.isroutine(one) else _attributes(one)
+        parts = {**_parts(one), **_attributes(one)}
         found.update(islice(_numbers_in(parts, str(place), seen, 0), _MOST_NUMBERS))
     return found
 
@@ -42,7 +41,7 @@ def _numbers_in(parts: Parts, path: str, seen: set[int], depth: int) -> Iterator
     for name, part in parts.items():
         if name in _NOT_RULES:
             continue
-        value = as_python(part.__func__ if inspect.ismethod(part) else part)
+        value = as_python(part)
         if isinstance(value, Real):
             yield f"{path}/{name}", repr(float(value))
         elif id(value) not in seen and depth < _DEEPEST:
@@ -67,6 +66,8 @@ def _parts(value: object) -> Parts:
             return _numbered([one for one in value.co_consts if not isinstance(one, str | None)])
         case FunctionType() if _is_part_of_the_task(value):
             return _parts_of_function(value)
+        case MethodType():
+            return {"function": value.__func__, "self": value.__self__}
         case partial():
             return {"function": value.func, "arguments": value.args, **value.keywords}
         case property():

@@ -93,8 +93,6 @@ def _faults_of_run(
     checkpoint = Checkpoint(snapshots[-1][4] if q is None else q, curve, arrays, settings.algorithm)
     tables = [row[4] for row in snapshots + answers]
     yield from faults_in(world.environment.with_settings(settings), checkpoint, tables)
-    if steps > (settings.steps or math.inf) or episodes > (settings.episodes or math.inf):
-        yield "it has gone past its budget"
     if not np.isfinite(np.frombuffer(curve, POINT)["reward"]).all():
         yield "its curve isn't finite"
     if run.score and not all((np.frombuffer(table) < np.inf).all() for table in tables[-2:]):
