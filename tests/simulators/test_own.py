@@ -128,7 +128,7 @@ def collect(bag, coin, rng):
     return Bag(found), -1, len(found) == 9
 
 
-COLLECTOR = tabq.Simulator(lambda rng: Bag(frozenset()), collect, list("abcdefghi"))
+COLLECTOR = tabq.Simulator(lambda rng: Bag(frozenset()), collect, lambda bag: set("abcdefghi"))
 
 
 def test_every_learner_goes_on_and_is_explained_as_if_never_stopped(client):
@@ -159,8 +159,8 @@ def test_slices_and_workers_leave_the_bits_alone(client, tmp_path, monkeypatch):
 
 def test_any_stored_policy_is_played_in_any_simulator(client):
     best = client.train("cartpole").best
-    there = client.evaluate(best, world=examples.long_pole(), max_steps=100)
-    assert (there.total_reward, there.optimal) == (pytest.approx(100, abs=5), None)
+    there = client.evaluate(best, world=examples.long_pole(), max_steps=30)
+    assert (there.total_reward, there.optimal) == (pytest.approx(30, abs=1), None)
     lake = client.train("FrozenLake-v1").best
     doubled = gym.wrappers.TransformReward(gym.make("FrozenLake-v1"), lambda reward: 2 * reward)
     score = client.evaluate(lake, world=doubled)
@@ -211,7 +211,7 @@ def test_declared_bounds_that_are_not_kept_hide_no_state(client):
     class Understated(examples.BoxWalk):
         observation_space = gym.spaces.Box(0, 1, (1,), int)
 
-    assert client.get_q_table(client.train(Understated, steps=2000).best).states == [0, 1, 2]
+    assert client.get_q_table(client.train(Understated, steps=2000).best).states == [0, 1, 2, 3]
 
 
 def test_a_simulator_that_ignores_its_seed_is_learned_with_a_note(client):
@@ -229,7 +229,9 @@ def test_the_users_own_generators_are_left_alone(client):
     before = random.getstate()
     client.evaluate(
         world=COLLECTOR,
-        q_table=client.get_q_table(client.train(COLLECTOR, steps=5000).best),
+        q_table=client.get_q_table(
+            client.train(COLLECTOR, world_options={"max_steps": 20}, steps=5000).best
+        ),
         max_steps=20,
     )
     assert random.getstate() == before

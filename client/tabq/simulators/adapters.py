@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tabq.simulators import spaces, wrappers
-from tabq.simulators.observations import MASK, name_of
+from tabq.simulators.observations import MASK, in_order, sort_key
 from tabq.simulators.simulator import Simulator
 from tabq.simulators.spaces import Range
 from tabq_engine.errors import InvalidInput
@@ -122,7 +122,7 @@ class _Functions(Adapter):
     def legal(self) -> list[bool] | None:
         if self._legal_in is None:
             return None
-        indices = [self._index_of(action) for action in self._legal_in(self._state)]
+        indices = [self._index_of(action) for action in in_order(self._legal_in(self._state))]
         legal = [False] * len(self.actions)
         for index in indices:
             legal[index] = True
@@ -135,10 +135,7 @@ class _Functions(Adapter):
         return self._indices[action]
 
     def sorted_actions(self) -> list[Any]:
-        def order(action: Any) -> tuple[float, str]:
-            return action if isinstance(action, int | float) else 0, name_of(action)
-
-        return sorted(self.actions, key=order) if self._finds_actions else self.actions
+        return sorted(self.actions, key=sort_key) if self._finds_actions else self.actions
 
     def code(self) -> list[object]:
         return [self._first_state, self._next_state, self._legal_in]

@@ -71,9 +71,10 @@ def check_copy(adapter: Adapter, spec: SimulatorSpec) -> None:
         digests = probe(adapter, spec.max_steps, _REPEATED_STEPS).digests
         if digests[-1] != spec.trace_digest:
             raise InvalidInput(
-                "a copy of the simulator doesn't do what the original did. If a function makes it, "
-                "that must make the same one each time; if it is an object that loses something "
-                "when pickled, give such a function; and if its file was edited, import it again"
+                "a worker's copy of the simulator doesn't do what the original did. A function "
+                "that makes it must make the same one each time, an object must survive pickling, "
+                "a set of texts must be sorted before it is used in order, and an edited file "
+                "must be imported again"
             )
 
 

@@ -1,7 +1,8 @@
 """A simulator's values as tabq holds them: observations as numbers or names, actions as JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import fields, is_dataclass
 from numbers import Real
 from typing import Any
 
@@ -49,11 +50,26 @@ def name_of(state: object) -> str:
         return f"({','.join(map(name_of, state))})"
     if isinstance(state, Mapping):
         return name_of({(key, name_of(value)) for key, value in state.items()})
+    if is_dataclass(state):  # whose repr may show a set, in an order that varies by process
+        parts = (
+            f"{one.name}={name_of(getattr(state, one.name))}" for one in fields(state) if one.repr
+        )
+        return f"{type(state).__name__}({','.join(parts)})"
     if type(state).__repr__ is object.__repr__:
         raise InvalidInput(
             f"a {type(state).__name__} has no __repr__ to name it by; make it a frozen dataclass"
         )
     return label(state)
+
+
+def in_order(actions: Iterable[Any]) -> Iterable[Any]:
+    """A set is sorted, since the order of one that holds text varies from process to process."""
+    return sorted(actions, key=sort_key) if isinstance(actions, Set) else actions
+
+
+def sort_key(action: object) -> tuple[float, str]:
+    """Numbers by size, and anything else by name."""
+    return action if isinstance(action, int | float) else 0, name_of(action)
 
 
 def action_to_json(action: object) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.random import Generator
 
+from tabq.simulators.observations import in_order
 from tabq.simulators.wrappers import is_environment
 from tabq_engine.errors import InvalidInput
 
@@ -41,7 +42,7 @@ class Simulator:
         if not (callable(self.reset) and callable(self.step)):
             raise InvalidInput("Simulator takes two functions, reset and step, and then actions")
         if isinstance(self.actions, Iterable) and not isinstance(self.actions, str):
-            object.__setattr__(self, "actions", list(self.actions))
+            object.__setattr__(self, "actions", list(in_order(self.actions)))
         if not (callable(self.actions) or (isinstance(self.actions, list) and self.actions)):
             raise InvalidInput(
                 "actions must be a list of one or more, or a function from a state to a list"
