@@ -87,5 +87,7 @@ def test_runs_of_the_first_version_are_explained_and_go_on_as_if_never_stopped(c
 )
 def test_learners_give_the_bits_that_the_first_version_gave(client, algorithm, total):
     settings = {"learning_rate": 0.3, "epsilon": 0.2, "discount": 0.9, "initial_q": "random"}
+    if algorithm == "double_q":
+        settings["random_ties"] = False
     run = client.train("russell-norvig", algorithm=algorithm, steps=5000, **settings).best
     assert math.fsum(client.get_q_table(run).values.flat) == total

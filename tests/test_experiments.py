@@ -8,11 +8,22 @@ from scipy import stats
 
 import tabq
 from mdps import random_transitions
+from tabq import cli
 from tabq_engine.learning.learners import LEARNERS
 from tabq_engine.scoring import exact as scoring
 from tabq_server.scheduling.executors import Threads
 
 WORLD = random_transitions(7)
+
+
+HEADINGS = {"UP": (-1, 0), "DOWN": (1, 0), "LEFT": (0, -1), "RIGHT": (0, 1)}
+
+
+def assert_works_out(formula, last_result):
+    for equation in formula.replace("×", "*").replace("−", "-").split(";"):
+        arithmetic, result = equation.rpartition(":")[2].split("=")
+        assert eval(arithmetic) == pytest.approx(float(result), abs=1e-3)
+    assert float(result) == pytest.approx(last_result, abs=1e-4)
 
 
 def bits(client, run):
@@ -66,6 +77,65 @@ def test_a_run_continues_with_other_settings_and_outlives_its_parent(client):
     assert len({bits(client, run) for run in more.runs}) == 4
 
 
+@pytest.mark.parametrize("budget", [{"steps": 50_000}, {"episodes": 50}], ids=str)
+def test_continuing_keeps_a_decay_where_it_was(client, budget):
+    decay = {"learning_rate": 0.5, "learning_rate_decay": "linear", "final_learning_rate": 0.011}
+    first = client.train("frozenlake", steps=5000, **decay).best
+    more = client.train(from_run=first, **budget).best
+    assert client.explain(more, first.episodes + 1).updates[0].learning_rate == pytest.approx(0.011)
+
+
+@pytest.mark.parametrize("n_steps", [2, 5, 30])
+def test_continuing_in_mid_episode_with_another_n(client, n_steps):
+    first = client.train("cliff", algorithm="n_step_sarsa", n_steps=8, steps=20).best
+    more = client.train(from_run=first, n_steps=n_steps, steps=100).best
+    assert client.explain(more).updates[-1].span == n_steps
+
+
+def test_a_decay_may_be_a_factor_for_each_episode(client):
+    run = client.train("cliff", epsilon=1, epsilon_decay=0.995, final_epsilon=0.05, episodes=9).best
+    assert client.train(from_run=run).best.settings.epsilon_decay == 0.995
+    sweep = client.train("cliff", epsilon_decay=[0.9, "linear"], episodes=9)
+    assert [run.settings.epsilon_decay for run in sweep.runs] == [0.9, "linear"]
+    with pytest.raises(tabq.InvalidInput, match="a factor for each episode, above 0 and up to 1"):
+        client.train("cliff", epsilon_decay=1.5)
+
+
+@pytest.mark.parametrize(("name", "ours"), [("gamma", "discount"), ("alpha", "learning_rate")])
+def test_a_setting_from_the_books_gets_its_name_here(client, name, ours):
+    with pytest.raises(tabq.InvalidInput, match=f'did you mean "{ours}"'):
+        client.train("cliff", **{name: 0.9})
+
+
+@pytest.mark.parametrize(
+    ("option", "given", "one", "several"),
+    [("learning_rate", "0,1", "0.1", {0, 1}), ("episodes", "1,500", "1500", {1, 500})],
+)
+def test_a_comma_that_may_be_within_a_number_is_refused(
+    tmp_path, capsys, option, given, one, several
+):
+    database = str(tmp_path / "a.db")
+    command = ["train", "tutorial", "--database", database, f"--{option.replace('_', '-')}"]
+    assert cli.run([*command, given]) != 0
+    assert f'write {one} for one number, or "{given},"' in capsys.readouterr().err
+    assert cli.run([*command, f"{given},"]) == 0
+    with tabq.connect(database=database) as client:
+        assert {run.settings[option] for run in client.list_runs()} == several
+
+
+def test_differential_q_finds_the_best_average_where_a_discount_would_not(client):
+    rows = [(0, "stay", 0, 1, 1), (0, "lap", 1, 1, 0), (4, "lap", 0, 1, 10)]
+    rows += [(state, "lap", state + 1, 1, 0) for state in (1, 2, 3)]
+    world = client.create_world(tabq.Transitions(rows))
+    algorithms = ["differential_q", "q_learning"]
+    runs = client.train(world, algorithm=algorithms, discount=0.5, steps=20_000).runs
+    assert [run.average_reward for run in runs] == pytest.approx([2, 1])
+
+
+def test_differential_q_leaves_a_costly_world(client):
+    assert client.train("cliff", algorithm="differential_q").best.total_reward == -13
+
+
 def test_a_long_curve_is_binned(client):
     short, long = (
         client.get_curve(client.train("tutorial", episodes=n).best) for n in (2048, 5001)
@@ -82,15 +152,21 @@ def test_explain_works_the_tutorials_first_update(client):
     assert first.formula == "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72"
 
 
-@pytest.mark.parametrize("algorithm", [name for name in LEARNERS if name != "double_q"])
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_the_updates_explained_lead_from_one_snapshot_to_the_next(client, algorithm):
     run = client.train("tutorial", algorithm=algorithm, episodes=6, snapshot_every=1).best
     table = client.get_q_table(run, episode=3)
     updates = client.explain(run, episode=4).updates
     for update in updates:
         cell = table.row_of(update.state), table.actions.index(update.action)
-        assert table.values[cell] == update.old_q
-        table.values[cell] = update.new_q
+        assert (update.table != "") == (algorithm == "double_q")
+        assert update.table or (table.values[cell], update.shown_q) == (update.old_q, update.new_q)
+        table.values[cell] = update.shown_q
+        assert_works_out(update.formula, update.shown_q)
+        move = np.subtract(
+            table.states[update.next_state_index], table.states[update.from_state_index]
+        )
+        assert tuple(move) in [(0, 0), HEADINGS[update.from_action]], "a move that can't happen"
     assert (table.values == client.get_q_table(run, episode=4).values).all()
     assert client.explain(run, episode=4, skip=1, limit=2).updates == updates[1:3]
 

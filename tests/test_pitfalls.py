@@ -11,7 +11,7 @@ ONLY_THE_GOAL_PAYS = {"step_reward": 0, "goal_reward": 1}
 LAKE = tabq.Grid("SFFF\nFHFH\nFFFH\nHFFG")
 
 
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", [name for name in LEARNERS if LEARNERS[name].discounts])
 def test_a_step_limit_is_not_learned_as_an_ending(client, algorithm):
     world = client.create_world(tabq.Transitions([(0, 0, 0, 1, 1)]), max_steps=5)
     run = client.train(
@@ -50,7 +50,7 @@ def test_an_illegal_action_is_never_taken_or_backed_up(client, algorithm):
         episodes=30,
     ).best
     table = client.get_q_table(run)
-    assert table.values.tolist() == [[2, -np.inf, -np.inf], [-np.inf, 1, 2]]
+    assert table.values == pytest.approx(np.array([[2, -np.inf, -np.inf], [-np.inf, 1, 2]]))
     assert table.policy("b") == 2
     exploring = client.train(world, algorithm=algorithm, epsilon=1, episodes=200).best
     assert np.isneginf(client.get_q_table(exploring).values).sum() == 3

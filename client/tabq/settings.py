@@ -1,6 +1,7 @@
 """Settings as Python gives them, and as a request carries them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from numbers import Real
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
@@ -9,12 +10,12 @@ from google.protobuf.struct_pb2 import ListValue, Value
 
 from tabq.connection import message_of
 from tabq_engine.errors import InvalidInput
-from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1 import settings_pb2
 
 One = TypeVar("One")
 Swept: TypeAlias = One | Sequence[One] | None
 NAMES = [field.name for field in settings_pb2.Settings.DESCRIPTOR.fields]
+_DECAYS = {"learning_rate_decay", "epsilon_decay", "temperature_decay"}
 
 
 class SettingOptions(TypedDict, total=False):
@@ -36,13 +37,18 @@ class SettingOptions(TypedDict, total=False):
     exploring_starts: Swept[bool]
     trace_decay: Swept[float]
     planning_steps: Swept[int]
-    learning_rate_decay: Swept[str]
+    n_steps: Swept[int]
+    average_rate: Swept[float]
+    random_ties: Swept[bool]
+    learning_rate_decay: Swept[str | float]
     final_learning_rate: Swept[float]
-    epsilon_decay: Swept[str]
+    epsilon_decay: Swept[str | float]
     final_epsilon: Swept[float]
-    temperature_decay: Swept[str]
+    temperature_decay: Swept[str | float]
     final_temperature: Swept[float]
     decay_episodes: Swept[int]
+    decay_steps: Swept[int]
+    decay_rate: Swept[float]
     decay_visits: Swept[float]
     bins: Swept[int | tuple[int, ...]]  # a tuple gives each real dimension's
     until_settled: Swept[bool]
@@ -59,6 +65,9 @@ class Settings(dict[str, Any]):
         super().__init__(values)
         if bins := self.get("bins"):
             self["bins"] = tuple(map(int, bins.split("x"))) if isinstance(bins, str) else int(bins)
+        for name in self.keys() & _DECAYS:
+            with suppress(ValueError):
+                self[name] = float(self[name])
 
     def __getattr__(self, name: str) -> Any:
         if name in NAMES:
@@ -74,13 +83,17 @@ def settings_and_sweep(
     sweep = {}
     for name, value in given.items():
         if name not in NAMES:
-            raise InvalidInput(f"there is no setting {quoted(name)}{did_you_mean(name, NAMES)}")
+            from tabq_engine.settings import check_name  # which loads much of the engine
+
+            check_name(name)
         if isinstance(value, np.ndarray | np.generic):
             value = value.tolist()
         if name == "bins":
             value = _bins_as_text(value)
         if isinstance(value, Iterable) and not isinstance(value, str):
             sweep[name] = ListValue(values=[_value(name, one) for one in value])
+        elif name in _DECAYS and isinstance(value, Real):
+            single[name] = str(value)  # a factor, which travels as text
         elif value is not None:
             single[name] = (
                 _value(name, value) if name in ("initial_q", "bins") else whole_if_possible(value)

@@ -21,6 +21,26 @@ Value = bool | int | float | str
 Choices = Mapping[str, Value]  # some settings by name, such as those that a user gave
 Type = TypeVar("Type")
 _BIN_COUNTS = re.compile(r"[1-9][0-9]{0,5}(x[1-9][0-9]{0,5}){0,999}")
+_FACTOR = re.compile(r"[0-9]*\.?[0-9]+(e-[0-9]+)?")
+_OTHER_NAMES = {  # that books and courses use
+    "alpha": "learning_rate",
+    "lr": "learning_rate",
+    "step_size": "learning_rate",
+    "gamma": "discount",
+    "discount_factor": "discount",
+    "eps": "epsilon",
+    "min_epsilon": "final_epsilon",
+    "epsilon_min": "final_epsilon",
+    "lambda": "trace_decay",
+    "lam": "trace_decay",
+    "n": "n_steps",
+    "tau": "temperature",
+}
+
+
+def kind_of(choice: object) -> str:
+    """A choice's name. A decay that is a number is a "factor" for each episode."""
+    return "factor" if _FACTOR.fullmatch(str(choice)) else str(choice)
 
 
 class Values(NamedTuple):
@@ -29,7 +49,7 @@ class Values(NamedTuple):
     allows: Callable[[Any], bool]
     convert: Callable[[Any], Value]
     phrase: str = ""
-    choices: Collection[str] = ()  # in place of a phrase
+    choices: Collection[str] = ()  # the names that it takes
 
     @property
     def description(self) -> str:
@@ -43,7 +63,7 @@ class Condition(NamedTuple):
     choices: Collection[str]
 
     def holds(self, settings: "Settings") -> bool:
-        return any(getattr(settings, name) in self.choices for name in self.settings)
+        return any(kind_of(getattr(settings, name)) in self.choices for name in self.settings)
 
     @property
     def description(self) -> str:
@@ -122,8 +142,17 @@ _BINS = Values(
     convert=lambda value: value if "x" in str(value) else int(value),
     phrase="a whole number from 1 to 1,000,000, or one for each dimension, as in 6x6x12x12",
 )
-_DECAY, _CHANGING = _one_of(DECAYS), DECAYS[1:]
+_NAMED_DECAYS, _CHANGING = DECAYS[:-1], DECAYS[1:]
+_DECAY = Values(
+    allows=lambda value: (
+        value in _NAMED_DECAYS or (bool(_FACTOR.fullmatch(str(value))) and 0 < float(value) <= 1)
+    ),
+    convert=lambda value: value if value in _NAMED_DECAYS else str(float(value)),
+    phrase=f"one of {', '.join(_NAMED_DECAYS)}, or a factor for each episode, above 0 and up to 1",
+    choices=_NAMED_DECAYS,
+)
 _DECAY_SETTINGS = "learning_rate_decay", "epsilon_decay", "temperature_decay"
+_HAS_AN_END = Condition(_DECAY_SETTINGS, ("linear", "exponential"))
 _EPSILON_GREEDY = _with("exploration", "epsilon_greedy")
 _SOFTMAX = _with("exploration", "softmax")
 
@@ -139,6 +168,9 @@ class Settings:
     algorithm: str = _setting("q_learning", _one_of(LEARNERS))
     trace_decay: float = _setting(0.9, _SHARE, _of_learners("trace_decay"))
     planning_steps: int = _setting(10, _whole(0, 100_000), _of_learners("planning_steps"))
+    n_steps: int = _setting(4, _whole(1, 10_000), _of_learners("n_steps"))
+    average_rate: float = _setting(0.1, _POSITIVE, _of_learners("average_rate"))
+    random_ties: bool = _setting(True, _FLAG, _of_learners("random_ties"))
     bins: int | str | None = _setting(None, _BINS)  # None where nothing is cut into bins
     discount: float = _setting(0.99, _SHARE)
     initial_q: float | str | None = _setting(None, _INITIAL_Q)  # None where a table is given
@@ -164,9 +196,9 @@ class Settings:
     final_temperature: float = _setting(0.01, _POSITIVE, _with("temperature_decay", *_CHANGING))
     ucb_weight: float = _setting(math.sqrt(2), _number(0, 1e100), _with("exploration", "ucb"))
 
-    decay_episodes: int | None = _setting(  # None where a decay follows the budget of steps
-        None, _whole(1), Condition(_DECAY_SETTINGS, ("linear", "exponential"))
-    )
+    decay_episodes: int | None = _setting(None, _whole(1), _HAS_AN_END)  # None if it follows steps
+    decay_steps: int | None = _setting(None, _whole(1), _HAS_AN_END)
+    decay_rate: float = _setting(0.001, _POSITIVE, Condition(_DECAY_SETTINGS, ("rate",)))
     decay_visits: float = _setting(100.0, _POSITIVE, Condition(_DECAY_SETTINGS, ("visits",)))
 
     @property
@@ -214,10 +246,15 @@ def bin_counts(bins: int | str) -> tuple[int, ...]:
     return tuple(map(int, str(bins).split("x")))
 
 
+def check_name(name: str) -> None:
+    if name not in SETTINGS:
+        hint = did_you_mean(_OTHER_NAMES.get(name, name), SETTINGS)
+        raise InvalidInput(f"there is no setting {quoted(name)}{hint}")
+
+
 def checked(name: str, value: object) -> Value:
     """The value in its setting's own type, if it is allowed."""
-    if name not in SETTINGS:
-        raise InvalidInput(f"there is no setting {quoted(name)}{did_you_mean(name, SETTINGS)}")
+    check_name(name)
     values = SETTINGS[name].values
     if not values.allows(value):
         raise InvalidInput(f"{name} must be {values.description}, not {_shown(value)}")

@@ -102,6 +102,8 @@ def explanation_message(
         explanation.updates.add(
             state=state(update.state_index),
             action=actions[fields.pop("action_index")],
+            from_state=state(update.from_state_index),
+            from_action=actions[fields.pop("from_action_index")],
             next_state=state(update.next_state_index) if update.next_state_index >= 0 else "",
             **fields,
         )

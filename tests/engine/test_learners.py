@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import tabq
-from mdps import model_of, random_transitions
+from mdps import model_of, open_grid, random_transitions
+from tabq_engine.environments import alias_table
 from tabq_engine.environments.alias_table import RAGGED, REGULAR, SINGLE
 from tabq_engine.learning.agents import NO_LIMIT, Agents
 from tabq_engine.learning.learners import LEARNERS
@@ -121,7 +122,9 @@ def steps_one_by_one(model, steps, **chosen):
     return first, groups, agents
 
 
-VARIANTS = [{"algorithm": algorithm} for algorithm in LEARNERS] + [
+DELAYED = "monte_carlo", "n_step_sarsa"
+WITH_TESTS_OF_THEIR_OWN = (*DELAYED, "prioritized_sweeping", "differential_q")
+VARIANTS = [{"algorithm": name} for name in LEARNERS if name not in WITH_TESTS_OF_THEIR_OWN] + [
     {"algorithm": "q_learning", "learning_rate_decay": "visits", "decay_visits": 5.0},
     {"algorithm": "sarsa", "exploring_starts": True},
     {"algorithm": "expected_sarsa", "exploration": "softmax", "temperature": 2.0},
@@ -159,6 +162,120 @@ def test_agrees_with_plain_python_update_for_update(chosen, seed, actions):
     np.testing.assert_allclose(agents.tables[0], plain.q, atol=1e-12)
 
 
+def steps_taken(model, steps, **chosen):
+    """Each step's pair and reward, read from the counts, and the action chosen to follow it."""
+    agents, taken, earned = start(model, steps, **chosen), [], 0.0
+    width = agents.arrays.q.shape[1] // (model.n_states + 1)
+    for step in range(steps):
+        before = agents.arrays.visits[0].copy()
+        agents.pause_at(NO_LIMIT, step + 1)
+        agents.advance(model)
+        run = agents.runs[0]
+        total = agents.arrays.curves["reward"].sum() + run["episode_reward"]
+        pair = divmod(int((agents.arrays.visits[0] - before).argmax()), width)
+        taken.append((pair, total - earned, run["action"], run["episode_start"] == step + 1))
+        earned = total
+    return taken
+
+
+@pytest.mark.parametrize(("seed", "actions"), [(0, 3), (1, 6), (2, 11)])
+@pytest.mark.parametrize("n_steps", [3, 4, 50, None], ids=lambda n: f"{n} steps" if n else "MC")
+def test_delayed_learners_agree_with_plain_python(n_steps, seed, actions):
+    chosen = {"algorithm": "n_step_sarsa", "n_steps": n_steps} if n_steps else {}
+    chosen = {
+        "algorithm": "monte_carlo",
+        "learning_rate_decay": "visits",
+        "decay_visits": 50.0,
+    } | chosen
+    model = model_of(random_transitions(seed, actions=actions), max_steps=12)
+    q, updates, agents = logged(model, 400, **chosen)
+    plain, episode, updates = Plain(q, agents.settings.to_choices()), [], iter(updates)
+    plain.settings["algorithm"] = "sarsa" if n_steps else "expected_sarsa"  # for V(s′)
+
+    for pair, reward, next_action, is_last in steps_taken(model, 400, **chosen):
+        episode.append((pair, reward, plain.rate(pair)))
+        plain.visits[pair] += 1
+        pairs, rewards, rates = zip(*episode, strict=True)
+        if n_steps:
+            oldest = len(episode) - n_steps
+            due = range(max(oldest, 0), len(episode) if is_last else oldest + 1)
+        else:
+            due = sorted({pairs.index(pair) for pair in pairs}, reverse=True) if is_last else []
+        later = None
+        for time in due:
+            update = next(updates)
+            if later is None:
+                ends = update["next"] is None
+                later = 0 if ends else plain.next_value(update["next"], next_action)
+            target = sum(0.9**k * term for k, term in enumerate([*rewards[time:], later]))
+            q[pairs[time]] += rates[time] * (target - q[pairs[time]])
+            assert (update["state"], update["action"]) == pairs[time]
+            assert (update["from_state"], update["from_action"]) == pair
+            assert update["span"] == len(episode) - time
+            assert update["new_q"] == pytest.approx(q[pairs[time]], abs=1e-9)
+        episode = [] if is_last else episode
+    assert next(updates, None) is None
+    np.testing.assert_allclose(agents.tables[0], q, atol=1e-9)
+
+
+@pytest.mark.parametrize(("seed", "actions", "outcomes"), [(0, 3, 1), (1, 6, 2), (2, 11, 1)])
+def test_prioritized_sweeping_agrees_with_plain_python(seed, actions, outcomes):
+    model = model_of(random_transitions(seed, actions=actions, outcomes=outcomes), max_steps=12)
+    q, updates, agents = logged(model, 400, algorithm="prioritized_sweeping", planning_steps=3)
+    known, varying, queue, turns = {}, set(), {}, 0
+
+    def error(pair, reward, next_state):
+        return reward + 0.9 * (0 if next_state is None else q[next_state].max()) - q[pair]
+
+    for update in updates:
+        pair, outcome = (update["state"], update["action"]), (update["reward"], update["next"])
+        while turns and queue and (first := max(queue, key=queue.get)) in varying:
+            del queue[first]
+            turns -= 1
+        if update["kind"] == "planned":
+            assert turns > 0 and pair not in varying and outcome == known[pair]
+            assert max(queue.values()) == queue.pop(pair)
+            turns -= 1
+        else:
+            assert not (turns and queue), "it stopped planning early"
+            turns = 3
+            if known.setdefault(pair, outcome) != outcome:
+                varying.add(pair)
+        q[pair] += 0.3 * error(pair, *outcome)
+        assert update["new_q"] == q[pair]
+        for earlier, led_to in known.items():
+            if led_to[1] == pair[0] and earlier not in varying and error(earlier, *led_to):
+                queue[earlier] = max(queue.get(earlier, 0), abs(error(earlier, *led_to)))
+    assert len(updates) > 800
+    assert (agents.tables[0] == q).all()
+
+
+@pytest.mark.parametrize(("seed", "actions"), [(0, 3), (1, 6), (2, 11)])
+def test_differential_q_agrees_with_plain_python(seed, actions):
+    model = model_of(random_transitions(seed, actions=actions), max_steps=12)
+    q, updates, agents = logged(model, 400, algorithm="differential_q", average_rate=0.5)
+    average, floor = 0.0, -math.inf
+    for update in updates:
+        pair, ends = (update["state"], update["action"]), update["next"] is None
+        error = update["reward"] - average + (0 if ends else q[update["next"]].max()) - q[pair]
+        q[pair] += 0.3 * error
+        assert (update["new_q"], update["average_reward"]) == pytest.approx((q[pair], average))
+        average = max((average + 0.5 * 0.3 * error) * (0.7 if ends else 1), floor)
+        floor = 0 if ends else floor
+    np.testing.assert_allclose(agents.tables[0], q, atol=1e-9)
+
+
+@pytest.mark.parametrize(("random_ties", "shares"), [(True, [1 / 3] * 3), (False, [1, 0, 0])])
+def test_double_q_picks_among_equal_actions_at_random(random_ties, shares):
+    model = model_of(tabq.Transitions([(0, action, 0, 1, 0) for action in range(4)]))
+    agents = start(model, 9000, algorithm="double_q", learning_rate=0.0, random_ties=random_ties)
+    agents.runs["started_rows"] = 1
+    agents.arrays.memory["values"][0, :4] = [[5, 0], [4, 9], [5, 1], [5, 2]]
+    agents.advance(model, log=(log := np.zeros(9000, UPDATE)))
+    picked = log["next_q"][log["table"] == 1].astype(int)
+    assert np.bincount(picked, minlength=3) / len(picked) == pytest.approx(shares, abs=0.03)
+
+
 @pytest.mark.parametrize(
     ("old", "best_next", "new"), [(4, 4, 3.72), (1, 4, 1.32), (4, 3.72, 3.6696)]
 )
@@ -172,6 +289,8 @@ def test_the_tutorials_updates_by_hand(old, best_next, new):
         ({"algorithm": "q_lambda", "trace_decay": 0.0}, "q_learning"),
         ({"algorithm": "sarsa_lambda", "trace_decay": 0.0}, "sarsa"),
         ({"algorithm": "dyna_q", "planning_steps": 0}, "q_learning"),
+        ({"algorithm": "prioritized_sweeping", "planning_steps": 0}, "q_learning"),
+        ({"algorithm": "n_step_sarsa", "n_steps": 1}, "sarsa"),
     ],
 )
 def test_no_traces_and_no_planning_give_the_one_step_learners(chosen, one_step):
@@ -180,10 +299,19 @@ def test_no_traces_and_no_planning_give_the_one_step_learners(chosen, one_step):
     assert trained(model, 5000, **chosen).tables.tobytes() == expected.tobytes()
 
 
-def test_a_build_for_one_shape_gives_the_same_bits():
-    model = model_of("frozenlake-8x8")
-    general, special = (trained(model, 20_000, flag, seeds=(0, 1, 2)) for flag in (False, True))
-    assert general.tables.tobytes() == special.tables.tobytes()
+@pytest.mark.parametrize("algorithm", LEARNERS)
+def test_specialised_and_prefetching_builds_give_the_same_bits(algorithm, monkeypatch):
+    def tables(model, specialised):
+        return trained(model, 20_000, specialised, seeds=(0, 1, 2), algorithm=algorithm).tables
+
+    plain = model_of(open_grid(6), slip=0.2)
+    assert not plain.constants.prefetched_lines
+    generic = tables(plain, specialised=False).tobytes()
+    monkeypatch.setattr(alias_table, "_CACHED_BYTES", 0)
+    prefetching = model_of(open_grid(6), slip=0.2)
+    assert prefetching.constants.prefetched_lines
+    assert tables(prefetching, specialised=False).tobytes() == generic
+    assert tables(prefetching, specialised=True).tobytes() == generic
 
 
 @pytest.mark.parametrize(("extra_states", "layout"), [(0, REGULAR), (300, RAGGED)])
@@ -245,6 +373,22 @@ def test_the_learning_rate_decays_by_episode(decay, expected):
     schedule = {"learning_rate": 0.8, "learning_rate_decay": decay, "final_learning_rate": 0.2}
     updates = logged(model, 4, **schedule, decay_episodes=2)[1]
     assert [update["learning_rate"] for update in updates] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("decay", "expected"),
+    [
+        ({"learning_rate_decay": "0.5"}, [0.8, 0.4, 0.25, 0.25]),
+        (
+            {"learning_rate_decay": "rate", "decay_rate": 0.7},
+            0.25 + 0.55 * np.exp(-0.7 * np.arange(4)),
+        ),
+    ],
+)
+def test_the_decays_of_courses(decay, expected):
+    model = model_of(tabq.Transitions([(0, 0, 0, 1, 1, True)]))
+    updates = logged(model, 4, learning_rate=0.8, final_learning_rate=0.25, **decay)[1]
+    assert [update["learning_rate"] for update in updates] == pytest.approx(expected, rel=1e-14)
 
 
 @pytest.mark.parametrize("decay", ["linear", "visits"])

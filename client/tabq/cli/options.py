@@ -1,5 +1,6 @@
 """Options that several commands share. Those of settings and worlds are made from the proto."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from typing import Any
@@ -27,6 +28,9 @@ _HELP = {
     "samples": "For Gymnasium, make a log of this many random steps, and learn from that.",
     "sample_seed": "The seed for that sampling.",
 }
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
+# Of three or more numbers, such as 50,100,200, only one that starts with 0 shows a mistake.
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3}|(?=.*,0)(,\d{3})+)")
 _NUMBER_TYPES = {FieldDescriptor.TYPE_INT32: int, FieldDescriptor.TYPE_DOUBLE: float}
 
 
@@ -122,13 +126,28 @@ def _setting_value(field: FieldDescriptor, word: str) -> Scalar:
         raise click.BadParameter(f"{word!r} isn't a number") from None
 
 
+def _refuse_if_ambiguous(field: FieldDescriptor, given: str) -> None:
+    """A comma makes a sweep, but people also write one within a number."""
+    is_whole = field.type == field.TYPE_INT64 or field.name == "bins"
+    if (_THOUSANDS if is_whole else _DECIMAL_COMMA).fullmatch(
+        given
+    ) and field.type != field.TYPE_BOOL:
+        number = given.replace(",", "" if is_whole else ".")
+        raise click.BadParameter(
+            f'{given} is ambiguous; write {number} for one number, or "{given}," with a comma at '
+            "the end for a sweep"
+        )
+
+
 def _setting_option(field: FieldDescriptor) -> Decorator:
     """An option that takes one value, or several between commas for a sweep."""
 
     def parse(_: object, __: object, given: str | None) -> Scalar | list[Scalar] | None:
         if given is None:
             return None
-        values = [_setting_value(field, word.strip()) for word in given.split(",")]
+        _refuse_if_ambiguous(field, given)
+        words = given.removesuffix(",").split(",")
+        values = [_setting_value(field, word.strip()) for word in words]
         return values if len(values) > 1 else values[0]
 
     names = _flag(field.name), f"settings_{field.name}"

@@ -14,20 +14,27 @@ class Update:
 
     Attributes:
         step: The episode's step, from 1.
-        kind: "greedy" or "explored" for the step taken, "planned" for one that Dyna-Q replays,
-            and "traced" for an earlier step that an eligibility trace reaches.
+        kind: "greedy" or "explored" for the step taken, "planned" for one replayed from memory,
+            "traced" for an earlier step that shares its error, and "delayed" for an earlier step
+            that has waited for the rewards since.
         state: The label of the state whose value changed.
         action: The label of the action whose value changed.
-        reward: The reward of the step learned from.
-        next_state: Where that step led.
+        reward: The reward of the step learned from; if delayed, the discounted sum over `span`.
+        next_state: Where the step learned from led.
         done: Whether that step was an ending.
         old_q: The value before. For double_q, in the table that was updated.
         next_q: What the rule takes the next state to be worth.
         learning_rate: The learning rate used.
-        new_q: The value after.
+        new_q: The value after, in the same table.
         formula: The arithmetic, such as "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72".
         state_index: The state, as a row of a Q-table.
         next_state_index: The next state, likewise.
+        from_state: Where the step learned from began: `state`, unless traced or delayed.
+        from_action: The action of that step.
+        from_state_index: That state, as a row of a Q-table.
+        span: How many steps `reward` covers.
+        table: For double_q, which of its tables was updated: "A" or "B". Otherwise empty.
+        shown_q: The Q-table's value after: `new_q` or, for double_q, the mean of its two tables.
     """
 
     step: int
@@ -44,6 +51,12 @@ class Update:
     formula: str
     state_index: int
     next_state_index: int
+    from_state: str
+    from_action: str
+    from_state_index: int
+    span: int
+    table: str
+    shown_q: float
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -71,5 +84,9 @@ class Explanation:
 
 def _row(update: Update) -> list[object]:
     outcome = f"{update.next_state} (end)" if update.done else update.next_state
-    step_taken = [update.step, update.state, update.action, update.kind, update.reward]
-    return [*step_taken, outcome, update.formula]
+    changed = [update.step, update.state, update.action, update.kind]
+    if update.kind == "traced":  # it made no move here, and only shares the step's error
+        return [*changed, None, None, update.formula]
+    if update.span > 1:
+        outcome += f" after {update.span:,} steps"
+    return [*changed, update.reward, outcome, update.formula]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from tabq_engine.mdp import Floats
 from tabq_engine.native.compiler import Record, Records, kernel, unsigned
 
-DECAYS = ("constant", "linear", "exponential", "visits")
-CONSTANT, LINEAR, EXPONENTIAL, VISITS = range(len(DECAYS))
+DECAYS = ("constant", "linear", "exponential", "visits", "rate", "factor")
+CONSTANT, LINEAR, EXPONENTIAL, VISITS, RATE, FACTOR = range(len(DECAYS))
 UNDECIDED = unsigned(2**32 - 1)  # in place of an action
 VECTOR_WIDTHS = (4, 8)
 
@@ -54,6 +54,7 @@ class Schedule(NamedTuple):
     decay: int
     start: float
     final: float
+    pace: float  # the rate or the factor for each episode, in decays of those kinds
 
 
 class Parameters(NamedTuple):
@@ -67,6 +68,9 @@ class Parameters(NamedTuple):
     decay_visits: float
     trace_decay: float
     planning_steps: int
+    n_steps: int
+    average_rate: float
+    random_ties: bool
     exploring_starts: bool
     max_steps: int
 

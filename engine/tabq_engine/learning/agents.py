@@ -159,9 +159,10 @@ class Agents:
         runs = np.zeros(len(self.runs), SAVED_RUN)
         copy_fields(self.runs, runs)
         size = tables.shape[1] * row_width(self._n_actions)
+        has_own_length = self.settings.learner.memory_length is not None
         by_name = {
             "visits": arrays.visits[:, :size],
-            "memory": arrays.memory[:, :size],
+            "memory": arrays.memory if has_own_length else arrays.memory[:, :size],
             "instance": arrays.instances,
         }
         in_use = {name: rows for name, rows in by_name.items() if rows.size}
@@ -205,9 +206,11 @@ class Agents:
         notes = {name: array for name, array in saved.items() if name.startswith(NOTE)}
         self.notes[which] = [notes] * len(runs)
 
-        if checkpoint.algorithm != self.settings.algorithm:
+        memory, has_own_length = saved.get("memory"), self.settings.learner.memory_length
+        is_resized = has_own_length and len(saved.get("memory", ())) != arrays.memory.shape[1]
+        if checkpoint.algorithm != self.settings.algorithm or is_resized:
             runs["remembered"] = runs["started_rows"] = 0
-        elif (memory := saved.get("memory")) is not None:
+        elif memory is not None:
             if isinstance(table := environment.arrays, AliasTable):
                 memory = untagged.upgraded_memory(memory, runs["remembered"][0], table)
             copy_fields(memory, arrays.memory[which, : len(memory)])

@@ -34,18 +34,22 @@ class Learner:
         end_episode: What it does after an episode's last step.
         memory: What it keeps besides Q. It gets one such record for each state and action, as
             `agent.memory`, and checkpoints keep them. `agent.run.remembered` is its own counter.
+        memory_length: How many records it gets instead, if not one for each state and action.
         start_memory: Fills in one state's part of the memory, given the first Q-values.
         settings: The names of the settings that apply only with this learner.
         updates_per_step: About how many values one step changes, which is what a step costs.
         on_policy: Whether it learns the value of its own behaviour, exploration included.
         noisy_targets: Whether its targets vary by chance even where moves are certain.
+        discounts: Whether its values are discounted rewards, and so comparable with the optimum's.
     """
 
     learn: Callable[[Agent, Step, Behaviour], None]
     end_episode: Callable[[Agent], None] = _do_nothing
     memory: np.dtype[Any] | None = None
+    memory_length: "Callable[[Settings], int] | None" = None
     start_memory: Callable[[Agent, int], None] = _leave_zeros
     settings: tuple[str, ...] = ()
     updates_per_step: "Callable[[Settings], int]" = lambda _: 1
     on_policy: bool = False
     noisy_targets: bool = False
+    discounts: bool = True

@@ -1,5 +1,6 @@
 """Replaying a run in the training loop itself, with its log switched on for one episode."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from tabq_engine.learning.checkpoints import Checkpoint
 from tabq_engine.learning.updates import KINDS, TRACED, UPDATE
 from tabq_engine.native.compiler import Record
 from tabq_engine.settings import Settings
+
+_TABLES = "", "A", "B"
 
 
 class Replay(NamedTuple):
@@ -40,6 +43,11 @@ class Update(NamedTuple):
     learning_rate: float
     new_q: float
     formula: str
+    from_state_index: int
+    from_action_index: int
+    span: int
+    table: str
+    shown_q: float
 
 
 def replay(environment: Environment, wanted: Replay) -> tuple[list[Update], int]:
@@ -61,11 +69,11 @@ def replay(environment: Environment, wanted: Replay) -> tuple[list[Update], int]
             "replaying the run doesn't arrive at its stored table, so this isn't what it did; "
             "explain it with the version of tabq that trained it"
         )
-    updates = [_update(entry, wanted.settings.discount) for entry in log[: max(logged, 0)]]
+    updates = [_update(entry) for entry in log[: max(logged, 0)]]
     return updates, wanted.shown.start + logged
 
 
-def _update(entry: Record, discount: float) -> Update:
+def _update(entry: Record) -> Update:
     return Update(
         step=int(entry["step"]),
         kind=KINDS[entry["kind"]],
@@ -78,19 +86,39 @@ def _update(entry: Record, discount: float) -> Update:
         next_q=float(entry["next_q"]),
         learning_rate=float(entry["learning_rate"]),
         new_q=float(entry["new_q"]),
-        formula=_formula(entry, discount),
+        formula=_formula(entry),
+        from_state_index=int(entry["from_state"]),
+        from_action_index=int(entry["from_action"]),
+        span=int(entry["span"]),
+        table=_TABLES[entry["table"]],
+        shown_q=_shown_q(entry),
     )
 
 
-def _formula(entry: Record, discount: float) -> str:
+def _shown_q(entry: Record) -> float:
+    """The Q-table's value afterwards, which is the mean where a learner has two tables."""
+    return float((entry["new_q"] + entry["other_q"]) / 2 if entry["table"] else entry["new_q"])
+
+
+def _formula(entry: Record) -> str:
     """The arithmetic, as one would work it by hand."""
-    old = entry["old_q"]
+    old, new = entry["old_q"], entry["new_q"]
     if entry["kind"] == TRACED:
         change = f"{_factor(entry['error'])} × {_factor(entry['trace'])}"
     else:
-        target = f"{entry['reward']:g} + {discount:g} × {_factor(entry['next_q'])}"
-        change = f"({target} − {_factor(old)})"
-    return f"{old:g} + {entry['learning_rate']:g} × {change} = {entry['new_q']:g}"
+        change = f"({_target(entry)} − {_factor(old)})"
+    formula = f"{old:g} + {entry['learning_rate']:g} × {change} = {new:g}"
+    if not entry["table"]:
+        return formula
+    mean = f"({new:g} + {_factor(entry['other_q'])}) / 2 = {_shown_q(entry):g}"
+    return f"{_TABLES[entry['table']]}: {formula}; Q: {mean}"
+
+
+def _target(entry: Record) -> str:
+    reward, next_q = f"{entry['reward']:g}", _factor(entry["next_q"])
+    if math.isnan(entry["average_reward"]):
+        return f"{reward} + {entry['discount']:g} × {next_q}"
+    return f"{reward} − {_factor(entry['average_reward'])} + {next_q}"
 
 
 def _factor(number: float) -> str:

@@ -1,16 +1,32 @@
 """How the learning rate and the level of exploration decay."""
 
-from tabq_engine.learning.agent import EXPONENTIAL, LINEAR, VISITS, Agent, Schedule, index_of
+import math
+
+from tabq_engine.learning.agent import (
+    EXPONENTIAL,
+    FACTOR,
+    LINEAR,
+    RATE,
+    VISITS,
+    Agent,
+    Schedule,
+    index_of,
+)
 from tabq_engine.native.compiler import kernel
 
 
 @kernel
-def by_time(schedule: Schedule, elapsed: float) -> float:
-    """The value after some share of a linear or exponential decay."""
+def by_time(schedule: Schedule, episodes: int, elapsed: float) -> float:
+    """The value after some episodes, which are the share `elapsed` of a decay that has an end."""
     if schedule.decay == LINEAR:
         return schedule.start + (schedule.final - schedule.start) * elapsed
     if schedule.decay == EXPONENTIAL:
         return float(schedule.start * (schedule.final / schedule.start) ** elapsed)
+    if schedule.decay == RATE:
+        left = math.exp(-schedule.pace * episodes)
+        return schedule.final + (schedule.start - schedule.final) * left
+    if schedule.decay == FACTOR:
+        return max(schedule.final, schedule.start * math.pow(schedule.pace, float(episodes)))
     return schedule.start
 
 
@@ -26,8 +42,8 @@ def set_episode_levels(agent: Agent) -> None:
     run, parameters = agent.run, agent.parameters
     elapsed = run.episodes * parameters.decay_per_episode
     elapsed += run.episode_start * parameters.decay_per_step
-    run.learning_rate = by_time(parameters.learning_rate, min(elapsed, 1.0))
-    run.exploration = by_time(parameters.exploration, min(elapsed, 1.0))
+    run.learning_rate = by_time(parameters.learning_rate, run.episodes, min(elapsed, 1.0))
+    run.exploration = by_time(parameters.exploration, run.episodes, min(elapsed, 1.0))
 
 
 @kernel

@@ -13,7 +13,7 @@ from tabq_engine.learning.q_table import MAXIMUM, terminal_maximum
 from tabq_engine.mdp import Floats, Longs
 from tabq_engine.native.hardware import aligned_zeros
 from tabq_engine.native.random import INCREMENT, first_counters, scramble
-from tabq_engine.settings import Settings
+from tabq_engine.settings import Settings, kind_of
 
 
 def first_arrays(
@@ -23,12 +23,14 @@ def first_arrays(
     count, terminal, n_actions = len(seeds), environment.n_states, environment.n_actions
     width, memory = row_width(n_actions), settings.learner.memory
     size = (terminal + 1) * width
+    own_length = settings.learner.memory_length
+    memory_length = own_length(settings) if own_length else size
     arrays = AgentArrays(
         runs=np.zeros(count, RUN),
         q=aligned_zeros(count * size, np.float64).reshape(count, size),
         maxima=np.zeros((count, terminal + 1), MAXIMUM),
         visits=np.zeros((count, size if settings.counts_visits else 0), np.uint32),
-        memory=np.zeros((count, size if memory else 0), memory or np.uint8),
+        memory=np.zeros((count, memory_length if memory else 0), memory or np.uint8),
         instances=np.zeros((count, environment.instance_size)),
         curves=np.zeros((count, curve_points), POINT),
     )
@@ -55,9 +57,11 @@ def _initial_q(environment: Environment, settings: Settings, seeds: Longs) -> Fl
 def parameters_of(settings: Settings, max_steps: int) -> Parameters:
     def schedule(name: str) -> Schedule:
         decay, start, final = settings.decay_of(name)
-        return Schedule(DECAYS.index(decay), float(start), float(final))
+        kind = kind_of(decay)
+        pace = float(decay if kind == "factor" else settings.decay_rate)
+        return Schedule(DECAYS.index(kind), float(start), float(final), pace)
 
-    decay_steps = settings.steps if settings.decay_episodes is None else None
+    decay_steps = None if settings.decay_episodes else settings.decay_steps or settings.steps
     return Parameters(
         discount=float(settings.discount),
         learning_rate=schedule("learning_rate"),
@@ -67,6 +71,9 @@ def parameters_of(settings: Settings, max_steps: int) -> Parameters:
         decay_visits=float(settings.decay_visits),
         trace_decay=float(settings.trace_decay),
         planning_steps=settings.planning_steps,
+        n_steps=settings.n_steps,
+        average_rate=float(settings.average_rate),
+        random_ties=settings.random_ties,
         exploring_starts=settings.exploring_starts,
         max_steps=max_steps,
     )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tabq_engine.environments.alias_table import AliasTable
 from tabq_engine.learning.agent import SAVED_RUN
-from tabq_engine.learning.learners import REMEMBERED_STEP
+from tabq_engine.learning.planning import REMEMBERED_STEP
 
 _RUN = np.dtype(
     [

@@ -1,5 +1,6 @@
 """How a Q-value moves toward a target, and the record of it that a replay keeps."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +10,30 @@ from tabq_engine.learning.q_table import set_value, value_of
 from tabq_engine.learning.schedules import learning_rate
 from tabq_engine.native.compiler import Record, kernel
 
-KINDS = ("greedy", "explored", "planned", "traced")
-PLANNED, TRACED = KINDS.index("planned"), KINDS.index("traced")
+KINDS = ("greedy", "explored", "planned", "traced", "delayed")
+PLANNED, TRACED, DELAYED = map(KINDS.index, ("planned", "traced", "delayed"))
 FAINTEST_TRACE = 1e-6
 
 TRACE = np.dtype([("state", "u4"), ("action", "u4"), ("trace", "f8")])
 UPDATE = np.dtype(
-    [(name, "i8") for name in ("step", "kind", "state", "action", "entered")]
-    + [(name, "f8") for name in ("reward", "old_q", "next_q", "learning_rate", "error", "trace")]
-    + [("new_q", "f8"), ("terminated", "?"), ("truncated", "?")],
+    [
+        ("step", "i8"),
+        ("kind", "i8"),
+        ("state", "i8"),  # with the action: whose value changed
+        ("action", "i8"),
+        ("from_state", "i8"),  # with the next three: the move that was learned from
+        ("from_action", "i8"),
+        ("entered", "i8"),
+        ("terminated", "?"),
+        ("truncated", "?"),
+        ("span", "i8"),  # how many steps the reward covers
+        ("reward", "f8"),
+        ("discount", "f8"),  # over those steps
+        ("average_reward", "f8"),  # what was taken off the reward; NaN if nothing was
+        ("table", "i8"),  # which of two tables changed, from 1; 0 where there is only Q
+        ("other_q", "f8"),  # the value in the other of those
+        *((name, "f8") for name in ("old_q", "next_q", "learning_rate", "error", "trace", "new_q")),
+    ],
     align=True,
 )
 
@@ -35,6 +51,22 @@ class Step(NamedTuple):
     kind: int  # a place in KINDS
 
 
+class Credit(NamedTuple):
+    """Which value a step's error is credited to, and how much of it."""
+
+    state: int
+    action: int
+    kind: int
+    learning_rate: float
+    trace: float
+
+
+@kernel
+def own_credit(agent: Agent, step: Step) -> Credit:
+    rate = learning_rate(agent, step.state, step.action)
+    return Credit(step.state, step.action, step.kind, rate, 1.0)
+
+
 @kernel
 def td_error(value: float, reward: float, discount: float, next_value: float) -> float:
     """δ = r + γ·V(s′) − Q(s, a). Learners differ in what they take for V(s′)."""
@@ -45,7 +77,7 @@ def td_error(value: float, reward: float, discount: float, next_value: float) ->
 def updated(agent: Agent, step: Step, value: float, next_value: float) -> float:
     """value + α·δ."""
     error = td_error(value, step.reward, agent.parameters.discount, next_value)
-    return _moved(agent, step, value, next_value, error, 1.0)
+    return moved(agent, step, own_credit(agent, step), value, next_value, error)
 
 
 @kernel
@@ -70,8 +102,8 @@ def update_along_traces(agent: Agent, step: Step, next_value: float) -> None:
         trace = traces[place].trace * (discount * agent.parameters.trace_decay)
         is_replaced = state == step.state and action == step.action
         if trace >= FAINTEST_TRACE and not is_replaced:
-            earlier = _credited_to(state, action, step)
-            value = _moved(agent, earlier, value_of(agent, state, action), next_value, error, trace)
+            credit = Credit(state, action, TRACED, learning_rate(agent, state, action), trace)
+            value = moved(agent, step, credit, value_of(agent, state, action), next_value, error)
             set_value(agent, state, action, value)
             _keep_trace(traces[kept], state, action, trace)
             kept += 1
@@ -90,26 +122,32 @@ def _keep_trace(entry: Record, state: int, action: int, trace: float) -> None:
 
 
 @kernel
-def _credited_to(state: int, action: int, step: Step) -> Step:
-    ended, cut_off = step.terminated, step.truncated
-    return Step(state, action, step.reward, step.next_state, ended, cut_off, step.entered, TRACED)
+def moved(
+    agent: Agent, step: Step, credit: Credit, value: float, next_value: float, error: float
+) -> float:
+    """value + α·error·trace. Every update passes through here, so this is where it is logged."""
+    new_value = value + credit.learning_rate * error * credit.trace
+    if agent.shape.logs:
+        agent.run.log_place += 1
+    if was_logged(agent):
+        entry = latest_entry(agent)
+        entry.step, entry.kind = agent.run.steps - agent.run.episode_start + 1, credit.kind
+        entry.state, entry.action = credit.state, credit.action
+        entry.from_state, entry.from_action, entry.entered = step.state, step.action, step.entered
+        entry.terminated, entry.truncated = step.terminated, step.truncated
+        entry.span, entry.reward, entry.discount = 1, step.reward, agent.parameters.discount
+        entry.average_reward = math.nan
+        entry.old_q, entry.next_q, entry.new_q = value, next_value, new_value
+        entry.learning_rate, entry.error, entry.trace = credit.learning_rate, error, credit.trace
+    return new_value
 
 
 @kernel
-def _moved(
-    agent: Agent, step: Step, value: float, next_value: float, error: float, trace: float
-) -> float:
-    """value + α·error·trace. Every update passes through here, so this is where it is logged."""
-    run, rate = agent.run, learning_rate(agent, step.state, step.action)
-    new_value = value + rate * error * trace
-    if agent.shape.logs:
-        if 0 <= run.log_place < len(agent.log):
-            entry = agent.log[run.log_place]
-            entry.step, entry.kind = run.steps - run.episode_start + 1, step.kind
-            entry.state, entry.action, entry.reward = step.state, step.action, step.reward
-            entry.entered = step.entered
-            entry.terminated, entry.truncated = step.terminated, step.truncated
-            entry.old_q, entry.next_q, entry.new_q = value, next_value, new_value
-            entry.learning_rate, entry.error, entry.trace = rate, error, trace
-        run.log_place += 1
-    return new_value
+def was_logged(agent: Agent) -> bool:
+    """Whether the latest update has an entry, to which a learner may add what is its own."""
+    return bool(agent.shape.logs and 0 < agent.run.log_place <= len(agent.log))
+
+
+@kernel
+def latest_entry(agent: Agent) -> Record:
+    return agent.log[agent.run.log_place - 1]

@@ -383,18 +383,26 @@ class Update(google.protobuf.message.Message):
     FORMULA_FIELD_NUMBER: builtins.int
     STATE_INDEX_FIELD_NUMBER: builtins.int
     NEXT_STATE_INDEX_FIELD_NUMBER: builtins.int
+    FROM_STATE_FIELD_NUMBER: builtins.int
+    FROM_ACTION_FIELD_NUMBER: builtins.int
+    FROM_STATE_INDEX_FIELD_NUMBER: builtins.int
+    SPAN_FIELD_NUMBER: builtins.int
+    TABLE_FIELD_NUMBER: builtins.int
+    SHOWN_Q_FIELD_NUMBER: builtins.int
     step: builtins.int
     """The episode's step, from 1."""
     kind: builtins.str
-    """greedy or explored for the step taken; planned for Dyna-Q's replays; traced for earlier steps."""
+    """greedy or explored for the step taken; planned for one replayed from memory; traced for an
+    earlier step that shares its error; delayed for one that has waited for the rewards since.
+    """
     state: builtins.str
     """The state whose value changed."""
     action: builtins.str
     """The action whose value changed."""
     reward: builtins.float
-    """The reward of the step learned from."""
+    """The reward of the step learned from. For a delayed update, the discounted sum over its span."""
     next_state: builtins.str
-    """Where that step led."""
+    """Where the step learned from led."""
     done: builtins.bool
     """Whether that step was an ending."""
     old_q: builtins.float
@@ -404,13 +412,25 @@ class Update(google.protobuf.message.Message):
     learning_rate: builtins.float
     """The learning rate used."""
     new_q: builtins.float
-    """The value after."""
+    """The value after, in the same table."""
     formula: builtins.str
     """The arithmetic, such as "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72"."""
     state_index: builtins.int
     """The index of state."""
     next_state_index: builtins.int
     """The index of next_state."""
+    from_state: builtins.str
+    """Where the step learned from began: state, unless the update is traced or delayed."""
+    from_action: builtins.str
+    """The action of that step."""
+    from_state_index: builtins.int
+    """The index of from_state."""
+    span: builtins.int
+    """How many steps reward covers."""
+    table: builtins.str
+    """For double_q, which of its tables was updated: A or B. Otherwise empty."""
+    shown_q: builtins.float
+    """The Q-table's value after: new_q or, for double_q, the mean of its two tables."""
     def __init__(
         self,
         *,
@@ -428,7 +448,13 @@ class Update(google.protobuf.message.Message):
         formula: builtins.str = ...,
         state_index: builtins.int = ...,
         next_state_index: builtins.int = ...,
+        from_state: builtins.str = ...,
+        from_action: builtins.str = ...,
+        from_state_index: builtins.int = ...,
+        span: builtins.int = ...,
+        table: builtins.str = ...,
+        shown_q: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "done", b"done", "formula", b"formula", "kind", b"kind", "learning_rate", b"learning_rate", "new_q", b"new_q", "next_q", b"next_q", "next_state", b"next_state", "next_state_index", b"next_state_index", "old_q", b"old_q", "reward", b"reward", "state", b"state", "state_index", b"state_index", "step", b"step"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "done", b"done", "formula", b"formula", "from_action", b"from_action", "from_state", b"from_state", "from_state_index", b"from_state_index", "kind", b"kind", "learning_rate", b"learning_rate", "new_q", b"new_q", "next_q", b"next_q", "next_state", b"next_state", "next_state_index", b"next_state_index", "old_q", b"old_q", "reward", b"reward", "shown_q", b"shown_q", "span", b"span", "state", b"state", "state_index", b"state_index", "step", b"step", "table", b"table"]) -> None: ...
 
 global___Update = Update

@@ -45,8 +45,15 @@ class Settings(google.protobuf.message.Message):
     DECAY_VISITS_FIELD_NUMBER: builtins.int
     BINS_FIELD_NUMBER: builtins.int
     UNTIL_SETTLED_FIELD_NUMBER: builtins.int
+    N_STEPS_FIELD_NUMBER: builtins.int
+    AVERAGE_RATE_FIELD_NUMBER: builtins.int
+    RANDOM_TIES_FIELD_NUMBER: builtins.int
+    DECAY_STEPS_FIELD_NUMBER: builtins.int
+    DECAY_RATE_FIELD_NUMBER: builtins.int
     algorithm: builtins.str
-    """q_learning, sarsa, expected_sarsa, double_q, q_lambda, sarsa_lambda or dyna_q."""
+    """q_learning, sarsa, expected_sarsa, double_q, q_lambda, sarsa_lambda, n_step_sarsa, monte_carlo,
+    dyna_q, prioritized_sweeping or differential_q.
+    """
     learning_rate: builtins.float
     """The step size, from 0 to 1."""
     discount: builtins.float
@@ -74,25 +81,35 @@ class Settings(google.protobuf.message.Message):
     trace_decay: builtins.float
     """Lambda, from 0 to 1, for q_lambda and sarsa_lambda."""
     planning_steps: builtins.int
-    """For dyna_q: remembered steps replayed after each real one."""
+    """For dyna_q and prioritized_sweeping: the most remembered steps to replay after each real one."""
     learning_rate_decay: builtins.str
-    """constant, linear, exponential or visits."""
+    """constant, linear, exponential, visits, rate, or a factor for each episode, such as 0.995."""
     final_learning_rate: builtins.float
     """Where the learning rate's decay ends."""
     epsilon_decay: builtins.str
-    """constant, linear, exponential or visits."""
+    """constant, linear, exponential, visits, rate, or a factor for each episode, such as 0.995."""
     final_epsilon: builtins.float
     """Where epsilon's decay ends."""
     temperature_decay: builtins.str
-    """constant, linear, exponential or visits."""
+    """constant, linear, exponential, visits, rate, or a factor for each episode, such as 0.995."""
     final_temperature: builtins.float
     """Where the temperature's decay ends."""
     decay_episodes: builtins.int
-    """The episodes that a linear or exponential decay takes. Without it, the whole budget."""
+    """The episodes that a linear or exponential decay takes: by default, the whole budget."""
     decay_visits: builtins.float
     """The visits that take a decay by visits halfway."""
     until_settled: builtins.bool
     """In a simulator: stop early once the score has stopped rising. On by default with no budget."""
+    n_steps: builtins.int
+    """For n_step_sarsa: how many steps' rewards an update waits for."""
+    average_rate: builtins.float
+    """For differential_q: the step size of the average reward, as a multiple of the learning rate."""
+    random_ties: builtins.bool
+    """For double_q: whether a table picks among its equally good actions at random, or the first."""
+    decay_steps: builtins.int
+    """In place of decay_episodes: the steps that such a decay takes."""
+    decay_rate: builtins.float
+    """For a decay by rate: final + (start − final)·exp(−decay_rate·episode)."""
     @property
     def initial_q(self) -> google.protobuf.struct_pb2.Value:
         """Every first Q-value: a number, or "random" for distinct whole numbers in each row."""
@@ -130,13 +147,24 @@ class Settings(google.protobuf.message.Message):
         decay_visits: builtins.float | None = ...,
         bins: google.protobuf.struct_pb2.Value | None = ...,
         until_settled: builtins.bool | None = ...,
+        n_steps: builtins.int | None = ...,
+        average_rate: builtins.float | None = ...,
+        random_ties: builtins.bool | None = ...,
+        decay_steps: builtins.int | None = ...,
+        decay_rate: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_decay_episodes", b"_decay_episodes", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_max_value_error", b"_max_value_error", "_planning_steps", b"_planning_steps", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "_until_settled", b"_until_settled", "algorithm", b"algorithm", "bins", b"bins", "decay_episodes", b"decay_episodes", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "max_value_error", b"max_value_error", "planning_steps", b"planning_steps", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal", "until_settled", b"until_settled"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_decay_episodes", b"_decay_episodes", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_max_value_error", b"_max_value_error", "_planning_steps", b"_planning_steps", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "_until_settled", b"_until_settled", "algorithm", b"algorithm", "bins", b"bins", "decay_episodes", b"decay_episodes", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "max_value_error", b"max_value_error", "planning_steps", b"planning_steps", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal", "until_settled", b"until_settled"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_average_rate", b"_average_rate", "_decay_episodes", b"_decay_episodes", "_decay_rate", b"_decay_rate", "_decay_steps", b"_decay_steps", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_max_value_error", b"_max_value_error", "_n_steps", b"_n_steps", "_planning_steps", b"_planning_steps", "_random_ties", b"_random_ties", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "_until_settled", b"_until_settled", "algorithm", b"algorithm", "average_rate", b"average_rate", "bins", b"bins", "decay_episodes", b"decay_episodes", "decay_rate", b"decay_rate", "decay_steps", b"decay_steps", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "max_value_error", b"max_value_error", "n_steps", b"n_steps", "planning_steps", b"planning_steps", "random_ties", b"random_ties", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal", "until_settled", b"until_settled"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_algorithm", b"_algorithm", "_average_rate", b"_average_rate", "_decay_episodes", b"_decay_episodes", "_decay_rate", b"_decay_rate", "_decay_steps", b"_decay_steps", "_decay_visits", b"_decay_visits", "_discount", b"_discount", "_episodes", b"_episodes", "_epsilon", b"_epsilon", "_epsilon_decay", b"_epsilon_decay", "_exploration", b"_exploration", "_exploring_starts", b"_exploring_starts", "_final_epsilon", b"_final_epsilon", "_final_learning_rate", b"_final_learning_rate", "_final_temperature", b"_final_temperature", "_learning_rate", b"_learning_rate", "_learning_rate_decay", b"_learning_rate_decay", "_max_value_error", b"_max_value_error", "_n_steps", b"_n_steps", "_planning_steps", b"_planning_steps", "_random_ties", b"_random_ties", "_snapshot_every", b"_snapshot_every", "_steps", b"_steps", "_temperature", b"_temperature", "_temperature_decay", b"_temperature_decay", "_trace_decay", b"_trace_decay", "_ucb_weight", b"_ucb_weight", "_until_optimal", b"_until_optimal", "_until_settled", b"_until_settled", "algorithm", b"algorithm", "average_rate", b"average_rate", "bins", b"bins", "decay_episodes", b"decay_episodes", "decay_rate", b"decay_rate", "decay_steps", b"decay_steps", "decay_visits", b"decay_visits", "discount", b"discount", "episodes", b"episodes", "epsilon", b"epsilon", "epsilon_decay", b"epsilon_decay", "exploration", b"exploration", "exploring_starts", b"exploring_starts", "final_epsilon", b"final_epsilon", "final_learning_rate", b"final_learning_rate", "final_temperature", b"final_temperature", "initial_q", b"initial_q", "learning_rate", b"learning_rate", "learning_rate_decay", b"learning_rate_decay", "max_value_error", b"max_value_error", "n_steps", b"n_steps", "planning_steps", b"planning_steps", "random_ties", b"random_ties", "snapshot_every", b"snapshot_every", "steps", b"steps", "temperature", b"temperature", "temperature_decay", b"temperature_decay", "trace_decay", b"trace_decay", "ucb_weight", b"ucb_weight", "until_optimal", b"until_optimal", "until_settled", b"until_settled"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_algorithm", b"_algorithm"]) -> typing.Literal["algorithm"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_average_rate", b"_average_rate"]) -> typing.Literal["average_rate"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_decay_episodes", b"_decay_episodes"]) -> typing.Literal["decay_episodes"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_decay_rate", b"_decay_rate"]) -> typing.Literal["decay_rate"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_decay_steps", b"_decay_steps"]) -> typing.Literal["decay_steps"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_decay_visits", b"_decay_visits"]) -> typing.Literal["decay_visits"] | None: ...
     @typing.overload
@@ -164,7 +192,11 @@ class Settings(google.protobuf.message.Message):
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_max_value_error", b"_max_value_error"]) -> typing.Literal["max_value_error"] | None: ...
     @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_n_steps", b"_n_steps"]) -> typing.Literal["n_steps"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_planning_steps", b"_planning_steps"]) -> typing.Literal["planning_steps"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_random_ties", b"_random_ties"]) -> typing.Literal["random_ties"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_snapshot_every", b"_snapshot_every"]) -> typing.Literal["snapshot_every"] | None: ...
     @typing.overload

@@ -35,7 +35,7 @@ def guess_chosen(world: World, resolved: Choices) -> Choices:
 def check_still_learning(rows: Iterable[Settings], position: Position) -> None:
     for settings in rows:
         if settings.decay_episodes is None:
-            is_over = position.steps >= (settings.steps or math.inf)
+            is_over = position.steps >= (settings.decay_steps or math.inf)
         else:
             is_over = position.episodes >= settings.decay_episodes
         if (

@@ -13,6 +13,7 @@ from tabq_server import limits
 from tabq_server.experiments.defaults import defaults_for, resolve
 
 BUDGET = {"episodes", "steps", "until_optimal", "max_value_error", "until_settled"}
+_DECAY_LENGTHS = {"decay_episodes", "decay_steps"}
 _SNAPSHOT_OVERHEAD = 64  # bytes in the store, besides the table
 
 Alternatives = Mapping[str, Sequence[Value]]  # one or more values for each of some settings
@@ -83,6 +84,8 @@ def still_suggested(suggested: Choices, asked: Alternatives) -> dict[str, Value]
     """Without the suggestions that would change the meaning of what the user asks for."""
     overruled = {f"{name}_decay" for name in asked}
     overruled |= {f"final_{name.removesuffix('_decay')}" for name in asked}
+    if asked.keys() & _DECAY_LENGTHS:
+        overruled |= _DECAY_LENGTHS
     if asked.keys() & {"episodes", "steps"} or [True] in map(
         asked.get, ("until_optimal", "until_settled")
     ):

@@ -21,6 +21,8 @@ class Defaults:
         for name in chosen.keys() & self.foreign.keys():
             if chosen[name]:
                 raise InvalidInput(self.foreign[name])
+        if {"decay_episodes", "decay_steps"} <= chosen.keys():
+            raise InvalidInput("give decay_episodes or decay_steps, not both")
         self.chosen = chosen
         self.has_budget = "episodes" in chosen or "steps" in chosen
 
@@ -45,4 +47,8 @@ class Defaults:
         return settings.temperature / _EXPONENTIAL_FLOOR
 
     def decay_episodes(self, settings: Settings) -> int | None:
-        return settings.episodes
+        return None if "decay_steps" in self.chosen else settings.episodes
+
+    def decay_steps(self, settings: Settings) -> int | None:
+        """Recorded, so that a run that continues with another budget keeps its decay."""
+        return None if settings.decay_episodes else settings.steps

@@ -80,11 +80,11 @@ async function stepper(run, { grid }, episode, first) {
     fill(list, updatesTable(latest.reverse()));
     steps.update(index, 1, count);
     if (!map) return;
-    const path = [update.state_index, update.next_state_index];
+    const path = [update.from_state_index, update.next_state_index];
     map.show({
       grid,
       path,
-      headingOf: (state) => (state === update.state_index ? update.action : undefined),
+      headingOf: (state) => (state === update.from_state_index ? update.from_action : undefined),
     });
   });
 
@@ -102,14 +102,38 @@ async function stepper(run, { grid }, episode, first) {
 }
 
 /** @param {tabq.Update} update */
+const isTraced = (update) => update.kind === "traced";
+
+/** With two tables, Q is their mean and moves half as far. @param {tabq.Update} update */
+const shownBefore = ({ table, old_q, new_q, shown_q }) =>
+  table ? shown_q - (new_q - old_q) / 2 : old_q;
+
+/** @param {string} state @param {string} taken */
+const move = (state, taken) => [" In ", h("b", state), ", action ", h("b", taken)];
+
+/** @param {tabq.Update} update */
+function whatHappened(update) {
+  const reward = h("b", number(update.reward));
+  const outcome = [h("b", update.next_state), update.done ? ", which ends the episode." : "."];
+  if (update.span > 1) {
+    const steps = ` began ${number(update.span)} steps that pay `;
+    return [
+      move(update.state, update.action),
+      steps,
+      reward,
+      ", discounted, and lead to ",
+      outcome,
+    ];
+  }
+  return [
+    [move(update.from_state, update.from_action), " pays ", reward, " and leads to ", outcome],
+    isTraced(update) && [move(update.state, update.action), " came earlier, and shares the error."],
+  ];
+}
+
+/** @param {tabq.Update} update */
 const inWords = (update) => [
-  h(
-    "p",
-    badge(update.kind, "neutral"),
-    [" In ", h("b", update.state), ", action ", h("b", update.action)],
-    [" pays ", h("b", number(update.reward)), " and leads to ", h("b", update.next_state)],
-    update.done ? ", which ends the episode." : ".",
-  ),
+  h("p", badge(update.kind, "neutral"), whatHappened(update)),
   h(
     "p.formula",
     h("span.muted", `Q(${update.state}, ${update.action}) becomes`),
@@ -127,10 +151,14 @@ const updatesTable = (updates) =>
       { title: "Kind", content: (update) => update.kind },
       { title: "State", content: (update) => update.state },
       { title: "Action", content: (update) => update.action },
-      { title: "Next state", content: (update) => update.next_state },
-      { title: "Reward", numeric: true, content: (update) => number(update.reward) },
-      { title: "Q before", numeric: true, content: (update) => number(update.old_q) },
-      { title: "Q after", numeric: true, content: (update) => number(update.new_q) },
+      { title: "Next state", content: (update) => !isTraced(update) && update.next_state },
+      {
+        title: "Reward",
+        numeric: true,
+        content: (update) => !isTraced(update) && number(update.reward),
+      },
+      { title: "Q before", numeric: true, content: (update) => number(shownBefore(update)) },
+      { title: "Q after", numeric: true, content: (update) => number(update.shown_q) },
     ],
     updates,
   );

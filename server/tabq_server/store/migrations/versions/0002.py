@@ -31,6 +31,24 @@ def upgrade() -> None:
     op.add_column("experiments", sa.Column("lease_end", sa.Double()))
     op.add_column("experiments", sa.Column("lease_reports", sa.BigInteger()))
     _give_worlds_a_kind()
+    _record_how_runs_learned()
+
+
+def _record_how_runs_learned() -> None:
+    """What was implied has become a setting, which replaying or continuing a run must keep."""
+    connection = op.get_bind()
+    settings = sa.table("settings", sa.column("id"), sa.column("resolved"))
+    for setting_id, text in connection.execute(sa.select(settings)).all():
+        resolved, implied = json.loads(text), {}
+        if resolved["algorithm"] == "double_q":
+            implied["random_ties"] = False
+        if {"linear", "exponential"} & {*resolved.values()} and "decay_episodes" not in resolved:
+            implied["decay_steps"] = resolved["steps"]
+        if implied:
+            whole = json.dumps(resolved | implied, sort_keys=True)
+            connection.execute(
+                settings.update().where(settings.c.id == setting_id).values(resolved=whole)
+            )
 
 
 def _give_worlds_a_kind() -> None:
