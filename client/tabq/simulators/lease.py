@@ -74,7 +74,8 @@ class Lease(threading.Thread):
         while self._running:
             done, _ = wait(self._running, _HEARTBEAT_SECONDS, FIRST_COMPLETED)
             report = Report()
-            for future in list(done)[:1]:  # one at a time, which bounds a report's size
+            if done:
+                future = done.pop()  # one at a time, which bounds a report's size
                 report, rest = future.result()
                 del self._running[future]
                 if rest:

@@ -2,10 +2,11 @@
 
 from collections import namedtuple
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from tabq_engine.settings import Choices
 from tabq_proto.v1.runs_pb2 import Experiment, Run
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_proto.v1.worlds_pb2 import World
@@ -27,15 +28,14 @@ _OWN_FIELDS: list[tuple[str, int]] = [
 
 
 def timestamp(seconds: float | None) -> Timestamp | None:
-    return (
-        None
-        if seconds is None
-        else Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e3) * 10**6)
-    )
+    if seconds is None:
+        return None
+    milliseconds = int(seconds % 1 * 1000)
+    return Timestamp(seconds=int(seconds), nanos=milliseconds * 10**6)
 
 
-def settings_message(values: Mapping[str, Any]) -> Settings:
-    fields = dict(values)
+def settings_message(values: Choices) -> Settings:
+    fields: dict[str, Any] = dict(values)
     for name in fields.keys() & {"initial_q", "bins"}:  # which are numbers or text
         kind = "string_value" if isinstance(fields[name], str) else "number_value"
         fields[name] = {kind: fields[name]}
@@ -55,40 +55,48 @@ def stored_world_message(row: Row, **known: Any) -> World:
     )
 
 
+class _Shared(NamedTuple):
+    """What the runs of one setting have in common."""
+
+    settings: Choices
+    world: Description
+    message: Run
+
+
 def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
     messages: list[Run] = []
-    contexts: dict[int, tuple[dict[str, Any], Description, Run]] = {}
+    shared_by_setting: dict[int, _Shared] = {}
     for row in rows:
-        run: Any = _RunRow._make(row)
-        if run.setting_id not in contexts:
-            contexts[run.setting_id] = _shared_by_runs(connection, run)
-        settings, world, shared = contexts[run.setting_id]
+        run = cast(Row, _RunRow._make(row))
+        if run.setting_id not in shared_by_setting:
+            shared_by_setting[run.setting_id] = _shared_by_runs(connection, run)
+        shared = shared_by_setting[run.setting_id]
         message = Run(**{name: run[place] for name, place in _OWN_FIELDS})
-        message.MergeFrom(shared)
-        if world["kind"] == "log" and run.status == SUCCEEDED:
-            message.verdict = log_run_verdict(run, settings, world)
-        elif world["kind"] == "simulator" and run.status == SUCCEEDED:
-            message.verdict = played_verdict(run)
-        else:
-            message.verdict = run_verdict(run, settings, world)
+        message.MergeFrom(shared.message)
+        message.verdict = _verdict(run, shared.settings, shared.world)
         messages.append(message)
     return messages
 
 
-def _shared_by_runs(connection: Connection, run: Any) -> tuple[dict[str, Any], Description, Run]:
+def _verdict(run: Row, settings: Choices, world: Description) -> str:
+    if world["kind"] == "log" and run.status == SUCCEEDED:
+        return log_run_verdict(run, settings, world)
+    if world["kind"] == "simulator" and run.status == SUCCEEDED:
+        return played_verdict(run)
+    return run_verdict(run, settings, world)
+
+
+def _shared_by_runs(connection: Connection, run: Row) -> _Shared:
     context = runs.context(connection, run.setting_id)
-    return (
-        context.resolved,
-        context.description,
-        Run(
-            experiment=run.experiment_id,
-            world=run.world_id,
-            settings=settings_message(context.resolved),
-            estimated=context.description["estimated"],
-            from_run=context.from_run,
-            create_time=timestamp(context.created),
-        ),
+    message = Run(
+        experiment=run.experiment_id,
+        world=run.world_id,
+        settings=settings_message(context.resolved),
+        estimated=context.description["estimated"],
+        from_run=context.from_run,
+        create_time=timestamp(context.created),
     )
+    return _Shared(context.resolved, context.description, message)
 
 
 def experiment_message(connection: Connection, row: Row) -> Experiment:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +14,23 @@ from tabq_engine.settings import Settings
 from tabq_engine.simulators.soundness import faults_in
 from tabq_engine.training.judge import BUDGET, DIVERGED
 from tabq_engine.training.played_judge import SETTLED
-from tabq_engine.training.reports import Report, RunReport
+from tabq_engine.training.reports import Report, RunReport, SnapshotRow
 from tabq_server.scheduling.contenders import contenders_in
 from tabq_server.store import runs
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import QUEUED, RUNNING, Row
 from tabq_server.worlds.simulator_world import SimulatorWorld
+
+
+class _Snapshot(NamedTuple):
+    """A SnapshotRow with names."""
+
+    run_id: int
+    steps: int
+    episode: int
+    total_reward: float | None
+    q: bytes
+    gap: float | None
 
 
 def check_report(
@@ -33,11 +45,10 @@ def _faults(
     connection: Connection, world: SimulatorWorld, experiment: Row, report: Report
 ) -> Iterator[str]:
     reported = sorted(run.run_id for run in report.runs)
-    if len(set(reported)) < len(reported) or reported != sorted(
-        row[0] for row in report.checkpoints
-    ):
+    checkpointed = sorted(run_id for run_id, *_ in report.checkpoints)
+    if len(set(reported)) < len(reported) or reported != checkpointed:
         yield "each run must come once, with one checkpoint"
-    if not {row[0] for row in report.snapshots + report.answers} <= set(reported):
+    if not {run_id for run_id, *_ in report.snapshots + report.answers} <= set(reported):
         yield "it has a snapshot of a run that it doesn't report"
     for run in report.runs:
         stored = runs.get(connection, run.run_id)
@@ -59,44 +70,63 @@ def _faults_of_run(
     connection: Connection, world: SimulatorWorld, stored: Row, run: RunReport, report: Report
 ) -> Iterator[str]:
     settings = Settings.from_choices(runs.context(connection, stored.setting_id).resolved)
-    snapshots = [row for row in report.snapshots if row[0] == run.run_id]
-    answers = [row for row in report.answers if row[0] == run.run_id]
-    [(_, steps, episodes, curve, arrays, q)] = [r for r in report.checkpoints if r[0] == run.run_id]
+    snapshots, answers = _of_run(run, report.snapshots), _of_run(run, report.answers)
+    [saved] = [row for row in report.checkpoints if row[0] == run.run_id]
+    _, steps, episodes, curve, arrays, q = saved
 
     latest = runs.snapshot(connection, run.run_id)
-    moments = [latest.steps if latest else -1, *(row[1] for row in snapshots)]
+    moments = [latest.steps if latest else -1, *(snapshot.steps for snapshot in snapshots)]
     if moments != sorted(set(moments)) or not moments[-1] <= steps == run.steps:
         yield "its snapshots must be new and in order, and its checkpoint the latest"
-    if not (
-        0 <= episodes <= run.episodes <= steps
-        and len(curve) == POINT.itemsize * point_count(episodes)
-    ):
+    counts_fit = 0 <= episodes <= run.episodes <= steps
+    if not (counts_fit and len(curve) == POINT.itemsize * point_count(episodes)):
         yield "its curve doesn't fit its episodes"
-    if run.stop_reason is None:
-        is_whole = q is not None and run.score is None and not answers
-    elif run.stop_reason == DIVERGED:
-        is_whole = bool(snapshots) and moments[-1] == steps and run.score is None and not answers
-    else:
-        has_answer = run.score and [row[1] for row in answers] == [run.score.answer_steps]
-        is_whole = bool(has_answer and snapshots) and answers[0][1] <= moments[-1] == steps
-        is_whole &= run.stop_reason in (BUDGET, SETTLED) and _is_sound(run.score)
-    if not is_whole:
+    if not _goes_together(run, snapshots, answers, has_table=q is not None):
         yield "its stop reason, score, tables and answer don't go together"
+    yield from _faults_of_snapshots(snapshots + answers)
 
-    numbers = [run.training_reward, *(row[3] for row in snapshots + answers)]
-    if not all(number is None or math.isfinite(number) for number in numbers):
-        yield "a reward isn't finite"
-    if any(row[5] is not None for row in snapshots + answers):
-        yield "a simulator has no optimum, so a snapshot has no gap"
-    if not all(0 <= row[2] <= row[1] for row in snapshots + answers):
-        yield "a snapshot has more episodes than steps"
-    checkpoint = Checkpoint(snapshots[-1][4] if q is None else q, curve, arrays, settings.algorithm)
-    tables = [row[4] for row in snapshots + answers]
+    checkpoint = Checkpoint(snapshots[-1].q if q is None else q, curve, arrays, settings.algorithm)
+    tables = [snapshot.q for snapshot in snapshots + answers]
     yield from faults_in(world.environment.with_settings(settings), checkpoint, tables)
-    if not np.isfinite(np.frombuffer(curve, POINT)["reward"]).all():
-        yield "its curve isn't finite"
-    if run.score and not all((np.frombuffer(table) < np.inf).all() for table in tables[-2:]):
+    rewards = np.append(np.frombuffer(curve, POINT)["reward"], run.training_reward or 0)
+    if not np.isfinite(rewards).all():
+        yield "a reward isn't finite"
+    if run.score and not all(map(_is_finite_where_legal, (snapshots[-1].q, answers[0].q))):
         yield "it has a score, but its last or its best Q-table isn't finite"
+
+
+def _of_run(run: RunReport, rows: list[SnapshotRow]) -> list[_Snapshot]:
+    return [snapshot for snapshot in map(_Snapshot._make, rows) if snapshot.run_id == run.run_id]
+
+
+def _goes_together(
+    run: RunReport, snapshots: list[_Snapshot], answers: list[_Snapshot], has_table: bool
+) -> bool:
+    """Whether it has what a run that goes on, that has diverged or that has succeeded must."""
+    has_no_result = run.score is None and not answers
+    if run.stop_reason is None:
+        return has_table and has_no_result
+    if not snapshots or snapshots[-1].steps != run.steps:
+        return False
+    if run.stop_reason == DIVERGED:
+        return has_no_result
+    if run.score is None or run.stop_reason not in (BUDGET, SETTLED) or len(answers) != 1:
+        return False
+    return _is_sound(run.score) and run.score.answer_steps == answers[0].steps <= run.steps
+
+
+def _faults_of_snapshots(snapshots: list[_Snapshot]) -> Iterator[str]:
+    for snapshot in snapshots:
+        if not math.isfinite(snapshot.total_reward or 0):
+            yield "a reward isn't finite"
+        if snapshot.gap is not None:
+            yield "a simulator has no optimum, so a snapshot has no gap"
+        if not 0 <= snapshot.episode <= snapshot.steps:
+            yield "a snapshot has more episodes than steps"
+
+
+def _is_finite_where_legal(q: bytes) -> bool:
+    return bool((np.frombuffer(q) < np.inf).all())  # -inf marks an illegal action
 
 
 def _is_sound(score: Score | None) -> bool:

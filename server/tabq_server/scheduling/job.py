@@ -84,10 +84,10 @@ class Job:
             return {}
         with self._lock, self._database.read() as connection:
             experiment = experiments.get(connection, self._experiment_id)
-            contenders = (
-                contenders_in(connection, experiment) if experiment and not self._raced else []
-            )
-            self._raced |= bool(contenders)
+            if experiment is None or self._raced:
+                return {}
+            contenders = contenders_in(connection, experiment)
+            self._raced = bool(contenders)
         return race(self.environment, contenders) if contenders else {}
 
     def _new_batch(self, setting_id: int, settings: Settings, slots: int) -> Batch | None:

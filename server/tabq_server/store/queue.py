@@ -63,9 +63,8 @@ _DROP_CHECKPOINTS = checkpoints.delete().where(
 
 def waiting_runs(connection: sa.Connection) -> int:
     left = experiments.c.run_count - experiments.c.succeeded_count - experiments.c.failed_count
-    return (
-        connection.scalar(sa.select(sa.func.sum(left)).where(experiments.c.status == RUNNING)) or 0
-    )
+    query = sa.select(sa.func.sum(left)).where(experiments.c.status == RUNNING)
+    return connection.scalar(query) or 0
 
 
 def owners(connection: sa.Connection) -> list[Row]:

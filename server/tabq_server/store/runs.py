@@ -71,8 +71,11 @@ class Filter:
 
 
 def _has_setting(item: tuple[str, Any]) -> sa.ColumnElement[bool]:
-    text, member = sa.type_coerce(settings.c.resolved, sa.Text), json.dumps(dict([item]))[1:-1]
-    return sa.or_(*(text.contains(member + end, autoescape=True) for end in ",}"))
+    """By searching the JSON as text, which works alike in SQLite and PostgreSQL."""
+    name, value = item
+    text = sa.type_coerce(settings.c.resolved, sa.Text)
+    member = f"{json.dumps(name)}: {json.dumps(value)}"
+    return sa.or_(*(text.contains(member + end, autoescape=True) for end in (",", "}")))
 
 
 def get(connection: sa.Connection, run_id: int) -> Row | None:
@@ -94,9 +97,10 @@ def page(
     key, descends = ORDERS[order]
     query = sa.select(runs).where(*wanted.conditions(order)).limit(limit)
     if after:
-        here, there = sa.tuple_(*key), tuple(after[-len(key) :])
-        query = query.where(here < there if descends else here > there)
-    return connection.execute(query.order_by(*(c.desc() if descends else c for c in key))).all()
+        position, last_seen = sa.tuple_(*key), tuple(after[-len(key) :])
+        query = query.where(position < last_seen if descends else position > last_seen)
+    sorting = [column.desc() if descends else column for column in key]
+    return connection.execute(query.order_by(*sorting)).all()
 
 
 def count(connection: sa.Connection, wanted: Filter, order: str) -> int:
@@ -146,7 +150,8 @@ def results(connection: sa.Connection, experiment_id: int) -> dict[str, NDArray[
     query = query.where(settings.c.experiment_id == experiment_id, ended)
     rows = connection.execute(query.order_by(settings.c.id, runs.c.id)).all()
     columns = list(zip(*rows, strict=True)) or [()] * len(kinds)
-    return {name: np.array(cells, kinds[name]) for name, cells in zip(kinds, columns, strict=True)}
+    named = zip(kinds, columns, strict=True)
+    return {name: np.array(values, kinds[name]) for name, values in named}
 
 
 def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
