@@ -47,7 +47,7 @@ def describe(simulator: object, max_steps: int | None, bounds_given: int = 0) ->
         axes = find_axes(trace, adapter.ranges, compiled, all_real=True)
         size = len(axes) or size
     actions = adapter.sorted_actions()
-    identity = "" if ignores_seed else trace.digests[-1], sorted(constants)
+    identity = "" if ignores_seed else trace.digests[-1], sorted(constants), adapter.ranges
     return SimulatorSpec(
         axes=axis_messages(axes),
         observation_size=size,
