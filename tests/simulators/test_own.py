@@ -134,7 +134,8 @@ COLLECTOR = tabq.Simulator(lambda rng: Bag(frozenset()), collect, lambda bag: se
 def test_every_learner_goes_on_and_is_explained_as_if_never_stopped(client):
     world = client.create_world(COLLECTOR, max_steps=40)
     halves, wholes = (
-        client.train(world, algorithm=list(LEARNERS), steps=n).runs for n in (2777, 5554)
+        client.train(world, algorithm=list(LEARNERS), epsilon=0.2, steps=n).runs
+        for n in (2777, 5554)
     )
     for half, whole in zip(halves, wholes, strict=True):
         more = client.train(from_run=half).best
