@@ -200,3 +200,19 @@ def test_the_forest_takes_a_size(client):
     assert actions == ["wait", "cut", "cut", "wait"]
     # It is cut at age 1, so V(0) = 0.96 · (0.1 · V(0) + 0.9 · (1 + 0.96 · V(0))).
     assert solution.value == pytest.approx(0.864 / (1 - 0.096 - 0.864 * 0.96))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("FrozenLake-v1", "FrozenLake8x8-v1", "CliffWalkingSlippery-v1"),
+        *("frozenlake", "russell-norvig", "forest", "gridworld"),
+    ],
+)
+def test_with_no_settings_nine_seeds_of_ten_end_within_one_percent(client, name):
+    best = client.solve(name).total_reward
+    runs = client.train(name, runs=10).runs
+    is_close = [
+        abs(run.total_reward / best - 1) <= 0.01 and run.value_error <= 0.01 for run in runs
+    ]
+    assert sum(is_close) >= 9
