@@ -26,6 +26,7 @@ from harness import (
     scratch,
     seconds,
 )
+from planning import planning
 from safety import subscription_log
 
 from simulators import built_in_simulator, python_simulator
@@ -112,7 +113,7 @@ def two_cores():
 
 
 def learners():
-    names = "q_learning", "sarsa", "expected_sarsa", "double_q"
+    names = "q_learning", "sarsa", "expected_sarsa", "double_q", "monte_carlo", "n_step_sarsa"
     with embedded(cores=1) as client:
         world = create(client, "FrozenLake 8x8")
         rates = in_turns(*(training(client, world, 60, 10**6, algorithm=name) for name in names))
@@ -242,6 +243,7 @@ SECTIONS = (
     large_worlds,
     two_cores,
     learners,
+    planning,
     python_simulator,
     built_in_simulator,
     store,

@@ -181,3 +181,16 @@ def test_regret_and_curves_over_steps_for_chosen_rows(client):
     assert by_steps.regret_curve.steps[-1] == max(curve.steps.sum() for curve in curves)
     assert by_steps.regret_curve.mean[-1] == pytest.approx(regrets[:, -1].mean())
     assert by_steps.steps_curve.point_size == by_steps.steps_curve.steps[0] > 1
+
+
+def test_where_two_policies_differ(client, tmp_path):
+    rows = [("a", "now", "end", 1, 1), ("a", "later", "b", 1, 0), ("b", "now", "end", 1, 4)]
+    worlds = (client.create_world(tabq.Transitions(r), endings="end") for r in (rows, rows[::-1]))
+    hasty, patient = (client.solve(w, d).q_table for w, d in zip(worlds, (0.1, 1), strict=True))
+    found = tabq.compare_policies(hasty, patient)
+    assert found.rows == [tabq.Difference("a", "now", "later", pytest.approx(0.6), 3)]
+    assert repr(found).endswith("They differ in 1 of 2 states.")
+    assert found.to_dataframe()["second_action"].tolist() == ["later"]
+    assert tabq.compare_policies(hasty, hasty).rows == []
+    with pytest.raises(tabq.InvalidInput, match="no state in common"):
+        tabq.compare_policies(hasty, client.solve("tutorial").q_table)

@@ -136,6 +136,12 @@ def test_differential_q_leaves_a_costly_world(client):
     assert client.train("cliff", algorithm="differential_q").best.total_reward == -13
 
 
+@pytest.mark.parametrize("algorithm", ["monte_carlo", "n_step_sarsa"])
+def test_learners_of_long_returns_need_no_tuning(client, algorithm):
+    runs = client.train("frozenlake", algorithm=algorithm, runs=3, steps=1_500_000).runs
+    assert min(run.total_reward for run in runs) > 0.7
+
+
 def test_a_long_curve_is_binned(client):
     short, long = (
         client.get_curve(client.train("tutorial", episodes=n).best) for n in (2048, 5001)

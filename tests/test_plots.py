@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import gymnasium
 import matplotlib
 import numpy as np
 import pytest
@@ -82,6 +83,65 @@ def test_a_large_grid_has_no_marks_too_small_to_read(client):
     assert shaded(ax)[0, 0] == pytest.approx(solution.value)
     assert len(ax.lines[-1].get_xdata()) == 239
     assert not ax.texts and not ax.collections
+
+
+def key_of(ax):
+    return texts(ax.get_legend().get_texts())
+
+
+@pytest.mark.parametrize(
+    "rows", [["SFFF", "FHFH", "FFFH", "HFFG"], ["SFH", "FFG"], ["SFFG"]], ids=str
+)
+@pytest.mark.parametrize("is_slippery", [False, True])
+def test_a_gymnasium_lake_is_drawn_as_its_map(client, rows, is_slippery):
+    lake = gymnasium.make("FrozenLake-v1", desc=rows, is_slippery=is_slippery)
+    table = client.get_q_table(client.train(lake).best)
+    ax = tabq.plot_policy(table)
+    cells = np.array([list(row) for row in rows])
+    assert (np.isnan(shaded(ax)) == np.isin(cells, ["G", "H"])).all()
+    assert sorted(filter(str.isalpha, texts(ax.texts))) == sorted(cells[cells != "F"])
+    [arrows] = drawn(ax, Quiver)
+    heading = [(-1, 0), (0, 1), (1, 0), (0, -1)][table.policy(0)]
+    assert (np.sign(arrows.U[0]), np.sign(arrows.V[0])) == heading
+
+
+def test_other_numbered_worlds_are_not_taken_for_lakes(client):
+    assert tabq.plot_policy(client.solve("CliffWalking-v1").q_table).get_ylabel() == "State"
+
+
+def test_blackjack_is_a_chart_for_each_kind_of_hand(client):
+    ax = tabq.plot_policy(client.solve("blackjack").q_table)
+    hard, soft, _ = ax.child_axes
+    assert (hard.get_ylabel(), hard.get_xlabel()) == ("Player's sum", "Dealer's card")
+    assert (soft.get_title(), key_of(ax)) == ("Usable ace", ["Stick", "Hit"])
+    twelve = texts(hard.get_yticklabels()).index("12")
+    assert hard.collections[0].get_array()[twelve].tolist() == [1, 1, 1, 0, 0, 0, 1, 1, 1, 1]
+
+
+def test_a_binned_policy_is_drawn_over_its_real_axes(client, database, tmp_path):
+    run = client.train("mountain-car", bins=(12, 8), steps=50_000).best
+    table = client.get_q_table(run)
+    ax = tabq.plot_policy(table)
+    assert (ax.get_xlabel(), ax.get_ylabel(), key_of(ax)[-1]) == ("Position", "Speed", "All equal")
+    assert (*ax.get_xlim(), *ax.get_ylim()) == pytest.approx((-1.2, 0.6, -0.07, 0.07))
+    tiles = ax.collections[0].get_array()
+    assert tiles[4, 4] == table.policy((-0.5, 0.005))
+    assert tiles[0, -1] == -1  # no car goes left that fast from the flag
+    command = ["plot", "policy", str(run.id), "--database", str(database)]
+    assert cli.run([*command, "-o", str(tmp_path / "car.png")]) == 0
+
+
+def test_a_horizon_is_drawn_as_the_steps_left(client):
+    def outcomes(stock, price):
+        chance = {50: 0.6, 120: 0.15}[price]
+        yield stock - 1, chance, price, stock == 1
+        yield stock, 1 - chance, 0
+
+    sale = client.create_world(tabq.Model(3, [50, 120], outcomes), horizon=30)
+    ax = tabq.plot_policy(client.solve(sale).q_table, names=["Stock", "Days left"])
+    assert (ax.get_ylabel(), ax.get_xlabel(), key_of(ax)) == ("Stock", "Days left", ["50", "120"])
+    full_stock = ax.collections[0].get_array()[-1]
+    assert (full_stock[0], full_stock[-1]) == (0, 1)  # cheap on the last day, and dear at first
 
 
 def test_a_table_keeps_labels_as_text_and_illegal_actions_blank(client, tmp_path):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tabq.client import Client, connect
     from tabq.display.plots import plot_curves, plot_history, plot_policy, plot_sweep
+    from tabq.results.differences import Difference, Differences, compare_policies
     from tabq.results.evaluations import Evaluation, Iteration, Solution
     from tabq.results.experiments import Experiment
     from tabq.results.explanations import Explanation, Update
@@ -36,6 +37,8 @@ __all__ = [
     "Client",
     "Condition",
     "Curve",
+    "Difference",
+    "Differences",
     "Error",
     "Evaluation",
     "Experiment",
@@ -63,6 +66,7 @@ __all__ = [
     "Unavailable",
     "Update",
     "World",
+    "compare_policies",
     "connect",
     "plot_curves",
     "plot_history",
@@ -81,6 +85,7 @@ _MODULES = (
     "tabq.results.experiments",
     "tabq.results.summaries",
     "tabq.results.q_tables",
+    "tabq.results.differences",
     "tabq.results.evaluations",
     "tabq.results.explanations",
     "tabq.client",

@@ -31,11 +31,16 @@ output_option = click.option(
 @client_command()
 @click.argument("run")
 @episode_option
+@click.option("--name", "names", multiple=True, help="A chart's dimension; give one for each.")
 @output_option
-def policy(client: tabq.Client, run: str, episode: int | None, output: str) -> Output:
+def policy(
+    client: tabq.Client, run: str, episode: int | None, names: tuple[str, ...], output: str
+) -> Output:
     """Draw a run's values, policy and greedy path."""
     table = client.get_q_table(run, episode)
-    return _saved(tabq.plot_policy(table, client.evaluate(run, episode).path), output)
+    is_played = client.get_world(table.world).kind == "simulator"  # where there is no one path
+    path = None if is_played else client.evaluate(run, episode).path
+    return _saved(tabq.plot_policy(table, path, names=names or None), output)
 
 
 @client_command()

@@ -103,4 +103,16 @@ def explain(client: tabq.Client, **request: Any) -> Output:
     return explanation, explanation.__repr__
 
 
-COMMANDS = best, runs, qtable, snapshots, evaluate, explain
+@client_command()
+@click.argument("first")
+@click.argument("second")
+@click.option("--output", "-o", metavar="FILE.csv", help="Also save them all.")
+def differences(client: tabq.Client, first: str, second: str, output: str | None) -> Output:
+    """List the states where the policies of two runs differ."""
+    found = tabq.compare_policies(client.get_q_table(first), client.get_q_table(second))
+    if output:
+        found.to_csv(output)
+    return found, found.__repr__
+
+
+COMMANDS = best, runs, qtable, snapshots, evaluate, explain, differences

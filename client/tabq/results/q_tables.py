@@ -94,6 +94,7 @@ class QTable:
     value_error: float | None = None
     counts: NDArray[np.int64] | None = None
     grid: list[str]
+    _picture: policies_pb2.Picture  # for plots
     _state_labels: list[str]  # empty for a grid, whose states follow from its shape
     _action_indices: NDArray[np.int32]
     _observer: Observer | None = None  # in a simulator
@@ -117,6 +118,7 @@ class QTable:
             counts=counts.reshape(shape) if len(counts) else None,
             actions=from_labels([action for chunk in chunks for action in chunk.actions[:]]),
             grid=[row for chunk in chunks for row in chunk.grid[:]],
+            _picture=chunks[0].picture,
             _state_labels=labels,
             _action_indices=np.concatenate([to_array(chunk.policy, np.int32) for chunk in chunks]),
         )
@@ -142,6 +144,12 @@ class QTable:
     def edges(self) -> list[NDArray[np.float64]]:
         """In a simulator, for each dimension: where one bin ends and the next begins."""
         return [axis.edges for axis in self._observer.axes] if self._observer else []
+
+    @property
+    def bounds(self) -> list[tuple[float, float] | None]:
+        """In a simulator, for each dimension: the range that is cut into bins, or None."""
+        axes = self._observer.axes if self._observer else ()
+        return [None if axis.whole else (axis.low, axis.high) for axis in axes]
 
     @property
     def policy(self) -> Policy:

@@ -40,6 +40,7 @@ class Learner:
         updates_per_step: About how many values one step changes, which is what a step costs.
         on_policy: Whether it learns the value of its own behaviour, exploration included.
         noisy_targets: Whether its targets vary by chance even where moves are certain.
+        long_returns: Whether its targets sum the rewards of several steps, exploration's too.
         discounts: Whether its values are discounted rewards, and so comparable with the optimum's.
     """
 
@@ -52,4 +53,5 @@ class Learner:
     updates_per_step: "Callable[[Settings], int]" = lambda _: 1
     on_policy: bool = False
     noisy_targets: bool = False
+    long_returns: bool = False
     discounts: bool = True

@@ -172,6 +172,7 @@ LEARNERS["n_step_sarsa"] = Learner(
     updates_per_step=lambda settings: 1 + settings.n_steps // 8,
     on_policy=True,
     noisy_targets=True,
+    long_returns=True,
 )
 
 
@@ -193,6 +194,7 @@ LEARNERS["monte_carlo"] = Learner(
     memory=returns.FIRST_VISIT,
     on_policy=True,
     noisy_targets=True,
+    long_returns=True,
 )
 
 

@@ -66,6 +66,7 @@ class QTable(google.protobuf.message.Message):
     COUNTS_FIELD_NUMBER: builtins.int
     SIMULATOR_FIELD_NUMBER: builtins.int
     VALUE_ERROR_FIELD_NUMBER: builtins.int
+    PICTURE_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id."""
     value_error: builtins.float
@@ -98,6 +99,10 @@ class QTable(google.protobuf.message.Message):
     def simulator(self) -> tabq_proto.v1.simulators_pb2.SimulatorSpec:
         """In a simulator: its axes with their bins, and its actions as it takes them."""
 
+    @property
+    def picture(self) -> global___Picture:
+        """What it takes to draw the policy."""
+
     def __init__(
         self,
         *,
@@ -110,12 +115,55 @@ class QTable(google.protobuf.message.Message):
         counts: global___Matrix | None = ...,
         simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
         value_error: builtins.float | None = ...,
+        picture: global___Picture | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_value_error", b"_value_error", "counts", b"counts", "simulator", b"simulator", "value_error", b"value_error", "values", b"values"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_value_error", b"_value_error", "actions", b"actions", "counts", b"counts", "grid", b"grid", "policy", b"policy", "simulator", b"simulator", "states", b"states", "value_error", b"value_error", "values", b"values", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_value_error", b"_value_error", "counts", b"counts", "picture", b"picture", "simulator", b"simulator", "value_error", b"value_error", "values", b"values"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_value_error", b"_value_error", "actions", b"actions", "counts", b"counts", "grid", b"grid", "picture", b"picture", "policy", b"policy", "simulator", b"simulator", "states", b"states", "value_error", b"value_error", "values", b"values", "world", b"world"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_value_error", b"_value_error"]) -> typing.Literal["value_error"] | None: ...
 
 global___QTable = QTable
+
+@typing.final
+class Picture(google.protobuf.message.Message):
+    """What is known of a world's states and actions beyond their labels. Any field may be empty."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LAKE_FIELD_NUMBER: builtins.int
+    DIMENSIONS_FIELD_NUMBER: builtins.int
+    ACTIONS_FIELD_NUMBER: builtins.int
+    PANELS_FIELD_NUMBER: builtins.int
+    HORIZON_FIELD_NUMBER: builtins.int
+    horizon: builtins.int
+    """The world's horizon. A state's last value is then the steps taken."""
+    @property
+    def lake(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """For a lake as Gymnasium numbers it: its map, in the symbols of a grid."""
+
+    @property
+    def dimensions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Where states are tuples: what each of their values is."""
+
+    @property
+    def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What each action is called, where its label is only a number."""
+
+    @property
+    def panels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What each value of a third dimension is called."""
+
+    def __init__(
+        self,
+        *,
+        lake: collections.abc.Iterable[builtins.str] | None = ...,
+        dimensions: collections.abc.Iterable[builtins.str] | None = ...,
+        actions: collections.abc.Iterable[builtins.str] | None = ...,
+        panels: collections.abc.Iterable[builtins.str] | None = ...,
+        horizon: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "dimensions", b"dimensions", "horizon", b"horizon", "lake", b"lake", "panels", b"panels"]) -> None: ...
+
+global___Picture = Picture
 
 @typing.final
 class Evaluation(google.protobuf.message.Message):

@@ -57,6 +57,9 @@ def expand(environment: Environment, asked: Alternatives, suggested: Choices) ->
         return [resolve(environment, shared | chosen) for chosen in combinations]
 
     rows = resolve_all()
+    if any(row.learner.long_returns for row in rows):
+        shared = {**defaults_for(environment, {}).for_long_returns(), **shared}
+        rows = resolve_all()
     # Where a default depends on the algorithm, it would pass for a difference between algorithms.
     for name in ("learning_rate_decay", "epsilon_decay"):
         decays = {getattr(row, name) for row in rows if row.applies(name)}

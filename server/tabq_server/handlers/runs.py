@@ -31,6 +31,7 @@ from tabq_server.store import runs, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.ranking import RANK_BYTES
 from tabq_server.store.schema import STATUSES, Row
+from tabq_server.worlds.pictures import picture_of
 from tabq_server.worlds.simulator_world import SimulatorWorld
 
 
@@ -128,8 +129,10 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
-        kind = worlds.describe(connection, run.world_id).description["kind"]
-        world = None if kind == "model" else backend.worlds.load(run.world_id)  # which is slow
+        description = worlds.describe(connection, run.world_id).description
+        world = (
+            None if description["kind"] == "model" else backend.worlds.load(run.world_id)
+        )  # which is slow
         if isinstance(world, SimulatorWorld):
             table = simulators.stored_table(connection, world, run, snapshot)
             return simulators.table_chunks(world, table, request.omit_cells)
@@ -139,6 +142,10 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
     q = read_q_table(snapshot.q, len(labels.actions))
     policy = np.where(has_actions, greedy(q), -1)
     chunks = q_table_chunks(run.world_id, labels, q, policy, request.omit_cells, counts)
+    picture = picture_of(
+        labels, description.get("horizon"), lambda: as_model(backend.worlds.load(run.world_id)).mdp
+    )
+    chunks[0].picture.CopyFrom(picture)
     if snapshot.steps == run.steps and run.value_error is not None:
         chunks[0].value_error = run.value_error
     return chunks

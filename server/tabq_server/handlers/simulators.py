@@ -18,6 +18,7 @@ from tabq_server.handlers.inputs import values_of
 from tabq_server.store import runs
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import Row
+from tabq_server.worlds import pictures
 from tabq_server.worlds.policy_files import read_policy_file
 from tabq_server.worlds.simulator_world import SimulatorWorld
 from tabq_server.worlds.world import Labels
@@ -38,6 +39,8 @@ def table_chunks(world: SimulatorWorld, table: Table, omit_cells: bool) -> list[
     labels = Labels(world.labels.actions, [] if follow_from_axes else table.states.labels())
     chunks = q_table_chunks(world.id, labels, table.q, greedy(table.q), omit_cells)
     chunks[0].simulator.CopyFrom(world.spec)
+    if picture := pictures.BUILT_IN.get(world.spec.built_in):
+        chunks[0].picture.CopyFrom(picture)
     if world.spec.axes:
         del chunks[0].simulator.axes[:]
         chunks[0].simulator.axes.extend(axis_messages(table.states.axes, with_edges=True))

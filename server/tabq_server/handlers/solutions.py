@@ -14,6 +14,7 @@ from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.logs import refuse_if_only_counted
 from tabq_server.handlers.policies import discount_for, evaluation_of
 from tabq_server.worlds.logs.world import LogWorld
+from tabq_server.worlds.pictures import picture_of
 
 _ITERATIONS_PER_CHUNK = 30_000  # about a megabyte
 
@@ -37,6 +38,7 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
     table = q_table_chunks(
         world.id, world.labels, solution.q, solution.policy, request.omit_cells, world.counts()
     )
+    table[0].picture.CopyFrom(picture_of(world.labels, world.horizon, lambda: world.mdp))
     chunks = [about, *(Solution(q_table=chunk) for chunk in table)]
     for first in range(0, len(solution.history), _ITERATIONS_PER_CHUNK):
         iterations = solution.history[first : first + _ITERATIONS_PER_CHUNK]

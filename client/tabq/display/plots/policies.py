@@ -1,4 +1,4 @@
-"""A policy: as arrows on a grid, or as dots on a heat map of its Q-values."""
+"""A policy: as arrows on a map, as a chart, or as dots on a heat map of its Q-values."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 
 from tabq.display.plots import heat_maps
 from tabq.display.plots.axes import given_or_new
+from tabq.display.plots.charts import draw_chart
+from tabq.display.plots.dimensions import space_of
 from tabq.display.plots.heat_maps import POINTS_FOR_NUMBERS, Floats, ink_on
 from tabq.results.q_tables import QTable
 from tabq_engine.errors import InvalidInput
@@ -25,27 +27,39 @@ _POINTS_FOR_MARKS = 5  # the side of the smallest cell in which an arrow can be 
 
 
 def plot_policy(
-    q_table: QTable, path: Sequence[object] | None = None, ax: Axes | None = None
+    q_table: QTable,
+    path: Sequence[object] | None = None,
+    ax: Axes | None = None,
+    *,
+    names: Sequence[str] | None = None,
 ) -> Axes:
-    """Draw a grid's values and arrows, or any other world's Q-values with the policy's marked.
+    """Draw a policy in the way that suits its world.
+
+    A grid or a lake gets its values and arrows on the map. States of two or three dimensions get
+    a chart with a colour for each action. Any others get their Q-values, with the policy's marked.
 
     Args:
         q_table: From `client.get_q_table`, or a Solution's.
         path: States to trace, as in `client.evaluate(run).path`.
         ax: The matplotlib Axes to draw on and return; by default, a new figure's.
+        names: For a chart, what each dimension is, as in ["Stock", "Days left"].
     """
     if isinstance(path, str | PathLike):
         raise InvalidInput("path is a list of states; to save a plot, use ax.figure.savefig(FILE)")
     path_indices = [] if path is None else [q_table.row_of(state) for state in path]
-    if q_table.grid:
-        return _on_grid(q_table, path_indices, ax)
+    if rows := q_table.grid or q_table._picture.lake[:]:
+        return _on_grid(q_table, rows, path_indices, ax)
+    if space := space_of(q_table, names):
+        return draw_chart(q_table, space, path_indices, ax)
     return _on_heat_map(q_table, path_indices, ax)
 
 
-def _on_grid(table: QTable, path: list[int], ax: Axes | None) -> Axes:
-    symbols = np.array(table.grid).view("U1").reshape(len(table.grid), -1)  # a letter to a cell
+def _on_grid(table: QTable, rows: list[str], path: list[int], ax: Axes | None) -> Axes:
+    symbols = np.array(rows).view("U1").reshape(len(rows), -1)  # a letter to a cell
     height, width = symbols.shape
     policy = np.asarray(table.policy).reshape(height, width)
+    if not table.grid:  # a lake's endings have actions, which lead nowhere
+        policy = np.where(np.isin(symbols, ["G", "H"]), -1, policy)
     has_action = policy >= 0
     values = np.where(has_action, table.values.max(axis=1).reshape(height, width), np.nan)
 
@@ -113,7 +127,7 @@ def _draw_arrows(
     """`length` is an arrow's, as a share of a cell's side."""
     has_action = policy >= 0
     rows, columns = np.nonzero(has_action)
-    headings = np.array([_HEADINGS[action] for action in table.actions])
+    headings = np.array([_HEADINGS[action] for action in table._picture.actions or table.actions])
     across, down = length * headings[policy[has_action]].T
     ax.quiver(
         columns,

@@ -30,6 +30,10 @@ class Defaults:
         """Values to sweep unasked, where no one default suits every world."""
         return {}
 
+    def for_long_returns(self) -> Choices:
+        """Defaults for a whole experiment in which some learner's targets span several steps."""
+        return {}
+
     def epsilon_decay(self, settings: Settings) -> str:
         """A learner that values its own exploration finds the optimum only as that fades."""
         fades = settings.learner.on_policy and "epsilon" not in self.chosen

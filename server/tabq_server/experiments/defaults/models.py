@@ -15,6 +15,13 @@ class ModelDefaults(Defaults):
         super().__init__(chosen)
         self._model = model
 
+    def for_long_returns(self) -> Choices:
+        """Such targets are noisy, so their steps have to shrink early.
+
+        They also lose the optimism at a pair's first update, so exploration must not fade.
+        """
+        return {"epsilon": 0.1, "decay_visits": 10.0}
+
     def discount(self, _: Settings) -> float:
         return self._model.best_discount
 

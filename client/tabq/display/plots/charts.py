@@ -1,0 +1,144 @@
+"""A policy over two or three dimensions, as a chart with a colour for each action."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import ceil
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tabq.display import text
+from tabq.display.plots.axes import given_or_new
+from tabq.display.plots.dimensions import Dimension, Space
+from tabq.results.q_tables import QTable
+from tabq_proto import palette
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.collections import QuadMesh
+    from matplotlib.colors import Colormap
+
+    from tabq.display.plots.heat_maps import Floats
+
+_MOST_PANELS, _PANELS_IN_A_ROW = 6, 3
+_MOST_TICKS = 20
+_MOST_IN_A_LEGEND = 6  # actions; any more are taken to be in order, and get a scale
+_UNDECIDED = palette.TERRAIN["."]["color"]
+
+
+def draw_chart(table: QTable, space: Space, path: Sequence[int], ax: Axes | None) -> Axes:
+    """A third dimension gets a panel for each value, or for some evenly spaced ones."""
+    up, across, *rest = space.dimensions
+    tiles = np.full([len(dimension.ticks) for dimension in space.dimensions], np.nan)
+    tiles[tuple(space.places.T)] = _shown_actions(table)[space.rows]
+    on_path = np.zeros(tiles.shape, np.bool_)
+    on_path[tuple(space.places[np.isin(space.rows, path)].T)] = True
+    tiles, on_path = np.atleast_3d(tiles), np.atleast_3d(on_path)
+
+    count = min(tiles.shape[2], _MOST_PANELS)
+    layers = np.linspace(0, tiles.shape[2] - 1, count).round().astype(int)
+    ax = given_or_new(ax, height_inches=4 if count <= _PANELS_IN_A_ROW else 5.2)
+    panels = _panels(ax, count) if rest else [ax]
+    colors = _colors(len(table.actions))
+    for panel, layer in zip(panels, layers, strict=True):
+        mesh = _draw_tiles(panel, tiles[..., layer], across, up, colors)
+        rows, columns = np.nonzero(on_path[..., layer])
+        panel.plot(across.middles[columns], up.middles[rows], "o", ms=4, mfc="white", mec="black")
+        if rest:
+            _title_panel(panel, table, rest[0], layer)
+    for index, panel in enumerate(panels):
+        if index % _columns(count):
+            panel.set_ylabel("")
+            panel.tick_params(labelleft=False)
+        if index + _columns(count) < count:
+            panel.set_xlabel("")
+    _draw_key(ax, table, mesh, has_undecided=bool((tiles[..., layers] < 0).any()))
+    return ax
+
+
+def _shown_actions(table: QTable) -> Floats:
+    """Each state's action, or -1 where it has several and all are equal, as in one never met."""
+    best = table.values == table.values.max(axis=1, keepdims=True)
+    is_undecided = (best.sum(axis=1) > 1) & (best | np.isneginf(table.values)).all(axis=1)
+    return np.where(is_undecided, -1.0, np.asarray(table.policy))
+
+
+def _columns(panel_count: int) -> int:
+    return ceil(panel_count / ceil(panel_count / _PANELS_IN_A_ROW))
+
+
+def _panels(ax: Axes, count: int) -> list[Axes]:
+    """Insets, so that they fit wherever the caller's Axes are."""
+    ax.set_axis_off()
+    columns = _columns(count)
+    rows = ceil(count / columns)
+    gap_across, gap_down = 0.04, 0.14
+    width, height = (1 + gap_across) / columns, (1 + gap_down) / rows
+    corners = (divmod(index, columns) for index in range(count))
+    return [
+        ax.inset_axes(
+            (column * width, (rows - 1 - row) * height, width - gap_across, height - gap_down)
+        )
+        for row, column in corners
+    ]
+
+
+def _colors(action_count: int) -> Colormap:
+    from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+
+    colors: Colormap = ListedColormap(palette.SERIES[:action_count])
+    if action_count > _MOST_IN_A_LEGEND:
+        colors = LinearSegmentedColormap.from_list("tabq", palette.SCALE, action_count)
+    return colors.with_extremes(under=_UNDECIDED)
+
+
+def _draw_tiles(
+    ax: Axes, tiles: Floats, across: Dimension, up: Dimension, colors: Colormap
+) -> QuadMesh:
+    limits = {"vmin": -0.5, "vmax": colors.N - 0.5}
+    mesh = ax.pcolormesh(across.edges, up.edges, tiles, cmap=colors, **limits)  # type: ignore[arg-type]
+    if max(tiles.shape) <= 30:
+        mesh.set(edgecolor="white", linewidth=0.4)
+    else:
+        mesh.set_rasterized(True)
+    _label_axis(ax.xaxis, across)
+    _label_axis(ax.yaxis, up)
+    ax.spines[:].set_visible(False)
+    return mesh
+
+
+def _label_axis(axis: Axis, dimension: Dimension) -> None:
+    axis.set_label_text(dimension.name, parse_math=False, usetex=False)
+    if not dimension.is_real:
+        every = ceil(len(dimension.ticks) / (_MOST_TICKS if axis.axis_name == "y" else 10))  # type: ignore[attr-defined]
+        ticks = dimension.middles[::every], dimension.ticks[::every]
+        axis.set_ticks(*ticks, parse_math=False, usetex=False)  # users' text stays text
+        axis.set_tick_params(length=0, labelsize="small")
+
+
+def _title_panel(panel: Axes, table: QTable, dimension: Dimension, layer: int) -> None:
+    titles = table._picture.panels
+    title = titles[layer] if titles else f"{dimension.name}: {dimension.ticks[layer]}"
+    panel.set_title(title, fontsize="medium", parse_math=False, usetex=False)
+
+
+def _draw_key(ax: Axes, table: QTable, mesh: QuadMesh, has_undecided: bool) -> None:
+    from matplotlib.patches import Patch
+
+    names = [text.shown(action) for action in table._picture.actions or table.actions]
+    if len(names) > _MOST_IN_A_LEGEND:
+        title = "Action (grey where all are equal)" if has_undecided else "Action"
+        bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=title)
+        places = range(0, len(names), ceil(len(names) / _MOST_TICKS))
+        bar.set_ticks(places, labels=[names[place] for place in places], parse_math=False)
+        return
+    keys = [Patch(color=color) for color in palette.SERIES[: len(names)]]
+    if has_undecided:
+        keys, names = [*keys, Patch(color=_UNDECIDED)], [*names, "All equal"]
+    legend = ax.legend(
+        keys, names, title="Action", loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+    )
+    for name in legend.get_texts():
+        name.set(parse_math=False, usetex=False)
