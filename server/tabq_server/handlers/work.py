@@ -23,6 +23,8 @@ _RUNS_AT_ONCE = 8
 
 def get_work(backend: Backend, request: work_pb2.GetWorkRequest) -> work_pb2.Work:
     """GetWork: the next few unfinished runs or, once all have ended, the contenders."""
+    if not request.version:
+        raise InvalidInput("version is missing; give the worker's version of tabq")
     if request.version != VERSION:
         raise NotPossible(f"the server has tabq {VERSION}; install that version to train for it")
     if request.take_over:
