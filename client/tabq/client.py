@@ -189,7 +189,7 @@ class Client:
             name: A name to find the experiment by.
             labels: Labels to find the experiment by.
             from_run: A succeeded run to train further. Its world and settings carry over.
-            from_table: A Q-table to start from: a QTable, an array, a DataFrame or a file's path.
+            from_table: A Q-table to start from: anything that `evaluate` takes as `q_table`.
             world_options: For a source, the options that `create_world` takes.
             executor: For a simulator of your own: a Dask client to train on, in place of worker
                 processes on this machine.
@@ -217,7 +217,7 @@ class Client:
             "seed": seed,
             "request_id": uuid.uuid4().hex,
             "from_run": None if from_run is None else run_id(from_run),
-            **q_table_fields(from_table, "from_table", "from_file"),
+            **q_table_fields(from_table, "from_table", prefix="from_"),
         }
         queued = None
         try:
@@ -463,7 +463,8 @@ class Client:
             episode: The episode of one of its snapshots; by default, the last.
             world: The world for `q_table` or `policy`; or another one for the run, such as next
                 month's log or any simulator. States and actions are matched by their labels.
-            q_table: A QTable, an array, a DataFrame, or the path of a .npy or CSV file.
+            q_table: A QTable, an array, a DataFrame, a dictionary or a file's path. It is matched
+                to the world by any labels that it has; the notes say what went by position.
             policy: A mapping from states to actions, each state's action index, or a CSV's path.
             discount: The discount for value and gap; by default the run's, or the world's.
             find_mistakes: Whether to list the states where another action is better.
@@ -484,7 +485,7 @@ class Client:
         request = {
             **fields,
             **({} if policy is None else policy_fields(policy)),
-            **q_table_fields(q_table, "q_table", "file"),
+            **q_table_fields(q_table, "q_table"),
             "run": None if run is None else run_id(run),
         }
         answer = self._call(

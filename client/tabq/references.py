@@ -1,5 +1,8 @@
 """The ways to give a world, a run, an experiment, a Q-table or a policy, as request fields."""
 
+import io
+import json
+import os
 from collections.abc import Mapping
 from numbers import Integral
 from pathlib import Path
@@ -13,7 +16,10 @@ from tabq.results.q_tables import Policy, QTable
 from tabq.results.runs import Run
 from tabq.results.worlds import World
 from tabq.sources import is_file, to_spec
+from tabq.sources.arrays import as_floats
 from tabq.sources.files import read_bytes
+from tabq.sources.frames import frame_message
+from tabq.sources.options import check_known
 from tabq_engine.errors import InvalidInput
 from tabq_proto.arrays import to_matrix
 
@@ -23,6 +29,7 @@ ExperimentLike = Experiment | int | str
 
 def world_fields(world: object, options: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """`world` for a World, an id or a name; `spec` for a source, or a preset with options."""
+    check_known(options or {})
     given = {name: value for name, value in (options or {}).items() if value is not None}
     if world is None:
         if given:
@@ -55,37 +62,46 @@ def experiment_key(experiment: ExperimentLike) -> str:
     return str(experiment.id if isinstance(experiment, Experiment) else experiment)
 
 
-def q_table_fields(table: Any, field: str, file_field: str) -> dict[str, Any]:
-    """An array, a DataFrame or a QTable in `field`; or a file's bytes in `file_field`."""
+def q_table_fields(table: Any, field: str, prefix: str = "") -> dict[str, Any]:
+    """An array or a QTable in `field`; anything else in the field `file` or `frame`."""
     if table is None:
         return {}
-    if isinstance(table, str | Path):
+    if isinstance(table, str | os.PathLike):
         # Protobuf sends no empty bytes, so an empty file goes as a blank line, to be refused.
-        return {file_field: read_bytes(Path(table)) or b"\n"}
-    labels: dict[str, Any] = {}
+        return {f"{prefix}file": read_bytes(Path(table)) or b"\n"}
     if isinstance(table, QTable):
-        table, labels = table.values, {"states": table.states, "actions": table.actions}
-    elif hasattr(table, "columns") and getattr(table.index, "name", None) == "state":
-        table = table.drop(columns="policy", errors="ignore")  # as to_dataframe makes it
-        labels = {"states": table.index, "actions": table.columns}
-    try:
-        values = np.asarray(table, np.float64)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.ndim != 2:
-        raise InvalidInput(
-            f"{field} must be numbers, with a row for each state and a column for each action"
-        )
-    matrix = to_matrix(values)
-    for axis, names in labels.items():
-        getattr(matrix, axis).extend(map(label, names))
-    return {field: matrix}
+        matrix = to_matrix(table.values)
+        matrix.states.extend(map(label, table.states))
+        matrix.actions.extend(map(label, table.actions))
+        return {field: matrix}
+    if hasattr(table, "reset_index"):
+        frame = table if table.ndim == 2 else table.to_frame("q")
+        return {f"{prefix}frame": frame_message(frame, with_index=True)}
+    if isinstance(table, Mapping):
+        return {f"{prefix}file": json.dumps(_labelled(table, field)).encode()}
+    if hasattr(table, "columns"):
+        raise InvalidInput(f"{field} has labels that would be lost; give it as a pandas DataFrame")
+    values = as_floats(table, field)
+    if values.ndim == 2:
+        return {field: to_matrix(values)}
+    file = io.BytesIO()
+    np.save(file, values)
+    return {f"{prefix}file": file.getvalue()}
+
+
+def _labelled(values: object, field: str) -> object:
+    """Nested dictionaries of numbers, as JSON can hold them."""
+    if isinstance(values, Mapping):
+        return {label(key): _labelled(inner, field) for key, inner in values.items()}
+    return as_floats(values, field).tolist()
 
 
 def policy_fields(policy: object) -> dict[str, Any]:
     """A mapping from states to actions, each state's action index, or a path."""
-    if isinstance(policy, str | Path):
-        return q_table_fields(policy, "policy", "file")
+    if isinstance(policy, str | os.PathLike) or hasattr(policy, "columns"):
+        return q_table_fields(policy, "policy")
+    if hasattr(policy, "to_dict"):  # a pandas Series, whose index has the states
+        policy = policy.dropna().to_dict()  # type: ignore[attr-defined]
     if isinstance(policy, Policy) and (table := policy.q_table):
         choices = zip(table.states, policy, strict=True)
         policy = {state: table.actions[action] for state, action in choices if action >= 0}

@@ -3,9 +3,10 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, Protocol, TextIO
 
 import numpy as np
+import orjson
 from google.protobuf.descriptor import Descriptor
 from numpy.typing import NDArray
 
@@ -15,7 +16,17 @@ from tabq_proto.v1.settings_pb2 import Settings
 
 Fields = Mapping[str, Any]  # a message's, by name; those that are absent may be left out
 CSV_ENCODING = "utf-8-sig"  # with a byte-order mark, without which Excel garbles accents
-_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)\s*[=+\-@]|[\t\r]")  # but not a negative number
+# Not a negative number; but also what looks guarded already, so that a guard can be taken off.
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")
+_NEEDS_CARE = re.compile(r"""[\s"'=+\-@]""")
+_ROWS_AT_ONCE = 20_000
+
+
+class Csv(Protocol):
+    """Whatever can be saved as CSV."""
+
+    def write_csv(self, file: TextIO) -> None:
+        """Write to a file that was opened with newline=""."""
 
 
 class Spreadsheet(NamedTuple):
@@ -29,6 +40,38 @@ class Spreadsheet(NamedTuple):
         writer = csv.writer(file)
         writer.writerow(map(_kept_as_text, self.header))
         writer.writerows(map(_kept_as_text, row) for row in self.rows)
+
+
+class QTableCsv(NamedTuple):
+    """The file of `of_q_table`, written ten times as fast by formatting many numbers at once."""
+
+    states: Sequence[str]
+    actions: Sequence[str]
+    values: NDArray[np.float64]
+    policy: NDArray[np.int32]
+
+    def write_csv(self, file: TextIO) -> None:
+        """Write to a file that was opened with newline=""."""
+        if not (self.values < np.inf).all():  # a run that diverged, whose values JSON can't write
+            return of_q_table(*self).write_csv(file)
+        Spreadsheet(["state", *self.actions, "policy"], []).write_csv(file)
+        line_ends = np.array([f",{field}\r\n" for field in [*_fields(self.actions), ""]], object)
+        for first in range(0, len(self.values), _ROWS_AT_ONCE):
+            rows = slice(first, first + _ROWS_AT_ONCE)
+            values = np.ascontiguousarray(self.values[rows])
+            as_json = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+            pieces = [","] * (4 * len(values))
+            pieces[0::4] = _fields(self.states[rows])
+            pieces[2::4] = as_json[2:-2].replace("null", "").split("],[")
+            pieces[3::4] = line_ends[self.policy[rows]].tolist()
+            file.write("".join(pieces))
+        return None
+
+
+def cell_labels(grid: Sequence[str]) -> list[str]:
+    """The labels of a grid's states."""
+    columns = [f"{column})" for column in range(len(grid[0]))] if grid else []
+    return [row + column for row in map("({},".format, range(len(grid))) for column in columns]
 
 
 def of_runs(runs: Sequence[Fields]) -> Spreadsheet:
@@ -89,3 +132,16 @@ def _single_fields(message: Descriptor) -> list[str]:
 def _kept_as_text(value: object) -> object:
     """A spreadsheet would run text that looks like a formula; an apostrophe keeps it text."""
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def without_guard(field: str) -> str:
+    """The text that was saved as this field."""
+    return field[1:] if field.startswith("'") and _FORMULA.match(field, 1) else field
+
+
+def _fields(texts: Sequence[str]) -> list[str]:
+    """The texts as they stand in a CSV file."""
+    if not _NEEDS_CARE.search("".join(texts)):
+        return [f'"{text}"' if "," in text else text for text in texts]
+    guarded = (str(_kept_as_text(text)).replace('"', '""') for text in texts)
+    return [f'"{text}"' if re.search('[,"\r\n]', text) else text for text in guarded]

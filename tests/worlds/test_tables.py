@@ -4,7 +4,8 @@ import pytest
 from tabq_engine.errors import LimitExceeded
 from tabq_engine.mdp import ENDS, GOAL, legal_actions
 from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn, Transitions, WorldSpec
-from tabq_server.worlds.policy_files import read_policy_file
+from tabq_server.worlds.q_tables.matching import Matcher
+from tabq_server.worlds.q_tables.reading import read_q_file
 from tabq_server.worlds.world import Labels
 from worlds.checks import built, optimal_value, outcomes, refusal, saved
 
@@ -96,7 +97,8 @@ def test_malformed_frames(state, cause):
 
 def test_a_saved_q_table_may_have_blank_rows_and_its_header_again():
     text = b"state,go\na,1\n,\nstate,go\nb,2\n"
-    assert read_policy_file(text, Labels(["go"], ["a", "b"])).tolist() == [[1], [2]]
+    matcher = Matcher(Labels(["go"], ["a", "b"]))
+    assert read_q_file(text, matcher, prefer_policy=False).values.tolist() == [[1], [2]]
 
 
 def test_a_word_among_a_logs_numbers_is_noted():

@@ -1,7 +1,7 @@
 """A policy's scores, and a world's optimum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -42,6 +42,7 @@ class Evaluation:
         loop_indices: The states of loop, likewise.
         mistakes: With `find_mistakes`, the rows in which another action beats the policy's.
         mistake_count: In how many reachable states another action is better.
+        notes: What you should know, such as that a Q-table was matched by position.
     """
 
     total_reward: float
@@ -64,6 +65,7 @@ class Evaluation:
     loop_indices: list[int]
     mistakes: list[int]
     mistake_count: int | None = None
+    notes: list[str] = field(compare=False)
 
     @classmethod
     def from_message(cls, message: policies_pb2.Evaluation) -> Self:
@@ -84,7 +86,8 @@ class Evaluation:
         return description
 
     def __repr__(self) -> str:
-        return f"Policy: {text.scores(self)}\n{self.verdict}\n{self.describe_path()}".rstrip()
+        lines = f"Policy: {text.scores(self)}", self.verdict, self.describe_path()
+        return "\n".join([*filter(None, lines), *text.notes(self.notes)])
 
 
 class Iteration(NamedTuple):
@@ -112,28 +115,25 @@ class Solution(Evaluation):
         tolerance: The most by which a value may be off.
         method: The method that was asked for, or empty.
         history: That method's iterations. `plot_history` draws them.
-        notes: What you should know about the world.
     """
 
     q_table: QTable
     tolerance: float
     method: str
     history: list[Iteration]
-    notes: list[str]
 
     @classmethod
     def from_chunks(cls, chunks: Sequence[policies_pb2.Solution]) -> Self:
         """Join the messages in which the service streams a solution: its scores, then its table."""
         first, *rest = chunks
         scores = vars(Evaluation.from_message(first.evaluation))
-        scores["value"] = first.value
+        scores |= {"value": first.value, "notes": list(first.notes)}
         return cls(
             **scores,
             q_table=QTable.from_chunks([chunk.q_table for chunk in rest if not chunk.history]),
             tolerance=first.tolerance,
             method=first.method,
             history=[Iteration(**to_dict(one)) for chunk in rest for one in chunk.history],
-            notes=list(first.notes),
         )
 
     @property
@@ -152,4 +152,4 @@ class Solution(Evaluation):
         title += f", within {self.tolerance:.0e}"
         if self.history:
             title += f", after {counted(len(self.history), 'step')} of {self.method}"
-        return "\n".join([title, super().__repr__(), *text.notes(self.notes)])
+        return f"{title}\n{super().__repr__()}"

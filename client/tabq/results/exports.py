@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tabq_engine.errors import InvalidInput, NotPossible
-from tabq_proto.spreadsheets import CSV_ENCODING, Spreadsheet
+from tabq_proto.spreadsheets import CSV_ENCODING, Csv, Spreadsheet
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-def save_csv(spreadsheet: Spreadsheet, path: str | Path) -> None:
+def save_csv(spreadsheet: Csv, path: str | Path) -> None:
     """Write a CSV file that Excel opens as it is."""
     with writing(path), Path(path).open("w", newline="", encoding=CSV_ENCODING) as file:
         spreadsheet.write_csv(file)

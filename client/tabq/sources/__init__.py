@@ -3,14 +3,18 @@
 import os
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import Unpack, cast
+
+import numpy as np
 
 from tabq.labels import label
 from tabq.simulators.simulator import Simulator, is_steppable
 from tabq.sources.arrays import Arrays
+from tabq.sources.dictionaries import p_message
 from tabq.sources.files import files_spec
 from tabq.sources.frames import frame_message
+from tabq.sources.grids import Grid
 from tabq.sources.models import Model
 from tabq.sources.options import Sampling, WorldOptions, options_spec, whole_number
 from tabq.sources.transitions import Transitions
@@ -30,18 +34,10 @@ __all__ = [
     "to_spec",
 ]
 
-_FILE_SHAPE = re.compile(r"[/\\]|\.(csv|tsv|tab|txt|map|lay|xlsx?|gz)$", re.IGNORECASE)
+_FILE_SHAPE = re.compile(
+    r"[/\\]|\.(csv|tsv|tab|txt|map|lay|xls[xm]?|parquet|json|npy|gz)$", re.IGNORECASE
+)
 _GYMNASIUM_ID = re.compile(r"([\w.]+:)?([\w-]+/)?\w[\w.-]*-v\d+")
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A map as text: S start, G goal, # wall, . open, H pit, C cliff.
-
-    >>> client.create_world(Grid("S..\\n..#\\n..G"), slip=0.2)
-    """
-
-    text: str
 
 
 def is_gymnasium_id(text: str) -> bool:
@@ -90,10 +86,15 @@ def _source_spec(source: object, sampling: Sampling, options: WorldSpec) -> Worl
     if sampling != Sampling():
         raise InvalidInput("samples and sample_seed apply only to Gymnasium environments")
     match source:
-        case Grid(str(text)):
-            return WorldSpec(grid=text)
         case Grid():
-            raise InvalidInput('Grid takes the map as one string, such as "S..\\n..G"')
+            return WorldSpec(grid=source.to_text())
+        case Mapping() | [Mapping(), *_]:
+            return WorldSpec(transitions=p_message(source, has_start=bool(options.start)))
+        case object(s_indices=states, a_indices=actions, Q=chances, R=rewards):
+            arrays = Arrays(
+                chances, rewards, layout="quantecon", s_indices=states, a_indices=actions
+            )
+            return WorldSpec(transitions=arrays.to_message())  # from QuantEcon's DiscreteDP
         case Transitions() | Arrays() | Model():
             return WorldSpec(transitions=source.to_message())
         case str() if "\n" in source:
@@ -104,14 +105,28 @@ def _source_spec(source: object, sampling: Sampling, options: WorldSpec) -> Worl
             return WorldSpec(preset=source)
         case str() | os.PathLike():
             return files_spec([source])
+        case [_, *_] if _are_rows(source):
+            raise InvalidInput("a list of texts is a list of paths; for a map, use Grid(rows)")
         case [_, *_] if all(isinstance(path, str | os.PathLike) for path in source):
             return files_spec(cast(list[str], source))
     if _is_instance(source, "pandas", "DataFrame"):
         return WorldSpec(frame=frame_message(source))
+    if isinstance(source, list | np.ndarray):
+        raise InvalidInput(
+            "say what the rows are: Grid(rows) for a map, Transitions(rows), or Arrays(P, R)"
+        )
     raise InvalidInput(
         f"a world can't be made from {type(source).__name__}; give a preset's name, one or more "
         "paths, a Grid, a Model, Transitions, Arrays, a DataFrame, a Simulator, or an environment "
         "or its id"
+    )
+
+
+def _are_rows(texts: Iterable[object]) -> bool:
+    """Whether a list is more like a map than like paths."""
+    return all(
+        isinstance(text, str) and re.fullmatch(r"[SGHCFX#. 01]+", text) and not is_file(text)
+        for text in texts
     )
 
 

@@ -5,7 +5,7 @@ import math
 import random
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
@@ -15,6 +15,7 @@ from tabq.simulators.adapters import global_generators_kept, made
 from tabq.simulators.describing import describe
 from tabq.simulators.twins import twin_of
 from tabq.simulators.wrappers import is_environment, is_passively_wrapped, step_limit
+from tabq.sources.dictionaries import entries
 from tabq.sources.options import Sampling
 from tabq.sources.transitions import Row, Transitions
 from tabq_engine.errors import InvalidInput, LimitExceeded
@@ -168,7 +169,7 @@ def _is_plain_toy_text(env: "Env") -> bool:
 
 
 def _published_starts(env: "Env") -> dict[Hashable, float]:
-    return dict(_entries(getattr(env.unwrapped, "initial_state_distrib", ())))
+    return dict(entries(getattr(env.unwrapped, "initial_state_distrib", ())))
 
 
 def _published(env: "Env", actions: list[Hashable], seed: int) -> _Dynamics | None:
@@ -179,8 +180,8 @@ def _published(env: "Env", actions: list[Hashable], seed: int) -> _Dynamics | No
     try:
         rows = [
             Row(state, action, _as_state(next_state), float(chance), float(reward), bool(done))
-            for state, choices in _entries(getattr(core, "P", None))
-            for action, outcomes in _entries(choices)
+            for state, choices in entries(getattr(core, "P", None))
+            for action, outcomes in entries(choices)
             for chance, next_state, reward, done in outcomes
         ]
     except (TypeError, ValueError):
@@ -197,11 +198,6 @@ def _published(env: "Env", actions: list[Hashable], seed: int) -> _Dynamics | No
     if _fits(resets, starts):
         return _Dynamics(rows, starts, estimated=False)
     return _Dynamics(rows, resets, estimated=len(resets) > 1)
-
-
-def _entries(container: Any) -> Iterable[tuple[Hashable, Any]]:
-    """Keys and values, whether an environment holds them in a dictionary, a list or an array."""
-    return container.items() if isinstance(container, Mapping) else enumerate(container)
 
 
 def _could_produce(rows: list[Row], steps: list[Row]) -> bool:

@@ -12,11 +12,12 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
 
-def frame_message(frame: "DataFrame") -> Frame:
-    """The frame's columns, and any level of its index that has a name."""
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    return Frame(columns=[_column(str(title), values) for title, values in frame.items()])
+def frame_message(frame: "DataFrame", with_index: bool = False) -> Frame:
+    """The frame's columns, after its index if that has a name or is asked for."""
+    if with_index or any(name is not None for name in frame.index.names):
+        titles = ["" if name is None else name for name in frame.index.names]
+        frame = frame.reset_index(allow_duplicates=True, names=titles)
+    return Frame(columns=[_column(label(title), values) for title, values in frame.items()])
 
 
 def _column(title: str, values: "Series") -> FrameColumn:

@@ -53,6 +53,7 @@ class Sampling(NamedTuple):
 
 def options_spec(options: Mapping[str, object]) -> WorldSpec:
     """A spec with these options and no source yet."""
+    check_known(options)
     spec = WorldSpec()
     for option, value in options.items():
         if option == "legend":
@@ -62,6 +63,16 @@ def options_spec(options: Mapping[str, object]) -> WorldSpec:
         else:
             spec.MergeFrom(WorldSpec(**{option: _field(option, value)}))  # type: ignore[arg-type]
     return spec
+
+
+def check_known(options: Iterable[str]) -> None:
+    """Refuse a keyword that is no option of any world."""
+    known = list(WorldOptions.__annotations__)
+    for option in options:
+        if option not in known:
+            nearest = get_close_matches(option, known, n=1)
+            hint = f"use {nearest[0]}" if nearest else f"a world's options are {', '.join(known)}"
+            raise InvalidInput(f'"{option}" is an unknown keyword; {hint}')
 
 
 def whole_number(option: str, value: object, least: int = -_LARGEST_INT32) -> int:
@@ -78,10 +89,6 @@ def _field(
     option: str, value: object
 ) -> str | float | list[str] | list[int] | list[float] | dict[str, str]:
     """The option's value as the spec's field of the same name takes it."""
-    if option not in WorldOptions.__annotations__:
-        known = list(WorldOptions.__annotations__)
-        choices = get_close_matches(option, known, n=1) or known
-        raise InvalidInput(f'a world has no option "{option}"; use {", ".join(choices)}')
     match option:
         case "name":
             if not isinstance(value, str):

@@ -188,6 +188,7 @@ class Evaluation(google.protobuf.message.Message):
     MISTAKE_COUNT_FIELD_NUMBER: builtins.int
     PATH_INDICES_FIELD_NUMBER: builtins.int
     LOOP_INDICES_FIELD_NUMBER: builtins.int
+    NOTES_FIELD_NUMBER: builtins.int
     GAIN_MARGIN_FIELD_NUMBER: builtins.int
     AVERAGE_REWARD_FIELD_NUMBER: builtins.int
     SHORTFALL_FIELD_NUMBER: builtins.int
@@ -245,6 +246,10 @@ class Evaluation(google.protobuf.message.Message):
     def loop_indices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """The states of loop, by index."""
 
+    @property
+    def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What the user should know, such as that a Q-table was matched by position."""
+
     def __init__(
         self,
         *,
@@ -265,12 +270,13 @@ class Evaluation(google.protobuf.message.Message):
         mistake_count: builtins.int | None = ...,
         path_indices: collections.abc.Iterable[builtins.int] | None = ...,
         loop_indices: collections.abc.Iterable[builtins.int] | None = ...,
+        notes: collections.abc.Iterable[builtins.str] | None = ...,
         gain_margin: builtins.float | None = ...,
         average_reward: builtins.float | None = ...,
         shortfall: builtins.float | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "gain_margin", b"gain_margin", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "shortfall", b"shortfall", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "shortfall", b"shortfall", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "notes", b"notes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "shortfall", b"shortfall", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_average_reward", b"_average_reward"]) -> typing.Literal["average_reward"] | None: ...
     @typing.overload

@@ -314,6 +314,7 @@ class TrainRequest(google.protobuf.message.Message):
     REQUEST_ID_FIELD_NUMBER: builtins.int
     FROM_FILE_FIELD_NUMBER: builtins.int
     LEASE_FIELD_NUMBER: builtins.int
+    FROM_FRAME_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
     runs: builtins.int
@@ -327,7 +328,7 @@ class TrainRequest(google.protobuf.message.Message):
     request_id: builtins.str
     """A unique token. A request sent again with the same one gets the first one's experiment."""
     from_file: builtins.bytes
-    """In place of from_table: the bytes of a .npy or CSV file that holds it."""
+    """In place of from_table: the bytes of a file that holds it, such as .npy, CSV or JSON."""
     lease: builtins.int
     """On a user's own simulator: a token above 0, under which the caller's workers will train it."""
     @property
@@ -350,6 +351,10 @@ class TrainRequest(google.protobuf.message.Message):
     def from_table(self) -> tabq_proto.v1.policies_pb2.Matrix:
         """A Q-table to start from."""
 
+    @property
+    def from_frame(self) -> tabq_proto.v1.worlds_pb2.Frame:
+        """In place of from_table: a table with titled columns, such as a DataFrame."""
+
     def __init__(
         self,
         *,
@@ -366,9 +371,10 @@ class TrainRequest(google.protobuf.message.Message):
         request_id: builtins.str = ...,
         from_file: builtins.bytes = ...,
         lease: builtins.int = ...,
+        from_frame: tabq_proto.v1.worlds_pb2.Frame | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_run", b"from_run", "from_table", b"from_table", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_file", b"from_file", "from_run", b"from_run", "from_table", b"from_table", "labels", b"labels", "lease", b"lease", "name", b"name", "request_id", b"request_id", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec", "sweep", b"sweep", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_frame", b"from_frame", "from_run", b"from_run", "from_table", b"from_table", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_from_run", b"_from_run", "_runs", b"_runs", "_seed", b"_seed", "from_file", b"from_file", "from_frame", b"from_frame", "from_run", b"from_run", "from_table", b"from_table", "labels", b"labels", "lease", b"lease", "name", b"name", "request_id", b"request_id", "runs", b"runs", "seed", b"seed", "settings", b"settings", "spec", b"spec", "sweep", b"sweep", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_from_run", b"_from_run"]) -> typing.Literal["from_run"] | None: ...
     @typing.overload
@@ -879,6 +885,7 @@ class EvaluateRequest(google.protobuf.message.Message):
     FIND_MISTAKES_FIELD_NUMBER: builtins.int
     ACTION_INDICES_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
+    FRAME_FIELD_NUMBER: builtins.int
     run: builtins.int
     """The run's id."""
     episode: builtins.int
@@ -890,7 +897,7 @@ class EvaluateRequest(google.protobuf.message.Message):
     find_mistakes: builtins.bool
     """Also list the states where another action is better."""
     file: builtins.bytes
-    """In place of q_table or policy: the bytes of a .npy or CSV file that holds either."""
+    """In place of q_table or policy: the bytes of a file that holds either, such as CSV or JSON."""
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """In place of world: one to use without storing it."""
@@ -907,6 +914,10 @@ class EvaluateRequest(google.protobuf.message.Message):
     def action_indices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """In place of policy: each state's action, as an index into the world's actions."""
 
+    @property
+    def frame(self) -> tabq_proto.v1.worlds_pb2.Frame:
+        """Likewise, a table with titled columns, such as a DataFrame."""
+
     def __init__(
         self,
         *,
@@ -920,9 +931,10 @@ class EvaluateRequest(google.protobuf.message.Message):
         find_mistakes: builtins.bool = ...,
         action_indices: collections.abc.Iterable[builtins.int] | None = ...,
         file: builtins.bytes = ...,
+        frame: tabq_proto.v1.worlds_pb2.Frame | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "discount", b"discount", "episode", b"episode", "q_table", b"q_table", "run", b"run", "spec", b"spec"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "action_indices", b"action_indices", "discount", b"discount", "episode", b"episode", "file", b"file", "find_mistakes", b"find_mistakes", "policy", b"policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "discount", b"discount", "episode", b"episode", "frame", b"frame", "q_table", b"q_table", "run", b"run", "spec", b"spec"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "action_indices", b"action_indices", "discount", b"discount", "episode", b"episode", "file", b"file", "find_mistakes", b"find_mistakes", "frame", b"frame", "policy", b"policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_discount", b"_discount"]) -> typing.Literal["discount"] | None: ...
     @typing.overload

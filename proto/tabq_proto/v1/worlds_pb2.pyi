@@ -207,7 +207,7 @@ class WorldSpec(google.protobuf.message.Message):
     file: builtins.bytes
     """The bytes of a map, a table or a log, as saved or compressed with gzip."""
     file_name: builtins.str
-    """The file's name, for its format and for messages."""
+    """The file's name, for messages and as the world's own."""
     max_steps: builtins.int
     """The step limit. By default the larger of 1,000 and ten times the route to a goal."""
     slip: builtins.float
@@ -388,6 +388,7 @@ class Transitions(google.protobuf.message.Message):
     START_PROBABILITY_FIELD_NUMBER: builtins.int
     ESTIMATED_FIELD_NUMBER: builtins.int
     BEST_ENDINGS_ARE_GOALS_FIELD_NUMBER: builtins.int
+    NOTES_FIELD_NUMBER: builtins.int
     estimated: builtins.bool
     """Whether the probabilities were themselves estimated."""
     best_endings_are_goals: builtins.bool
@@ -428,6 +429,10 @@ class Transitions(google.protobuf.message.Message):
     def start_probability(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """Each state's chance of being the start. By default the first entry's state starts."""
 
+    @property
+    def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What the user should know about how the source was read."""
+
     def __init__(
         self,
         *,
@@ -442,8 +447,9 @@ class Transitions(google.protobuf.message.Message):
         start_probability: collections.abc.Iterable[builtins.float] | None = ...,
         estimated: builtins.bool = ...,
         best_endings_are_goals: builtins.bool = ...,
+        notes: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["action", b"action", "actions", b"actions", "best_endings_are_goals", b"best_endings_are_goals", "done", b"done", "estimated", b"estimated", "next_state", b"next_state", "probability", b"probability", "reward", b"reward", "start_probability", b"start_probability", "state", b"state", "states", b"states"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "actions", b"actions", "best_endings_are_goals", b"best_endings_are_goals", "done", b"done", "estimated", b"estimated", "next_state", b"next_state", "notes", b"notes", "probability", b"probability", "reward", b"reward", "start_probability", b"start_probability", "state", b"state", "states", b"states"]) -> None: ...
 
 global___Transitions = Transitions
 

@@ -7,47 +7,89 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats, Ints, greedy, legal_actions, masked
 from tabq_engine.scoring.chains import follow
-from tabq_engine.wording import did_you_mean, quoted
+from tabq_engine.wording import counted, did_you_mean, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1.policies_pb2 import Matrix
 from tabq_proto.v1.service_pb2 import EvaluateRequest, TrainRequest
+from tabq_proto.v1.worlds_pb2 import Frame
 from tabq_server.handlers.logs import policy_on_log, table_on_log
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld
-from tabq_server.worlds.policy_files import read_policy_file
+from tabq_server.worlds.q_tables.columns import Choices, read_columns
+from tabq_server.worlds.q_tables.matching import UNKNOWN, Matched, Matcher, QValues
+from tabq_server.worlds.q_tables.reading import read_q_file
+from tabq_server.worlds.tables.frames import read_frame
 from tabq_server.worlds.world import Labels
 
 
-def table_to_start_from(world: ModelWorld, request: TrainRequest) -> Floats:
-    is_log, matrix = isinstance(world, LogWorld), request.from_table
-    if isinstance(world, LogWorld) and matrix.states and matrix.actions:
-        return table_on_log(world, *_labelled(matrix))
-    if not request.from_file:
-        return _checked_table(world, _rows(world, matrix))
-    given = read_policy_file(request.from_file, world.labels, may_differ=is_log)
-    if isinstance(given, dict):
-        raise InvalidInput("training starts from a Q-table, and the file holds only a policy")
-    if isinstance(world, LogWorld) and given.shape == (world.mdp.n_states, world.mdp.n_actions):
-        return table_on_log(world, given, world.labels)
-    return _checked_table(world, given)
+def given_to_train(request: TrainRequest, matcher: Matcher) -> QValues:
+    """The request's Q-table, as its source has it."""
+    given = _given(request.from_table, request.from_file, request.from_frame, matcher)
+    if isinstance(given, Choices):
+        raise InvalidInput("training starts from a Q-table, and this holds only a policy")
+    return given
 
 
-def policy_to_score(world: ModelWorld, request: EvaluateRequest) -> Ints:
-    is_log, matrix = isinstance(world, LogWorld), request.q_table
+def table_to_start_from(world: ModelWorld, request: TrainRequest) -> Matched:
+    matcher = _matcher(world)
+    q, notes = matcher.matched(given_to_train(request, matcher))
+    if isinstance(world, LogWorld):
+        return Matched(table_on_log(world, q, world.labels), notes)
+    is_missing = np.isnan(q).all(axis=1) & world.acting_states()
+    if is_missing.any():
+        q[is_missing] = 0
+        notes.append(f"the Q-table lacks {counted(is_missing.sum(), 'state')}, which start at 0")
+    return Matched(_checked_table(world, q), notes)
+
+
+def policy_to_score(world: ModelWorld, request: EvaluateRequest) -> tuple[Ints, list[str]]:
+    """The request's policy, and notes on how it was matched to the world."""
     if request.action_indices:
-        return _checked_policy(world, to_array(request.action_indices, np.int32))
-    if is_log and matrix.states and matrix.actions:
-        return policy_by_labels(world, choices_of(*_labelled(matrix)))
-    given = (
-        read_policy_file(request.file, world.labels, may_differ=is_log, prefer_policy=is_log)
-        if request.file
-        else dict(request.policy) or _rows(world, matrix)
-    )
-    if isinstance(given, dict):
-        return policy_by_labels(world, given)
-    if is_log and given.shape == (world.mdp.n_states, world.mdp.n_actions):
-        return policy_by_labels(world, choices_of(given, world.labels))
-    return greedy(_checked_table(world, given))
+        return _checked_policy(world, to_array(request.action_indices, np.int32)), []
+    if request.policy:
+        return policy_by_labels(world, request.policy), []
+    matcher = _matcher(world)
+    given = _given(request.q_table, request.file, request.frame, matcher, matcher.may_differ)
+    if isinstance(given, Choices):
+        return _chosen(world, given, matcher)
+    q, notes = matcher.matched(given)
+    if isinstance(world, LogWorld):
+        return policy_on_log(world, choices_of(q, world.labels)), notes
+    # A table that grew as states were met lacks the others, which matters only if it goes there.
+    is_missing = np.isnan(q).all(axis=1) & world.acting_states()
+    policy = greedy(_checked_table(world, np.where(is_missing[:, None], 0, q)))
+    if is_missing.any():
+        policy = _checked_policy(world, np.where(is_missing, np.int32(-1), policy))
+    return policy, notes
+
+
+def _matcher(world: ModelWorld) -> Matcher:
+    return Matcher(world.labels, may_differ=isinstance(world, LogWorld))
+
+
+def _given(
+    matrix: Matrix, file: bytes, frame: Frame, matcher: Matcher, prefer_policy: bool = False
+) -> QValues | Choices:
+    if file:
+        return read_q_file(file, matcher, prefer_policy)
+    if frame.columns:
+        return read_columns(read_frame(frame, "the DataFrame"), matcher, prefer_policy)
+    return QValues(values_of(matrix), matrix.states[:] or None, matrix.actions[:] or None)
+
+
+def _chosen(world: ModelWorld, given: Choices, matcher: Matcher) -> tuple[Ints, list[str]]:
+    labels, notes = world.labels, list[str]()
+    states = matcher.rows(given.states, given.locate, notes)
+    if len(states) != len(given.actions):
+        raise InvalidInput(
+            f"the policy needs a column titled state, or a row for each of {len(states):,} states"
+        )
+    names = list(dict.fromkeys(filter(None, given.actions)))
+    found = zip(names, matcher.find_actions(names).tolist(), strict=True)
+    own_name = {name: name if at == UNKNOWN else labels.actions[at] for name, at in found}
+    pairs = zip(states.tolist(), given.actions, strict=True)
+    choices = {labels.state(at): own_name[name] for at, name in pairs if name and at != UNKNOWN}
+    return policy_by_labels(world, choices), notes
 
 
 def choices_of(q: Floats, labels: Labels) -> dict[str, str]:
@@ -69,36 +111,9 @@ def values_of(matrix: Matrix) -> Floats:
     return to_array(matrix.values, np.float64).reshape(-1, matrix.columns)
 
 
-def _labelled(matrix: Matrix) -> tuple[Floats, Labels]:
-    q = values_of(matrix)
-    if q.shape != (len(matrix.states), len(matrix.actions)):
-        raise InvalidInput("the Q-table must have one label for each row and for each column")
-    return q, Labels(list(matrix.actions), list(matrix.states))
-
-
-def _rows(world: ModelWorld, matrix: Matrix) -> Floats:
-    """In the world's own order, if the table has labels."""
-    q = values_of(matrix)
-    for axis, kind in enumerate(("states", "actions")):
-        if given := {name: place for place, name in enumerate(getattr(matrix, kind))}:
-            ours = getattr(world.labels, kind)
-            if given.keys() != set(ours) or len(getattr(matrix, kind)) != q.shape[axis]:
-                raise InvalidInput(
-                    f"the Q-table's {kind} aren't this world's; to match them by position, "
-                    "give its values alone"
-                )
-            q = q.take([given[name] for name in ours], axis)
-    return q
-
-
 def _checked_table(world: ModelWorld, q: Floats) -> Floats:
     """Whatever it holds for illegal actions is ignored."""
     mdp, labels = world.mdp, world.labels
-    if q.shape != (mdp.n_states, mdp.n_actions):
-        raise InvalidInput(
-            "the Q-table must have a row for each state and a column for each action: "
-            f"{mdp.n_states} by {mdp.n_actions}, not {' by '.join(map(str, q.shape))}"
-        )
     for state, action in np.argwhere(legal_actions(mdp) & ~np.isfinite(q))[:1].tolist():
         raise InvalidInput(
             f"the Q-table has no finite number for state {quoted(labels.state(state))}, "

@@ -27,7 +27,7 @@ _EVALUATION_FIELDS = Evaluation.DESCRIPTOR.fields_by_name
 
 def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     given = {field.name for field, _ in request.ListFields()}
-    subjects = given & {"run", "q_table", "policy", "action_indices", "file"}
+    subjects = given & {"run", "q_table", "policy", "action_indices", "file", "frame"}
     if len(subjects) != 1 or ("episode" in given and "run" not in given):
         raise InvalidInput("give a run, or else a world with one of q_table, policy or file")
     if request.HasField("run"):
@@ -36,7 +36,10 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     if isinstance(world, SimulatorWorld):
         raise NotPossible("in a simulator, give a run; the Python client also plays other policies")
     model = as_model(world)
-    return _evaluate_policy(request, model, policy_to_score(model, request), None)
+    policy, notes = policy_to_score(model, request)
+    evaluation = _evaluate_policy(request, model, policy, None)
+    evaluation.notes.extend(notes)
+    return evaluation
 
 
 def _evaluate_run(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:

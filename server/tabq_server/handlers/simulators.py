@@ -4,7 +4,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.learning.checkpoints import Checkpoint, pack, read_q_table, unpack
-from tabq_engine.mdp import Floats, greedy
+from tabq_engine.mdp import greedy
 from tabq_engine.settings import Settings
 from tabq_engine.simulators.hosted import states_to_arrays
 from tabq_engine.simulators.simulation import Simulation
@@ -14,12 +14,12 @@ from tabq_proto.v1.policies_pb2 import Evaluation, QTable
 from tabq_proto.v1.service_pb2 import TrainRequest
 from tabq_server.experiments.simulator_verdicts import played_verdict
 from tabq_server.handlers.chunks import q_table_chunks
-from tabq_server.handlers.inputs import values_of
+from tabq_server.handlers.inputs import given_to_train, values_of
 from tabq_server.store import runs
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import Row
 from tabq_server.worlds import pictures
-from tabq_server.worlds.policy_files import read_policy_file
+from tabq_server.worlds.q_tables.matching import Matched, Matcher
 from tabq_server.worlds.simulator_world import SimulatorWorld
 from tabq_server.worlds.world import Labels
 
@@ -59,29 +59,37 @@ def stored_evaluation(run: Row) -> Evaluation:
 
 def origin_from_table(
     simulation: Simulation, actions: list[str], request: TrainRequest
-) -> Checkpoint:
-    """A Q-table to start from. If the simulator's states are listed, it must have their labels."""
-    matrix, states = request.from_table, simulation.states
+) -> tuple[Checkpoint, list[str]]:
+    """A Q-table to start from, and notes on how it was matched."""
+    states = simulation.states
     if simulation.lists_states:
-        try:
-            states = States.from_labels(
-                matrix.states, simulation.axes if simulation.traits.axes else ()
-            )
-        except (ValueError, OverflowError):
-            raise InvalidInput("the Q-table's states aren't this simulator's") from None
-    q: Floats | dict[str, str]
-    if request.from_file and not simulation.lists_states:
-        q = read_policy_file(request.from_file, Labels(actions, states.labels()))
-    elif request.from_file or (matrix.actions and matrix.actions != actions):
-        raise NotPossible("start from a QTable that has this simulator's actions, and its labels")
+        states, (q, notes) = _listed_table(simulation, actions, request)
     else:
-        q = values_of(matrix)
-    if isinstance(q, dict) or q.shape != (len(states), len(actions)):
-        raise InvalidInput(
-            f"the Q-table must have {len(states):,} rows and {len(actions):,} columns; "
-            "give the bins that it was trained with"
-        )
+        shape = tuple(axis.bins for axis in states.axes)
+        matcher = Matcher(Labels(actions, states.labels()), bins=shape)
+        q, notes = matcher.matched(given_to_train(request, matcher))
     if simulation.diverged(q[None]).any() or not np.isfinite(q).any(axis=1).all():
         raise InvalidInput("the Q-table must have a finite number for each legal action")
     arrays = states_to_arrays(states)
-    return Checkpoint(q.tobytes(), arrays=pack(arrays) if arrays else b"")
+    return Checkpoint(q.tobytes(), arrays=pack(arrays) if arrays else b""), notes
+
+
+def _listed_table(
+    simulation: Simulation, actions: list[str], request: TrainRequest
+) -> tuple[States, Matched]:
+    """Where states are listed as they are met, the table's own labels begin the list."""
+    matrix = request.from_table
+    if not request.HasField("from_table") or (matrix.actions and matrix.actions != actions):
+        raise NotPossible("start from a QTable that has this simulator's actions, and its labels")
+    try:
+        states = States.from_labels(
+            matrix.states, simulation.axes if simulation.traits.axes else ()
+        )
+    except (ValueError, OverflowError):
+        raise InvalidInput("the Q-table's states aren't this simulator's") from None
+    q = values_of(matrix)
+    if q.shape != (len(states), len(actions)):
+        raise InvalidInput(
+            f"the Q-table must have a label for each row, and {len(actions):,} columns"
+        )
+    return states, Matched(q, [])

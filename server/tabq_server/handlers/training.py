@@ -1,6 +1,7 @@
 """Train: check a request whole, then queue it in one transaction."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ class _Start(NamedTuple):
     origin: Checkpoint | None
     suggested: Choices  # by the world, or by the run that is continued
     chosen: Choices  # for the run that is continued
+    notes: Sequence[str] = ()  # on how a Q-table was matched to the world
 
 
 def train(backend: Backend, request: TrainRequest) -> Experiment:
@@ -70,7 +72,7 @@ def train(backend: Backend, request: TrainRequest) -> Experiment:
         log.info("experiment %d: queued %d runs on world %s", *queued)
         if not plan.lease:
             backend.scheduler.submit(experiment_id)
-    message.notes.extend(notes)
+    message.notes.extend([*notes, *start.notes])
     return message
 
 
@@ -84,10 +86,10 @@ def _start(backend: Backend, request: TrainRequest) -> _Start:
     refuse_if_only_counted(world)
     if origins and isinstance(world, SimulatorWorld):
         return _start_from_table_in(world, request)
-    origin = (
-        Checkpoint(table_to_start_from(as_model(world), request).tobytes()) if origins else None
-    )
-    return _Start(world, origin, world.suggested, chosen={})
+    if not origins:
+        return _Start(world, None, world.suggested, chosen={})
+    q, notes = table_to_start_from(as_model(world), request)
+    return _Start(world, Checkpoint(q.tobytes()), world.suggested, chosen={}, notes=notes)
 
 
 def _start_from_table_in(world: SimulatorWorld, request: TrainRequest) -> _Start:
@@ -95,9 +97,9 @@ def _start_from_table_in(world: SimulatorWorld, request: TrainRequest) -> _Start
     given = {name: checked(name, value) for name, value in to_dict(request.settings).items()}
     settings = resolve(world.environment, {**world.suggested, **given})
     simulation = world.environment.with_settings(settings)
-    origin = simulators.origin_from_table(simulation, world.labels.actions, request)
+    origin, notes = simulators.origin_from_table(simulation, world.labels.actions, request)
     bins = {"bins": settings.bins} if settings.bins else {}
-    return _Start(world, origin, {**world.suggested, **bins}, chosen={})
+    return _Start(world, origin, {**world.suggested, **bins}, chosen={}, notes=notes)
 
 
 def _start_from_run(backend: Backend, request: TrainRequest) -> _Start:

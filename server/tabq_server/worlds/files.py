@@ -1,53 +1,46 @@
-"""The bytes of a file as the map or the table that they hold."""
+"""The bytes of a file as the map or the table that they hold, judged by their content."""
 
-import gzip
-import io
-import math
 import re
-import zlib
 from collections.abc import Mapping
 from functools import partial
 
-from tabq_engine.errors import InvalidInput, Limit
+import numpy as np
+
+from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
+from tabq_server.worlds.formats import UNZIPPED_BYTES, as_csv, content_of, parsed_json, unzipped
+from tabq_server.worlds.maps.cells import delimited_rows
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
 from tabq_server.worlds.tables.columns import Table
-from tabq_server.worlds.tables.headers import find_header
+from tabq_server.worlds.tables.headers import Match, find_header
 from tabq_server.worlds.tables.joining import joined
 from tabq_server.worlds.tables.reading import read_table
-from tabq_server.worlds.tables.roles import match_roles
+from tabq_server.worlds.tables.roles import Named, match_roles
 
-_GZIP_MARK = b"\x1f\x8b"
-_UNZIPPED_BYTES = Limit(2**30, "bytes in unzipped files")
-_TABLE_ROW = re.compile(r"(?=.*\d)([^,;\t]+[,;\t]){3}.*")  # four or more fields, and a number
-
-
-def decoded(data: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes  # slow to import, and most commands read no file
-
-    # The first of these that decodes the file is taken. Left to judge by how the text reads, the
-    # library mistakes sound UTF-8 for other code pages, as maps and tables are not prose.
-    best = from_bytes(
-        data,
-        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        preemptive_behaviour=False,
-    ).best()
-    if best is None or "\0" in (text := str(best)):
-        raise InvalidInput(f"{name} is not text; save it as CSV or plain text, in UTF-8")
-    return text
+_TABLE_ROW = re.compile(r"(?=.*\w\w|.*\d)([^,;\t]+[,;\t]){2}.*")  # three or more fields
+_JSON_ROWS = re.compile(r'\s*\[\s*[\["]')
+_FIRST_ROWS = 100_000  # characters that are enough to tell a map from a table
 
 
 def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table:
     """The spec has the options that say how to read it."""
-    text, legend = decoded(_unzipped(data, name), name), legend_of(spec)
-    name = name.removesuffix(".gz") if data.startswith(_GZIP_MARK) else name
-    if spec.columns or _is_table(text, name, legend):
-        return read_table(text, name, spec.columns)
-    return read_map(text, name, legend)
+    content = content_of(data, name, partial(_has_header, named=spec.columns))
+    name, legend = name.removesuffix(".gz"), legend_of(spec)
+    if isinstance(content, Table):
+        return content
+    if isinstance(content, np.ndarray):
+        return read_map(_drawn(content.tolist(), name), name, legend)
+    if _JSON_ROWS.match(content) and "[" not in legend:
+        return read_map(_drawn(parsed_json(content, name), name), name, legend)
+    if spec.columns or _is_table(content, legend):
+        return read_table(content, name, spec.columns)
+    if not (legend or spec.start) and re.fullmatch(r"[\d\s]+[,;][\d\s,;.]+", content):
+        raise InvalidInput(
+            f"{name} has only numbers, and no header; for a map, give the start and goal options "
+            "as ROW,COLUMN; for a table, add a header such as state,action,next_state,p,reward"
+        )
+    return read_map(content, name, legend)
 
 
 def read_files(spec: WorldSpec) -> Table:
@@ -55,35 +48,44 @@ def read_files(spec: WorldSpec) -> Table:
     tables, size = [], 0
     for number, file in enumerate(spec.files.files, 1):
         name = " ".join(file.name.split()) or f"file {number}"
-        data = _unzipped(file.content, name)
+        data = unzipped(file.content, name)
         size += len(data)
-        _UNZIPPED_BYTES.check(size)
-        tables.append(read_table(decoded(data, name), name, spec.columns))
+        UNZIPPED_BYTES.check(size)
+        content = content_of(data, name, partial(_has_header, named=spec.columns))
+        if isinstance(content, np.ndarray):
+            raise InvalidInput(f"{name} is an array, whose columns have no titles; save it as CSV")
+        if isinstance(content, str):
+            content = read_table(content, name, spec.columns)
+        tables.append(content)
     if not tables:
         raise InvalidInput("files is empty; give at least one")
     return joined(tables, spec.columns)
 
 
-def _unzipped(data: bytes, name: str) -> bytes:
-    """The content of a gzip file, and any other file as it is."""
-    if not data.startswith(_GZIP_MARK):
-        return data
-    content = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as file:
-            while piece := file.read(2**24):
-                _UNZIPPED_BYTES.check(content.tell() + len(piece))
-                content.write(piece)
-    except (OSError, EOFError, zlib.error):
-        raise InvalidInput(f"{name} is a damaged gzip file; compress it again") from None
-    return content.getvalue()
+def _drawn(rows: object, name: str) -> str:
+    """A list of rows as a map's text."""
+    if isinstance(rows, list) and all(isinstance(row, str) for row in rows):
+        return "\n".join(rows)
+    if isinstance(rows, list) and all(isinstance(row, list) for row in rows):
+        return as_csv(rows)
+    raise InvalidInput(f"{name} is no map; a map is a list of rows, each a text or a list of cells")
 
 
-def _is_table(text: str, name: str, legend: Mapping[str, Symbol]) -> bool:
-    if name.lower().endswith((".csv", ".tsv")):
+def _best_header(text: str, named: Named) -> Match:
+    match = partial(match_roles, named=named)
+    return match(find_header(text, match).titles)
+
+
+def _has_header(text: str, named: Named) -> bool:
+    return _best_header(text, named).is_complete
+
+
+def _is_table(text: str, legend: Mapping[str, Symbol]) -> bool:
+    """Also one whose header is faulty or missing, so that it gets a table's advice."""
+    header = _best_header(text, {})
+    if header.is_complete:
         return True
+    if delimited_rows(text[:_FIRST_ROWS], legend):
+        return False
     last_line = text.rstrip()[-1000:].rpartition("\n")[2]
-    if not legend and _TABLE_ROW.fullmatch(last_line):
-        return True
-    match = partial(match_roles, named={})
-    return match(find_header(text, match).titles).known_titles >= 3
+    return header.known_titles >= 3 or (not legend and bool(_TABLE_ROW.fullmatch(last_line)))

@@ -11,7 +11,7 @@ from tabq_engine.graph import route_length
 from tabq_engine.mdp import Floats, Mdp
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
-from tabq_server.worlds.maps.moves import HEADINGS, Moves, moves_on
+from tabq_server.worlds.maps.moves import HEADINGS, Moves, moves_on, stop_at_thin_walls
 from tabq_server.worlds.maps.reading import Map
 from tabq_server.worlds.maps.terrain import (
     CLIFF,
@@ -40,6 +40,11 @@ def map_world(drawn: Map, spec: WorldSpec, rules: ExtraRules) -> ModelWorld:
     terrain = terrain_of(drawn, spec)
     edge_reward = terrain.step_reward if rules.edge_reward is None else rules.edge_reward
     moves = moves_on(terrain, spec.wind, edge_reward)
+    if drawn.thin_walls:
+        if any(spec.wind):
+            raise InvalidInput("wind can't blow in a maze with thin walls; leave it out")
+        wall_reward = spec.wall_reward if spec.HasField("wall_reward") else terrain.step_reward
+        stop_at_thin_walls(moves, drawn.thin_walls, wall_reward)
     for jump in rules.jumps:
         moves.target[jump.source] = jump.target
         moves.reward[jump.source] = jump.reward

@@ -1,6 +1,6 @@
 """Where a move in each direction leads on a grid, before any slip."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -56,6 +56,13 @@ def moves_on(terrain: Terrain, wind: Sequence[int], edge_reward: float) -> Moves
         targets.append(target.astype(np.int32).ravel())
         rewards.append(reward.ravel())
     return Moves(np.stack(targets, axis=1), np.stack(rewards, axis=1))
+
+
+def stop_at_thin_walls(moves: Moves, walls: Mapping[str, Flags], wall_reward: float) -> None:
+    """`walls` has, for each heading, the cells with a wall on that side."""
+    cell, heading = np.nonzero(np.stack([walls[name].ravel() for name in HEADINGS], axis=1))
+    moves.target[cell, heading] = cell
+    moves.reward[cell, heading] = wall_reward
 
 
 def _rows_between_walls(wall: Flags) -> tuple[Ints, Ints]:

@@ -1,7 +1,7 @@
 """A table as its source gave it: columns with titles, before any of them has a meaning."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -74,6 +74,13 @@ class Table(NamedTuple):
 def new_numbering() -> dict[str, int]:
     """A dictionary that gives each new text the next number."""
     return defaultdict(count().__next__)
+
+
+def text_column(title: str, texts: Iterable[str]) -> TextColumn:
+    """A column from each row's text."""
+    numbering = new_numbering()
+    codes = np.fromiter(map(numbering.__getitem__, texts), np.int32)
+    return TextColumn(title, list(numbering), codes)
 
 
 def with_shared_texts(columns: Sequence[Column]) -> list[TextColumn]:

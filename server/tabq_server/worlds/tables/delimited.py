@@ -21,7 +21,7 @@ from tabq_server.worlds.tables.columns import (
 )
 from tabq_server.worlds.tables.headers import Header
 
-_FIELDS = Limit(6 * limits.TRANSITIONS.most, "fields in a table")
+FIELDS = Limit(6 * limits.TRANSITIONS.most, "fields in a table")
 
 
 def read_delimited(text: str, name: str, header: Header, numeric: Collection[int] = ()) -> Table:
@@ -30,7 +30,7 @@ def read_delimited(text: str, name: str, header: Header, numeric: Collection[int
     n_lines = (data.count(b"\n") or data.count(b"\r")) + 1
     n_rows = n_lines - header.line
     limits.TRANSITIONS.check(n_rows)
-    _FIELDS.check(n_rows * len(header.titles))
+    FIELDS.check(n_rows * len(header.titles))
 
     if columns := _read_tidy(data, header, numeric, n_rows):
         lines = np.arange(header.line + 1, n_lines + 1, dtype=np.int32)
@@ -103,8 +103,10 @@ def _read_untidy(data: bytes, header: Header, name: str) -> tuple[list[Column], 
                 codes.extend(map(dict.__getitem__, numberings, row))
                 lines.append(line)
             line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InvalidInput(f"{name}, line {line}: {error}; is a quote left open?") from None
+    except csv.Error:
+        raise InvalidInput(
+            f"{name}, line {line}: a field goes on for too long; is a quote left open?"
+        ) from None
     codes_by_column = np.array(codes).reshape(-1, len(numberings)).T
     texts_by_column = map(list, numberings)
     return list(map(TextColumn, header.titles, texts_by_column, codes_by_column)), np.array(lines)
@@ -118,9 +120,24 @@ def _at_header_width(fields: list[str], header: Header, name: str, line: int) ->
         return []
     if len(row) != width and row[0].startswith("#"):
         return []
+    if len(row) > width:
+        row = _with_tuples_whole(row, header.delimiter)
     if any(row[width:]):
         raise InvalidInput(
             f"{name}, line {line}: {len(row)} fields under a header of {width}; "
             f"put quotes around any field that holds {quoted(header.delimiter)}"
         )
     return (row + [""] * width)[:width]
+
+
+def _with_tuples_whole(fields: list[str], delimiter: str) -> list[str]:
+    """Join again what was split between brackets, as a state such as (0,1) is without quotes."""
+    whole: list[str] = []
+    depth = 0
+    for field in fields:
+        if depth > 0:
+            whole[-1] += delimiter + field
+        else:
+            whole.append(field)
+        depth = max(0, depth + sum(map(field.count, "([")) - sum(map(field.count, ")]")))
+    return fields if depth else whole

@@ -20,8 +20,10 @@ from tabq_server.worlds.tables.columns import (
     with_shared_texts,
 )
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0", "done"], True)
-_FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", ""], False)
+# Excel writes true and false in the user's own language.
+_TRUE = "true t yes y 1 1.0 1,0 done wahr vrai verdadero verdadeiro vero waar sant prawda истина"
+_FALSE = "false f no n 0 0.0 0,0 falsch faux falso onwaar falskt fałsz ложь"
+_FLAGS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys([*_FALSE.split(), ""], False)
 
 _VISIBLE_ASCII = re.compile("[!-~]*")
 _WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
@@ -104,7 +106,7 @@ def flags(table: Table, column: Column) -> Flags:
     column = column.as_text()
     values = [_FLAGS.get(text.strip().casefold()) for text in column.texts]
     if None in values:
-        raise bad_field(table, [column], values.index(None), "not true or false")
+        raise bad_field(table, [column], values.index(None), "not true or false; write 1 or 0")
     return np.array(values, np.bool_)[column.codes]
 
 

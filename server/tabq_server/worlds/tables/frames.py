@@ -12,13 +12,16 @@ from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextC
 
 
 def read_frame(frame: Frame, name: str) -> Table:
-    """The frame without its blank rows and unused texts. Messages count its rows from 1."""
-    lengths = {len(column.numbers) or len(column.codes) for column in frame.columns}
-    if len(lengths) > 1:
+    limits.TRANSITIONS.check(max((len(column.codes) for column in frame.columns), default=0))
+    return table_of(list(map(_column, frame.columns)), name)
+
+
+def table_of(columns: list[Column], name: str) -> Table:
+    """The columns without their blank rows and unused texts. Messages count the rows from 1."""
+    blanks = [column.blanks() for column in columns]
+    if len(set(map(len, blanks))) > 1:
         raise InvalidInput(f"the columns of {name} differ in length; make them equal")
-    limits.TRANSITIONS.check(max(lengths, default=0))
-    columns = list(map(_column, frame.columns))
-    is_blank = np.logical_and.reduce([column.blanks() for column in columns])
+    is_blank = np.logical_and.reduce(blanks)
     if is_blank.all():
         raise InvalidInput(f"{name} has no rows; add them")
 

@@ -31,12 +31,9 @@ class Match(NamedTuple):
 def find_header(text: str, match: Callable[[list[str]], Match]) -> Header:
     """The first line near the top that has every title needed, or else the best match."""
     best, best_match = Header(1, ",", []), Match(False)
-    lines = _LINE_END.split(text[:_CHARACTERS_SEARCHED])[:_LINES_SEARCHED]
-    for number, line in enumerate(lines, 1):
-        line = line.removeprefix("# ")  # as numpy.savetxt writes a header
+    for number, line in enumerate(first_lines(text), 1):
         for delimiter in _DELIMITERS:
-            [titles] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-            header = Header(number, delimiter, [title.strip() for title in titles])
+            header = Header(number, delimiter, split(line, delimiter))
             found = match(header.titles)
             # A sentence above the header may use all the right words, so spaces settle nothing.
             if found.is_complete and delimiter != " ":
@@ -44,3 +41,15 @@ def find_header(text: str, match: Callable[[list[str]], Match]) -> Header:
             if found > best_match:
                 best, best_match = header, found
     return best
+
+
+def first_lines(text: str) -> list[str]:
+    """The lines in which a header is looked for."""
+    return _LINE_END.split(text[:_CHARACTERS_SEARCHED])[:_LINES_SEARCHED]
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    """A line as titles."""
+    line = line.removeprefix("# ")  # as numpy.savetxt writes a header
+    [titles] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
+    return [title.strip() for title in titles]

@@ -9,7 +9,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Ints
-from tabq_engine.wording import numbered, quoted
+from tabq_engine.wording import escaped, numbered, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1 import worlds_pb2
 from tabq_server import limits
@@ -113,6 +113,7 @@ def read_transitions(message: worlds_pb2.Transitions) -> Transitions:
         start=_start(message) if message.start_probability else None,
         estimated=message.estimated,
         best_endings_are_goals=message.best_endings_are_goals,
+        notes=list(map(escaped, message.notes)),
     )
 
 
