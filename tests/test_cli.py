@@ -108,3 +108,38 @@ def test_bad_input_gets_one_line_and_stores_nothing(tabq, tmp_path, line, messag
     [printed] = tabq(line, fails=True).splitlines()
     assert message in printed
     assert tabq("worlds --json") == "[]\n"
+
+
+def test_acting_and_reading_a_world_back(tabq):
+    tabq("train tutorial --runs 20")
+    assert "takes DOWN in (0,0)" in tabq("action tutorial 0,0")
+    assert json.loads(tabq("action 1 2,1 --json"))["action"] == "RIGHT"
+    assert "has no state" in tabq("action 1 -1,0", fails=True)
+    assert "goal" in tabq("world tutorial")
+    tabq("world tutorial -o copy.csv")
+    assert 'stored already, as "tutorial"' in tabq("create-world copy.csv")
+    assert "copy, tutorial" in tabq("worlds")
+
+
+def test_a_command_that_only_reads_creates_no_database(tabq, tmp_path):
+    assert "No runs" in tabq("runs")
+    assert "Optimal" in tabq("solve tutorial")
+    assert "no tabq database at" in tabq("best tutorial --database new/lab.db", fails=True)
+    assert "no tabq database at" in tabq("backup copy.db --database new/lab.db", fails=True)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "host=db dbname=lab password=secret",
+        "Server=db;Password=secret",
+        "postgresql:/me:secret@db/lab",
+        "me:secret@db/lab",
+        "db:5432/lab",
+    ],
+)
+def test_a_connection_string_is_no_name_for_a_file(tabq, tmp_path, location):
+    message = tabq(f"train tutorial --database '{location}'", fails=True)
+    assert "postgresql://USER" in message and "secret" not in message
+    assert not list(tmp_path.iterdir())

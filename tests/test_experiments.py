@@ -154,7 +154,7 @@ def test_explain_works_the_tutorials_first_update(client):
     table = np.tile([4.0, 1, 2, 3], (9, 1))
     run = client.train("tutorial", from_table=table, epsilon=0, episodes=1).best
     first = client.explain(run).updates[0]
-    assert (first.state, first.action, first.kind, first.reward) == ("(0,0)", "UP", "greedy", -1)
+    assert (first.state, first.action, first.kind, first.reward) == ((0, 0), "UP", "greedy", -1)
     assert first.formula == "4 + 0.2 × (-1 + 0.9 × 4 − 4) = 3.72"
 
 

@@ -147,7 +147,7 @@ def test_any_saved_table_reads_back_the_same(client, tmp_path, states, actions, 
         return client.get_q_table(client.train(world, from_table=table, steps=1).best, episode=0)
 
     table = stored(values)
-    for name in ("q.csv", "q.npy"):
+    for name in ("q.csv", "q.json", "q.npy"):
         table.save(tmp_path / name)
         assert (stored(tmp_path / name).values == table.values).all()
 
@@ -156,3 +156,9 @@ def test_a_faulty_first_row_is_no_header(client, tmp_path):
     (tmp_path / "q.csv").write_text("0,1,lots,2\n" + "0,9,1,2\n" * 3)
     with pytest.raises(tabq.InvalidInput, match='line 1: column number 3 is "lots"'):
         client.evaluate(world=CORNER, q_table=tmp_path / "q.csv")
+
+
+def test_a_row_for_each_value_of_a_state_in_two_columns(client):
+    rows = [((1, 2), 0, (1, 2), 1, 0, True), ((1, 2), 1, (1, 2), 1, 5, True)]
+    table = pd.DataFrame({"hand": 1, "dealer": 2, "action": [1, 0], "q_value": [0.5, 0.25]})
+    assert client.evaluate(world=tabq.Transitions(rows), q_table=table).total_reward == 5

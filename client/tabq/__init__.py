@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from tabq.client import Client, connect
     from tabq.display.plots import plot_curves, plot_history, plot_policy, plot_sweep
+    from tabq.results.actions import Action
+    from tabq.results.contents import State, Transition
     from tabq.results.differences import Difference, Differences, compare_policies
     from tabq.results.evaluations import Evaluation, Iteration, Solution
     from tabq.results.experiments import Experiment
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "Action",
     "Arrays",
     "Band",
     "Client",
@@ -59,8 +62,10 @@ __all__ = [
     "Simulator",
     "Snapshot",
     "Solution",
+    "State",
     "Summary",
     "SummaryRow",
+    "Transition",
     "Transitions",
     "Unauthenticated",
     "Unavailable",
@@ -81,6 +86,8 @@ _MODULES = (
     "tabq.settings",
     "tabq.results.settings",
     "tabq.results.worlds",
+    "tabq.results.contents",
+    "tabq.results.actions",
     "tabq.results.runs",
     "tabq.results.experiments",
     "tabq.results.summaries",

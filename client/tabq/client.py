@@ -3,9 +3,10 @@
 import os
 import uuid
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, Unpack
 
@@ -15,22 +16,29 @@ from tabq.display.progress import last_report
 from tabq.references import (
     ExperimentLike,
     RunLike,
+    actor_fields,
     experiment_key,
     policy_fields,
     q_table_fields,
     run_id,
+    state_fields,
     world_fields,
 )
+from tabq.results.actions import Action
+from tabq.results.contents import State, Transition, states_of, transitions_of
 from tabq.results.evaluations import Evaluation, Solution
 from tabq.results.experiments import Experiment
 from tabq.results.explanations import Explanation
+from tabq.results.exports import save_csv_text
 from tabq.results.q_tables import QTable
+from tabq.results.run_columns import runs_in_columns
 from tabq.results.runs import Curve, Run, Runs, Snapshot
 from tabq.results.settings import Setting
 from tabq.results.summaries import Summary
 from tabq.results.worlds import World
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
 from tabq.simulators.known import Simulators
+from tabq.simulators.observations import name_of
 from tabq.sources import WorldOptions, is_gymnasium_id, to_spec
 from tabq_engine.errors import Error, InvalidInput, NotFound, NotPossible
 from tabq_proto.dicts import to_dict
@@ -143,6 +151,23 @@ class Client:
         return [
             World.from_message(world) for world in self._list_all("ListWorlds", "worlds", limit)
         ]
+
+    def list_states(self, world: object, limit: int | None = None) -> list[State]:
+        """A stored world's states or a preset's, with their starts, endings and legal actions."""
+        key = self._stored_world(world)
+        found = self._list_all("ListStates", "states", limit, world=key)
+        return states_of(self._call("GetWorld", world=key), found)
+
+    def list_transitions(self, world: object, limit: int | None = None) -> list[Transition]:
+        """A stored world's outcomes or a preset's. A log's are those of its cautious model."""
+        key = self._stored_world(world)
+        found = self._list_all("ListTransitions", "transitions", limit, world=key)
+        return transitions_of(self._call("GetWorld", world=key), found)
+
+    def export_world(self, world: object, path: str | Path) -> None:
+        """Save a stored model or a preset as a CSV of transitions that makes the same world."""
+        chunks = self._call("ExportWorld", world=self._stored_world(world))
+        save_csv_text((part for chunk in chunks for part in chunk.parts), path)
 
     def list_presets(self) -> dict[str, str]:
         """The built-in worlds, as descriptions by name. Any method takes such a name as a world."""
@@ -383,17 +408,17 @@ class Client:
         single, sweep = settings_and_sweep(settings)
         if sweep:
             raise InvalidInput(f"filter by one value of {min(sweep)}, not a list")
-        found = self._list_all(
+        pages = self._connection.pages(
             "ListRuns",
-            "runs",
             limit,
+            in_columns=True,
             world=self._stored_world(world),
             experiment="" if experiment is None else experiment_key(experiment),
             status=status,
             settings=single,
             order_by=order_by,
         )
-        return Runs(map(Run.from_message, found))
+        return Runs(chain.from_iterable(map(runs_in_columns, pages)))
 
     def list_snapshots(self, run: RunLike) -> list[Snapshot]:
         """The moments at which a run's Q-table was kept, the earliest first.
@@ -410,6 +435,30 @@ class Client:
         """
         chunks = self._call("GetQTable", run=run_id(run), episode=episode, omit_cells=True)
         return QTable.from_chunks(chunks)
+
+    def get_action(
+        self,
+        run: RunLike | World,
+        state: object,
+        *,
+        step: int | None = None,
+        legal: Iterable[object] | None = None,
+    ) -> Action:
+        """What a run does in one state, with the action values, without fetching its Q-table.
+
+            client.get_action("cliff", (3, 0)).action
+
+        Args:
+            run: A run; or a stored world or its name, for the best run that it has by now.
+            state: A state or, in a simulator, the raw observation.
+            step: In a world with a horizon, the number of steps taken so far.
+            legal: The actions to choose among; by default, those that are legal in the table.
+        """
+        names = None if legal is None else list(map(name_of, legal))
+        if names == []:
+            raise InvalidInput("legal is empty; give at least one action, or leave it out")
+        request = {**actor_fields(run), **state_fields(state), "step": step, "legal": names}
+        return Action.from_message(self._call("GetAction", **request))
 
     def get_curve(self, run: RunLike) -> Curve:
         """The reward and the length of a run's episodes while it trained."""

@@ -90,16 +90,18 @@ class Connection:
 
     def list_all(self, method: str, field: str, limit: int | None, **fields: Any) -> list[Any]:
         """The messages in `field` of a List call's pages: the first `limit`, or all of them."""
-        found: list[Message] = []
-        token = ""
-        while limit is None or len(found) < limit:
-            size = _PAGE_SIZE if limit is None else min(limit - len(found), _PAGE_SIZE)
+        return [one for page in self.pages(method, limit, **fields) for one in getattr(page, field)]
+
+    def pages(self, method: str, limit: int | None, **fields: Any) -> Iterator[Any]:
+        """A List call's pages: enough to hold `limit` entries, or all of them."""
+        token, asked = "", 0
+        while limit is None or asked < limit:
+            size = _PAGE_SIZE if limit is None else min(limit - asked, _PAGE_SIZE)
             page = self.call(method, page_size=size, page_token=token, **fields)
-            found += getattr(page, field)
-            token = page.next_page_token
+            yield page
+            token, asked = page.next_page_token, asked + size
             if not token:
                 break
-        return found
 
     def watch(self, experiment: str) -> Iterator[runs_pb2.Experiment]:
         """An experiment's reports, until it ends.

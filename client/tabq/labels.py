@@ -1,14 +1,12 @@
 """States and actions as the text that names them on the wire."""
 
-import re
 from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,30}")
-_TUPLE = re.compile(rf"\(({_WHOLE.pattern})(,({_WHOLE.pattern}))*\)")
+from tabq_proto.labels import label_type
 
 
 def label(value: object) -> str:
@@ -34,10 +32,14 @@ def numbering(values: Iterable[Hashable]) -> tuple[list[str], dict[Hashable, int
     return names, {value: index[name] for value, name in labels.items()}
 
 
-def from_labels(labels: list[str]) -> list[Any]:
-    """Whole numbers and tuples of them as such, if all the labels are; otherwise as text."""
-    if all(map(_WHOLE.fullmatch, labels)):
+def from_labels(labels: list[str], as_text: bool = False) -> list[Any]:
+    """Whole numbers and tuples of them as such, if all the labels are; otherwise as text.
+
+    `as_text` is for some of a world's labels, where others of them are text.
+    """
+    kind = str if as_text else label_type(labels)
+    if kind is int:
         return list(map(int, labels))
-    if all(map(_TUPLE.fullmatch, labels)):
+    if kind is tuple:
         return [tuple(map(int, text[1:-1].split(","))) for text in labels]
     return labels

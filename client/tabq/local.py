@@ -15,6 +15,13 @@ def start_embedded(database: str | None, threads: int | None) -> "EmbeddedServer
     return EmbeddedServer(database, threads)
 
 
+def missing_database(database: str | None) -> str | None:
+    """The database's name, if it doesn't exist yet."""
+    from tabq_server.store.opening import missing
+
+    return missing(database)
+
+
 def serve(**options: Any) -> None:
     """Serve until interrupted, with the options of `tabq serve`."""
     from tabq_server.transport import standalone

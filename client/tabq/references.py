@@ -4,6 +4,7 @@ import io
 import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from tabq.results.experiments import Experiment
 from tabq.results.q_tables import Policy, QTable
 from tabq.results.runs import Run
 from tabq.results.worlds import World
+from tabq.simulators.observations import flattened, name_of
 from tabq.sources import is_file, to_spec
 from tabq.sources.arrays import as_floats
 from tabq.sources.files import read_bytes
@@ -22,6 +24,8 @@ from tabq.sources.frames import frame_message
 from tabq.sources.options import check_known
 from tabq_engine.errors import InvalidInput
 from tabq_proto.arrays import to_matrix
+
+_WORLD_ID_LENGTH = 16  # and one may be all digits
 
 RunLike = Run | int | str
 ExperimentLike = Experiment | int | str
@@ -57,6 +61,14 @@ def run_id(run: RunLike) -> int:
     raise InvalidInput(f"a run is a Run or its number, not {run!r:.80}")
 
 
+def actor_fields(actor: RunLike | World) -> dict[str, Any]:
+    """`run` for a Run or its id, and `world` for a World or a name."""
+    if isinstance(actor, World):
+        return {"world": actor.id}
+    is_name = isinstance(actor, str) and not (actor.isdecimal() and len(actor) < _WORLD_ID_LENGTH)
+    return {"world": actor} if is_name else {"run": run_id(actor)}
+
+
 def experiment_key(experiment: ExperimentLike) -> str:
     """An Experiment's id, or an id or a name as it was given."""
     return str(experiment.id if isinstance(experiment, Experiment) else experiment)
@@ -71,7 +83,7 @@ def q_table_fields(table: Any, field: str, prefix: str = "") -> dict[str, Any]:
         return {f"{prefix}file": read_bytes(Path(table)) or b"\n"}
     if isinstance(table, QTable):
         matrix = to_matrix(table.values)
-        matrix.states.extend(map(label, table.states))
+        matrix.states.extend(table._labels)
         matrix.actions.extend(map(label, table.actions))
         return {field: matrix}
     if hasattr(table, "reset_index"):
@@ -113,3 +125,11 @@ def policy_fields(policy: object) -> dict[str, Any]:
             "policy must be a mapping from states to actions, or each state's action index"
         )
     return {"action_indices": indices.ravel().tolist()}
+
+
+def state_fields(state: object) -> dict[str, Any]:
+    """Its name and, if it is made of numbers, those too: only the server knows which it needs."""
+    fields: dict[str, Any] = {"state": name_of(state)}
+    with suppress(TypeError, OverflowError):
+        fields["observation"] = flattened(state)
+    return fields

@@ -68,12 +68,6 @@ class QTableCsv(NamedTuple):
         return None
 
 
-def cell_labels(grid: Sequence[str]) -> list[str]:
-    """The labels of a grid's states."""
-    columns = [f"{column})" for column in range(len(grid[0]))] if grid else []
-    return [row + column for row in map("({},".format, range(len(grid))) for column in columns]
-
-
 def of_runs(runs: Sequence[Fields]) -> Spreadsheet:
     """A row for each run: its own fields, then the settings that any of the runs has."""
     own = _single_fields(Run.DESCRIPTOR)

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import numpy as np
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 
@@ -225,6 +226,16 @@ def test_a_bad_file_is_explained_and_a_good_one_takes_its_options(page, client, 
     page.get_by_label("Legend").fill("T=goal:50")
     upload(page, "swamp.txt", "..T")
     expect(stat(page, "Most that any policy could earn")).to_contain_text("49.5")
+
+
+def test_a_workbook_can_be_uploaded(page, tmp_path):
+    workbook = openpyxl.Workbook()
+    for row in (["S", 0, 0], [1, 1, 0], ["G", 0, 0]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "maze.xlsx")
+    page.goto("/#/upload")
+    upload(page, "bend.xlsx", (tmp_path / "maze.xlsx").read_bytes())
+    expect(stat(page, "Most that any policy could earn")).to_contain_text("5")
 
 
 def test_names_and_labels_stay_text(page, client, tmp_path):

@@ -36,6 +36,7 @@ def read_csv(path):
 
 
 def upload(page, name, content):
-    file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
+    data = content.encode() if isinstance(content, str) else content
+    file = {"name": name, "mimeType": "text/plain", "buffer": data}
     page.get_by_label("File", exact=True).set_input_files(file)
     press(page, "Create the world")

@@ -9,6 +9,7 @@ import click
 from google.protobuf.descriptor import FieldDescriptor
 
 import tabq
+from tabq.cli.connecting import connected
 from tabq.cli.output import Output, to_json
 from tabq_proto.comments import comments
 from tabq_proto.dicts import Scalar, is_list
@@ -70,7 +71,7 @@ def client_command(name: str | None = None) -> Callable[[Command], click.Command
             token: str | None,
             **arguments: object,
         ) -> None:
-            with tabq.connect(server, database=database, token=token) as client:
+            with connected(server, database, token) as client:
                 result, describe = function(client, **arguments)
                 click.echo(to_json(result) if as_json else describe())
             if isinstance(result, tabq.Experiment) and result.status == "failed":

@@ -58,7 +58,7 @@ def runs(
     "--output",
     "-o",
     metavar="FILE",
-    help="Save it as .csv, with labels and the policy, or as .npy.",
+    help="Save it as .csv, with labels and the policy, as .json for other programs, or as .npy.",
 )
 def qtable(client: tabq.Client, run: str, episode: int | None, output: str | None) -> Output:
     """Show or save a run's Q-table and policy."""
@@ -82,7 +82,7 @@ def snapshots(client: tabq.Client, run: str) -> Output:
 @click.argument("run", required=False)
 @episode_option
 @click.option("--world", help="In place of RUN: the world for --q-table or --policy.")
-@click.option("--q-table", metavar="FILE", help="A Q-table, as .npy or CSV.")
+@click.option("--q-table", metavar="FILE", help="A Q-table, as .npy, CSV, JSON, Excel or Parquet.")
 @click.option("--policy", metavar="FILE", help="A CSV with the columns state and policy.")
 @click.option("--discount", type=float, help="The discount for value and gap.")
 @world_options
@@ -115,4 +115,20 @@ def differences(client: tabq.Client, first: str, second: str, output: str | None
     return found, found.__repr__
 
 
-COMMANDS = best, runs, qtable, snapshots, evaluate, explain, differences
+@click.argument("run")
+@click.argument("state")
+@click.option("--step", type=int, help="In a world with a horizon, the steps taken so far.")
+@click.option("--legal", multiple=True, help="An action to choose among; may be repeated.")
+def _action(client: tabq.Client, legal: tuple[str, ...], **request: Any) -> Output:
+    """Show what RUN, or a world's best run, does in STATE.
+
+    STATE is a label, a cell as ROW,COLUMN, or an observation as numbers between commas.
+    """
+    answer = client.get_action(**request, legal=legal or None)
+    return answer, answer.__repr__
+
+
+action = client_command("action")(_action)
+action.ignore_unknown_options = True  # as an observation may begin with a minus sign
+
+COMMANDS = best, runs, qtable, action, snapshots, evaluate, explain, differences

@@ -11,7 +11,7 @@ from tabq.cli.options import Given, client_command, world_options
 from tabq.cli.output import Output, paragraphs, preview
 from tabq.display import text
 
-_LISTED = "name", "id", "state_count", "max_steps", "estimated"
+_LISTED = "id", "state_count", "max_steps", "estimated"
 
 
 @client_command("create-world")
@@ -27,10 +27,32 @@ def create_world(client: tabq.Client, source: str, options: Given) -> Output:
 def worlds(client: tabq.Client) -> Output:
     """List the stored worlds."""
     found = client.list_worlds()
-    rows = ([getattr(world, name) for name in _LISTED] for world in found)
+    rows = ([", ".join(one.names), *(getattr(one, name) for name in _LISTED)] for one in found)
     if not found:
         return found, lambda: "No worlds yet; see tabq presets."
-    return found, lambda: text.columns(_LISTED, rows)
+    return found, lambda: text.columns(["name", *_LISTED], rows)
+
+
+@client_command("world")
+@click.argument("world")
+@click.option("--output", "-o", metavar="FILE.csv", help="Save a CSV that makes the same world.")
+def show_world(client: tabq.Client, world: str, output: str | None) -> Output:
+    """Show a stored world's options and first states, or save its transitions."""
+    found = client.get_world(world)
+    if output:
+        client.export_world(world, output)
+        return found, lambda: f"Saved {output}."
+
+    def describe() -> str:
+        options = text.assignments(found.options)
+        if found.kind == "simulator":
+            return paragraphs(found, options)
+        states = client.list_states(world, limit=text.MOST_ROWS)
+        rows = ([*state[:-1], ", ".join(map(text.shown, state.actions))] for state in states)
+        header = "state", "start", "ending", "actions"
+        return paragraphs(found, options, text.columns(header, rows, found.state_count))
+
+    return found, describe
 
 
 @client_command()
@@ -46,7 +68,7 @@ def presets(client: tabq.Client) -> Output:
 @click.option("--tolerance", type=float, help="The most by which a value may be off.")
 @click.option("--method", help="value_iteration or policy_iteration, as the textbook has them.")
 @click.option(
-    "--output", "-o", metavar="FILE", help="Also save the optimal Q-table, as .csv or .npy."
+    "--output", "-o", metavar="FILE", help="Also save the optimal Q-table, as .csv, .json or .npy."
 )
 @world_options
 def solve(client: tabq.Client, output: str | None, options: Given, **request: Any) -> Output:
@@ -66,4 +88,4 @@ def delete_world(client: tabq.Client, world: str, force: bool) -> Output:
     return {}, lambda: "Deleted."
 
 
-COMMANDS = create_world, worlds, presets, solve, delete_world
+COMMANDS = create_world, show_world, worlds, presets, solve, delete_world

@@ -1,7 +1,7 @@
 """A policy's scores, and a world's optimum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -71,7 +71,7 @@ class Evaluation:
     def from_message(cls, message: policies_pb2.Evaluation) -> Self:
         """Convert the service's message."""
         fields = to_dict(message)
-        path = fields["path"] = from_labels(fields["path"])
+        path = fields["path"] = from_labels(fields["path"], fields.pop("text_states"))
         # The loop is the path's end. Taking it from there gives both the same type of label.
         fields["loop"] = path[len(path) - len(message.loop) :]
         return cls(**fields)
@@ -128,9 +128,10 @@ class Solution(Evaluation):
         first, *rest = chunks
         scores = vars(Evaluation.from_message(first.evaluation))
         scores |= {"value": first.value, "notes": list(first.notes)}
+        table = QTable.from_chunks([chunk.q_table for chunk in rest if not chunk.history])
         return cls(
             **scores,
-            q_table=QTable.from_chunks([chunk.q_table for chunk in rest if not chunk.history]),
+            q_table=replace(table, total_reward=scores["total_reward"], margin=scores["margin"]),
             tolerance=first.tolerance,
             method=first.method,
             history=[Iteration(**to_dict(one)) for chunk in rest for one in chunk.history],

@@ -1,9 +1,10 @@
 """The updates of one episode, as one would work them by hand."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from tabq.display import text
+from tabq.labels import from_labels
 from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import policies_pb2
 
@@ -39,10 +40,10 @@ class Update:
 
     step: int
     kind: str
-    state: str
-    action: str
+    state: Any
+    action: Any
     reward: float
-    next_state: str
+    next_state: Any
     done: bool
     old_q: float
     next_q: float
@@ -51,8 +52,8 @@ class Update:
     formula: str
     state_index: int
     next_state_index: int
-    from_state: str
-    from_action: str
+    from_state: Any
+    from_action: Any
     from_state_index: int
     span: int
     table: str
@@ -74,7 +75,10 @@ class Explanation:
     @classmethod
     def from_message(cls, message: policies_pb2.Explanation) -> Self:
         """Convert the service's message."""
-        updates = [Update(**to_dict(update)) for update in message.updates]
+        rows = [to_dict(update) for update in message.updates]
+        _type_labels(rows, ["state", "from_state", "next_state"], message.text_states)
+        _type_labels(rows, ["action", "from_action"], message.text_actions)
+        updates = [Update(**row) for row in rows]
         return cls(updates=updates, update_count=message.update_count)
 
     def __repr__(self) -> str:
@@ -82,8 +86,15 @@ class Explanation:
         return text.columns(header, map(_row, self.updates), self.update_count)
 
 
+def _type_labels(rows: list[dict[str, Any]], fields: list[str], as_text: bool) -> None:
+    labels = list({row[field] for row in rows for field in fields})
+    typed = dict(zip(labels, from_labels(labels, as_text), strict=True))
+    for row in rows:
+        row.update({field: typed[row[field]] for field in fields})
+
+
 def _row(update: Update) -> list[object]:
-    outcome = f"{update.next_state} (end)" if update.done else update.next_state
+    outcome = text.shown(update.next_state) + (" (end)" if update.done else "")
     changed = [update.step, update.state, update.action, update.kind]
     if update.kind == "traced":  # it made no move here, and only shares the step's error
         return [*changed, None, None, update.formula]

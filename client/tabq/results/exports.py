@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,12 @@ def save_csv(spreadsheet: Csv, path: str | Path) -> None:
     """Write a CSV file that Excel opens as it is."""
     with writing(path), Path(path).open("w", newline="", encoding=CSV_ENCODING) as file:
         spreadsheet.write_csv(file)
+
+
+def save_csv_text(parts: Iterable[str], path: str | Path) -> None:
+    """Likewise, from text that is CSV already."""
+    with writing(path), Path(path).open("w", newline="", encoding=CSV_ENCODING) as file:
+        file.writelines(parts)
 
 
 def data_frame(spreadsheet: Spreadsheet) -> DataFrame:

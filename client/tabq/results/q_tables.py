@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +16,12 @@ from numpy.typing import ArrayLike, NDArray
 from tabq.display import text
 from tabq.labels import from_labels, label
 from tabq.results.exports import data_frame, save_csv, writing
-from tabq_engine.errors import InvalidInput, NotFound
+from tabq.results.policy_json import policy_json
+from tabq_engine.errors import InvalidInput, Limit, NotFound, NotPossible
 from tabq_engine.wording import at_step, values_off
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
+from tabq_proto.labels import cell_labels
 from tabq_proto.v1 import policies_pb2
 
 if TYPE_CHECKING:
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from tabq.results.observing import Observer
 
 _MOST_ACTIONS_SHOWN = 12
+_SHAPED_VALUES = Limit(2**28, "values in a shaped table")
 
 
 class Policy(np.ndarray[Any, np.dtype[np.int32]]):
@@ -83,6 +87,9 @@ class QTable:
         values: Q as [states, actions]. An illegal action has minus infinity, and a state with no
             actions has zeros.
         actions: The columns' labels.
+        run: The id of the run that it is from, if any.
+        total_reward: What its policy earns, if that is known.
+        margin: Half the 95% interval of total_reward if it isn't exact, and otherwise None.
         value_error: For a run's last table on a model, the run's value_error.
         counts: On a log, how many logged steps lie behind each value. Otherwise None.
         grid: A grid's rows, as in World. Empty for other worlds.
@@ -91,6 +98,9 @@ class QTable:
     world: str
     values: NDArray[np.float64]
     actions: list[Any]
+    run: int | None = None
+    total_reward: float | None = None
+    margin: float | None = None
     value_error: float | None = None
     counts: NDArray[np.int64] | None = None
     grid: list[str]
@@ -110,7 +120,9 @@ class QTable:
             from tabq.results.observing import Observer  # which loads much of the engine
 
             observer = Observer(chunks[0].simulator, labels)
+        known = [name for name in ("run", "total_reward", "margin") if chunks[0].HasField(name)]
         return cls(
+            **{name: getattr(chunks[0], name) for name in known},
             _observer=observer,
             world=chunks[0].world,
             values=values.reshape(shape),
@@ -158,6 +170,28 @@ class QTable:
         policy.q_table = self
         return policy
 
+    def shaped(self) -> NDArray[np.float64]:
+        """The values with an axis for each part of a state, and the actions last.
+
+        A grid's is indexed by row and column, and a binned one by an observation's bins. Where
+        states are tuples of whole numbers, it is indexed by those, and has NaN for any not there.
+        """
+        if self.grid:
+            return self.values.reshape(len(self.grid), len(self.grid[0]), -1)
+        if self._observer and not self._observer.spec.lists_states:
+            return self.values.reshape(*(axis.bins for axis in self._observer.axes), -1)
+        places = [state if isinstance(state, tuple) else (state,) for state in self.states]
+        is_even = len(set(map(len, places))) == 1
+        if not is_even or isinstance(self.states[0], str) or min(map(min, places)) < 0:
+            raise NotPossible("only states that are whole numbers from 0 can index an array")
+        sizes = [max(part) + 1 for part in zip(*places, strict=True)]
+        if self._observer and self._observer.axes:
+            sizes = list(map(max, sizes, (axis.bins for axis in self._observer.axes)))
+        _SHAPED_VALUES.check(math.prod(sizes) * len(self.actions), "use row_of instead")
+        shaped = np.full((*sizes, len(self.actions)), np.nan)
+        shaped[tuple(np.transpose(places))] = self.values
+        return shaped
+
     def row_of(self, state: object, step: int | None = None) -> int:
         """The row of `values` that belongs to a state. A grid's may be given by its number too.
 
@@ -204,17 +238,23 @@ class QTable:
         return "\n".join(lines)
 
     def save(self, path: str | Path) -> None:
-        """Save as .npy, the values alone; or as .csv, with their labels and the policy."""
+        """Save as .npy, the values alone; as .csv, with their labels and the policy; or as .json.
+
+        The JSON has all that a program in any language needs to follow the policy, and its score.
+        """
         suffix = Path(path).suffix.lower()
         if suffix == ".csv":
-            states = self._state_labels or map(label, self.states)
             actions = [label(action) for action in self.actions]
-            save_csv(spreadsheets.of_q_table(states, actions, self.values, self.policy), path)
+            rows = spreadsheets.QTableCsv(self._labels, actions, self.values, self._action_indices)
+            save_csv(rows, path)
+        elif suffix == ".json":
+            with writing(path):
+                Path(path).write_bytes(policy_json(self))
         elif suffix == ".npy":
             with writing(path), Path(path).open("wb") as file:
                 np.save(file, self.values)
         else:
-            raise InvalidInput(f"a Q-table is saved as .csv or .npy, and {path} is neither")
+            raise InvalidInput(f"a Q-table is saved as .csv, .json or .npy, and {path} is none")
 
     def to_dataframe(self) -> DataFrame:
         """A pandas DataFrame indexed by state, with a column for each action and for the policy."""
@@ -222,9 +262,15 @@ class QTable:
         return data_frame(spreadsheet).set_index("state")
 
     @cached_property
+    def _labels(self) -> list[str]:
+        """The states as text."""
+        if self._observer and not self._state_labels:
+            return self._observer.states.labels()
+        return self._state_labels or cell_labels(self.grid)
+
+    @cached_property
     def _row_by_label(self) -> dict[str, int]:
-        labels = self._state_labels or map(label, self.states)
-        return {name: row for row, name in enumerate(labels)}
+        return {name: row for row, name in enumerate(self._labels)}
 
     def __repr__(self) -> str:
         with_actions = np.flatnonzero(self._action_indices >= 0)

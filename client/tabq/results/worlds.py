@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Self
 
+from google.protobuf.json_format import MessageToDict
+
 from tabq.display import text
 from tabq.labels import from_labels
 from tabq.settings import Settings
@@ -19,6 +21,8 @@ class World:
     Attributes:
         id: A digest of the content, so the same content is always the same world.
         name: The name that last pointed here. Empty once all its names have moved on.
+        names: All the names that point here, the latest first.
+        options: Those that it was first stored with, and its preset or its file's name.
         bounds: In a simulator, the low and the high of each real dimension that is cut into bins.
         kind: "model", "simulator" or "log".
         state_count: How many states it has. In a grid, every cell is one. In a simulator, 0
@@ -43,6 +47,8 @@ class World:
 
     id: str
     name: str
+    names: list[str]
+    options: dict[str, Any]
     kind: str
     bounds: list[tuple[float, float]]
     state_count: int
@@ -71,7 +77,8 @@ class World:
             (axis.low, axis.high) for axis in message.simulator.axes if not axis.whole
         ]
         fields["actions"] = from_labels(fields["actions"])
-        fields["starts"] = from_labels(fields["starts"])
+        fields["starts"] = from_labels(fields["starts"], fields.pop("text_states"))
+        fields["options"] = MessageToDict(message.options, preserving_proto_field_name=True)
         fields["suggested"] = Settings(fields["suggested"])
         return cls(**fields)
 

@@ -64,11 +64,20 @@ class QTable(google.protobuf.message.Message):
     POLICY_FIELD_NUMBER: builtins.int
     GRID_FIELD_NUMBER: builtins.int
     COUNTS_FIELD_NUMBER: builtins.int
+    RUN_FIELD_NUMBER: builtins.int
+    TOTAL_REWARD_FIELD_NUMBER: builtins.int
+    MARGIN_FIELD_NUMBER: builtins.int
     SIMULATOR_FIELD_NUMBER: builtins.int
     VALUE_ERROR_FIELD_NUMBER: builtins.int
     PICTURE_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id."""
+    run: builtins.int
+    """The id of the run that it is from."""
+    total_reward: builtins.float
+    """What its policy earns, if that is known."""
+    margin: builtins.float
+    """Half the 95% interval of total_reward, if it isn't exact."""
     value_error: builtins.float
     """For a run's last table on a model: the run's value_error."""
     @property
@@ -113,12 +122,22 @@ class QTable(google.protobuf.message.Message):
         policy: collections.abc.Iterable[builtins.int] | None = ...,
         grid: collections.abc.Iterable[builtins.str] | None = ...,
         counts: global___Matrix | None = ...,
+        run: builtins.int | None = ...,
+        total_reward: builtins.float | None = ...,
+        margin: builtins.float | None = ...,
         simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
         value_error: builtins.float | None = ...,
         picture: global___Picture | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_value_error", b"_value_error", "counts", b"counts", "picture", b"picture", "simulator", b"simulator", "value_error", b"value_error", "values", b"values"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_value_error", b"_value_error", "actions", b"actions", "counts", b"counts", "grid", b"grid", "picture", b"picture", "policy", b"policy", "simulator", b"simulator", "states", b"states", "value_error", b"value_error", "values", b"values", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_margin", b"_margin", "_run", b"_run", "_total_reward", b"_total_reward", "_value_error", b"_value_error", "counts", b"counts", "margin", b"margin", "picture", b"picture", "run", b"run", "simulator", b"simulator", "total_reward", b"total_reward", "value_error", b"value_error", "values", b"values"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_margin", b"_margin", "_run", b"_run", "_total_reward", b"_total_reward", "_value_error", b"_value_error", "actions", b"actions", "counts", b"counts", "grid", b"grid", "margin", b"margin", "picture", b"picture", "policy", b"policy", "run", b"run", "simulator", b"simulator", "states", b"states", "total_reward", b"total_reward", "value_error", b"value_error", "values", b"values", "world", b"world"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_margin", b"_margin"]) -> typing.Literal["margin"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_run", b"_run"]) -> typing.Literal["run"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_total_reward", b"_total_reward"]) -> typing.Literal["total_reward"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_value_error", b"_value_error"]) -> typing.Literal["value_error"] | None: ...
 
 global___QTable = QTable
@@ -166,6 +185,64 @@ class Picture(google.protobuf.message.Message):
 global___Picture = Picture
 
 @typing.final
+class Action(google.protobuf.message.Message):
+    """What a run does in one state, with the values that it chose from."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ACTION_FIELD_NUMBER: builtins.int
+    ACTION_INDEX_FIELD_NUMBER: builtins.int
+    ACTIONS_FIELD_NUMBER: builtins.int
+    VALUES_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    RUN_FIELD_NUMBER: builtins.int
+    ACTION_VALUE_FIELD_NUMBER: builtins.int
+    ACTION_DTYPE_FIELD_NUMBER: builtins.int
+    TEXT_STATES_FIELD_NUMBER: builtins.int
+    action: builtins.str
+    """The action's label. Absent where the state has none, as in a wall or an ending."""
+    action_index: builtins.int
+    """The action as an index into actions, or -1."""
+    state: builtins.str
+    """The label of the Q-table's row, such as an observation's bins."""
+    run: builtins.int
+    """The id of the run that answered."""
+    action_value: builtins.str
+    """In a simulator: the action as its step takes it, in JSON."""
+    action_dtype: builtins.str
+    """Where that is an array: NumPy's name for its type."""
+    text_states: builtins.bool
+    """Whether some state of the world has a label that is no whole number or tuple of them."""
+    @property
+    def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """All the world's actions."""
+
+    @property
+    def values(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """Q for each, with minus infinity (null in JSON) for an illegal one.
+        Empty for a state that training never met, which gets the first legal action.
+        """
+
+    def __init__(
+        self,
+        *,
+        action: builtins.str | None = ...,
+        action_index: builtins.int = ...,
+        actions: collections.abc.Iterable[builtins.str] | None = ...,
+        values: collections.abc.Iterable[builtins.float] | None = ...,
+        state: builtins.str = ...,
+        run: builtins.int = ...,
+        action_value: builtins.str = ...,
+        action_dtype: builtins.str = ...,
+        text_states: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_action", b"_action", "action", b"action"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_action", b"_action", "action", b"action", "action_dtype", b"action_dtype", "action_index", b"action_index", "action_value", b"action_value", "actions", b"actions", "run", b"run", "state", b"state", "text_states", b"text_states", "values", b"values"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_action", b"_action"]) -> typing.Literal["action"] | None: ...
+
+global___Action = Action
+
+@typing.final
 class Evaluation(google.protobuf.message.Message):
     """A policy's scores: computed from a model, played in a simulator, or estimated from a log."""
 
@@ -189,6 +266,7 @@ class Evaluation(google.protobuf.message.Message):
     PATH_INDICES_FIELD_NUMBER: builtins.int
     LOOP_INDICES_FIELD_NUMBER: builtins.int
     NOTES_FIELD_NUMBER: builtins.int
+    TEXT_STATES_FIELD_NUMBER: builtins.int
     GAIN_MARGIN_FIELD_NUMBER: builtins.int
     AVERAGE_REWARD_FIELD_NUMBER: builtins.int
     SHORTFALL_FIELD_NUMBER: builtins.int
@@ -216,6 +294,8 @@ class Evaluation(google.protobuf.message.Message):
     """The discount behind value and gap."""
     mistake_count: builtins.int
     """In how many reachable states another action is better. An optimal policy may keep clear of them."""
+    text_states: builtins.bool
+    """Whether some state of the world has a label that is no whole number or tuple of them."""
     gain_margin: builtins.float
     """On a log: half the 95% interval of total_reward less the world's logged_reward."""
     average_reward: builtins.float
@@ -271,12 +351,13 @@ class Evaluation(google.protobuf.message.Message):
         path_indices: collections.abc.Iterable[builtins.int] | None = ...,
         loop_indices: collections.abc.Iterable[builtins.int] | None = ...,
         notes: collections.abc.Iterable[builtins.str] | None = ...,
+        text_states: builtins.bool = ...,
         gain_margin: builtins.float | None = ...,
         average_reward: builtins.float | None = ...,
         shortfall: builtins.float | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "gain_margin", b"gain_margin", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "shortfall", b"shortfall", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "notes", b"notes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "shortfall", b"shortfall", "success_rate", b"success_rate", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "notes", b"notes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "shortfall", b"shortfall", "success_rate", b"success_rate", "text_states", b"text_states", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_average_reward", b"_average_reward"]) -> typing.Literal["average_reward"] | None: ...
     @typing.overload
@@ -401,8 +482,14 @@ class Explanation(google.protobuf.message.Message):
 
     UPDATES_FIELD_NUMBER: builtins.int
     UPDATE_COUNT_FIELD_NUMBER: builtins.int
+    TEXT_STATES_FIELD_NUMBER: builtins.int
+    TEXT_ACTIONS_FIELD_NUMBER: builtins.int
     update_count: builtins.int
     """How many updates the episode made, shown or not."""
+    text_states: builtins.bool
+    """Whether some state of the world has a label that is no whole number or tuple of them."""
+    text_actions: builtins.bool
+    """Likewise, some action."""
     @property
     def updates(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[global___Update]:
         """The updates, in order."""
@@ -412,8 +499,10 @@ class Explanation(google.protobuf.message.Message):
         *,
         updates: collections.abc.Iterable[global___Update] | None = ...,
         update_count: builtins.int = ...,
+        text_states: builtins.bool = ...,
+        text_actions: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["update_count", b"update_count", "updates", b"updates"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["text_actions", b"text_actions", "text_states", b"text_states", "update_count", b"update_count", "updates", b"updates"]) -> None: ...
 
 global___Explanation = Explanation
 

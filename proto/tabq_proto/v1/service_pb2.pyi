@@ -107,6 +107,144 @@ class ListWorldsResponse(google.protobuf.message.Message):
 global___ListWorldsResponse = ListWorldsResponse
 
 @typing.final
+class ListStatesRequest(google.protobuf.message.Message):
+    """The request of ListStates."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WORLD_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    world: builtins.str
+    """The world's id or name, or a preset's name."""
+    page_size: builtins.int
+    """100 by default, and 2,000 at most."""
+    page_token: builtins.str
+    """The previous page's next_page_token."""
+    def __init__(
+        self,
+        *,
+        world: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "world", b"world"]) -> None: ...
+
+global___ListStatesRequest = ListStatesRequest
+
+@typing.final
+class ListStatesResponse(google.protobuf.message.Message):
+    """A page of states."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STATES_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    @property
+    def states(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.worlds_pb2.State]:
+        """The states, in the order of a Q-table's rows."""
+
+    def __init__(
+        self,
+        *,
+        states: collections.abc.Iterable[tabq_proto.v1.worlds_pb2.State] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "states", b"states"]) -> None: ...
+
+global___ListStatesResponse = ListStatesResponse
+
+@typing.final
+class ListTransitionsRequest(google.protobuf.message.Message):
+    """The request of ListTransitions."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WORLD_FIELD_NUMBER: builtins.int
+    PAGE_SIZE_FIELD_NUMBER: builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    world: builtins.str
+    """The world's id or name, or a preset's name."""
+    page_size: builtins.int
+    """100 by default, and 2,000 at most."""
+    page_token: builtins.str
+    """The previous page's next_page_token."""
+    def __init__(
+        self,
+        *,
+        world: builtins.str = ...,
+        page_size: builtins.int = ...,
+        page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "world", b"world"]) -> None: ...
+
+global___ListTransitionsRequest = ListTransitionsRequest
+
+@typing.final
+class ListTransitionsResponse(google.protobuf.message.Message):
+    """A page of transitions."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TRANSITIONS_FIELD_NUMBER: builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    next_page_token: builtins.str
+    """Empty on the last page."""
+    @property
+    def transitions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.worlds_pb2.Transition]:
+        """The transitions, by state and action."""
+
+    def __init__(
+        self,
+        *,
+        transitions: collections.abc.Iterable[tabq_proto.v1.worlds_pb2.Transition] | None = ...,
+        next_page_token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "transitions", b"transitions"]) -> None: ...
+
+global___ListTransitionsResponse = ListTransitionsResponse
+
+@typing.final
+class ExportWorldRequest(google.protobuf.message.Message):
+    """The request of ExportWorld."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    WORLD_FIELD_NUMBER: builtins.int
+    world: builtins.str
+    """The world's id or name, or a preset's name."""
+    def __init__(
+        self,
+        *,
+        world: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["world", b"world"]) -> None: ...
+
+global___ExportWorldRequest = ExportWorldRequest
+
+@typing.final
+class ExportWorldResponse(google.protobuf.message.Message):
+    """Some of a CSV file."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PARTS_FIELD_NUMBER: builtins.int
+    @property
+    def parts(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Pieces of text, which make the file when they are joined."""
+
+    def __init__(
+        self,
+        *,
+        parts: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["parts", b"parts"]) -> None: ...
+
+global___ExportWorldResponse = ExportWorldResponse
+
+@typing.final
 class DeleteWorldRequest(google.protobuf.message.Message):
     """The request of DeleteWorld."""
 
@@ -633,6 +771,7 @@ class ListRunsRequest(google.protobuf.message.Message):
     ORDER_BY_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    IN_COLUMNS_FIELD_NUMBER: builtins.int
     world: builtins.str
     """Only those on this world."""
     experiment: builtins.str
@@ -647,6 +786,8 @@ class ListRunsRequest(google.protobuf.message.Message):
     """100 by default, and 2,000 at most."""
     page_token: builtins.str
     """The previous page's next_page_token."""
+    in_columns: builtins.bool
+    """Answer in columns, which is several times as fast for a long list."""
     @property
     def settings(self) -> tabq_proto.v1.settings_pb2.Settings:
         """Only those with these settings."""
@@ -661,9 +802,10 @@ class ListRunsRequest(google.protobuf.message.Message):
         order_by: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        in_columns: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["settings", b"settings"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["experiment", b"experiment", "order_by", b"order_by", "page_size", b"page_size", "page_token", b"page_token", "settings", b"settings", "status", b"status", "world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["experiment", b"experiment", "in_columns", b"in_columns", "order_by", b"order_by", "page_size", b"page_size", "page_token", b"page_token", "settings", b"settings", "status", b"status", "world", b"world"]) -> None: ...
 
 global___ListRunsRequest = ListRunsRequest
 
@@ -676,6 +818,8 @@ class ListRunsResponse(google.protobuf.message.Message):
     RUNS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
     TOTAL_SIZE_FIELD_NUMBER: builtins.int
+    COLUMNS_FIELD_NUMBER: builtins.int
+    SHARED_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
     total_size: builtins.int
@@ -684,15 +828,27 @@ class ListRunsResponse(google.protobuf.message.Message):
     def runs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.runs_pb2.Run]:
         """The runs."""
 
+    @property
+    def columns(self) -> tabq_proto.v1.worlds_pb2.Frame:
+        """With in_columns, in place of runs: a column for each field in which runs differ, with NaN for
+        what is absent. The last column has each run's index into shared.
+        """
+
+    @property
+    def shared(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.runs_pb2.Run]:
+        """With in_columns: the other fields, once for each setting."""
+
     def __init__(
         self,
         *,
         runs: collections.abc.Iterable[tabq_proto.v1.runs_pb2.Run] | None = ...,
         next_page_token: builtins.str = ...,
         total_size: builtins.int | None = ...,
+        columns: tabq_proto.v1.worlds_pb2.Frame | None = ...,
+        shared: collections.abc.Iterable[tabq_proto.v1.runs_pb2.Run] | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_total_size", b"_total_size", "total_size", b"total_size"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_total_size", b"_total_size", "next_page_token", b"next_page_token", "runs", b"runs", "total_size", b"total_size"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_total_size", b"_total_size", "columns", b"columns", "total_size", b"total_size"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_total_size", b"_total_size", "columns", b"columns", "next_page_token", b"next_page_token", "runs", b"runs", "shared", b"shared", "total_size", b"total_size"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_total_size", b"_total_size"]) -> typing.Literal["total_size"] | None: ...
 
 global___ListRunsResponse = ListRunsResponse
@@ -774,6 +930,55 @@ class GetQTableRequest(google.protobuf.message.Message):
     def WhichOneof(self, oneof_group: typing.Literal["_episode", b"_episode"]) -> typing.Literal["episode"] | None: ...
 
 global___GetQTableRequest = GetQTableRequest
+
+@typing.final
+class GetActionRequest(google.protobuf.message.Message):
+    """The request of GetAction: a run or a world, and a state or an observation."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RUN_FIELD_NUMBER: builtins.int
+    WORLD_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    OBSERVATION_FIELD_NUMBER: builtins.int
+    STEP_FIELD_NUMBER: builtins.int
+    LEGAL_FIELD_NUMBER: builtins.int
+    run: builtins.int
+    """The run's id."""
+    world: builtins.str
+    """In place of run: the id or name of a world, whose best run answers."""
+    state: builtins.str
+    """A state's label, a cell as ROW,COLUMN, or an observation as numbers between commas."""
+    step: builtins.int
+    """In a world with a horizon: the steps taken so far, from 0."""
+    @property
+    def observation(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
+        """In place of state: an observation's numbers, in order."""
+
+    @property
+    def legal(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The actions to choose among: by default, those that are legal in the Q-table."""
+
+    def __init__(
+        self,
+        *,
+        run: builtins.int | None = ...,
+        world: builtins.str = ...,
+        state: builtins.str | None = ...,
+        observation: collections.abc.Iterable[builtins.float] | None = ...,
+        step: builtins.int | None = ...,
+        legal: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_run", b"_run", "_state", b"_state", "_step", b"_step", "run", b"run", "state", b"state", "step", b"step"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_run", b"_run", "_state", b"_state", "_step", b"_step", "legal", b"legal", "observation", b"observation", "run", b"run", "state", b"state", "step", b"step", "world", b"world"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_run", b"_run"]) -> typing.Literal["run"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_state", b"_state"]) -> typing.Literal["state"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_step", b"_step"]) -> typing.Literal["step"] | None: ...
+
+global___GetActionRequest = GetActionRequest
 
 @typing.final
 class GetCurveRequest(google.protobuf.message.Message):

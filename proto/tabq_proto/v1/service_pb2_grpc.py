@@ -55,6 +55,21 @@ class TrainingServiceStub(object):
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.ListWorldsRequest.SerializeToString,
                 response_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListWorldsResponse.FromString,
                 _registered_method=True)
+        self.ListStates = channel.unary_unary(
+                '/tabq.v1.TrainingService/ListStates',
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.ListStatesRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListStatesResponse.FromString,
+                _registered_method=True)
+        self.ListTransitions = channel.unary_unary(
+                '/tabq.v1.TrainingService/ListTransitions',
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.ListTransitionsRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListTransitionsResponse.FromString,
+                _registered_method=True)
+        self.ExportWorld = channel.unary_stream(
+                '/tabq.v1.TrainingService/ExportWorld',
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.ExportWorldRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_service__pb2.ExportWorldResponse.FromString,
+                _registered_method=True)
         self.DeleteWorld = channel.unary_unary(
                 '/tabq.v1.TrainingService/DeleteWorld',
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.DeleteWorldRequest.SerializeToString,
@@ -130,6 +145,11 @@ class TrainingServiceStub(object):
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetQTableRequest.SerializeToString,
                 response_deserializer=tabq__proto_dot_v1_dot_policies__pb2.QTable.FromString,
                 _registered_method=True)
+        self.GetAction = channel.unary_unary(
+                '/tabq.v1.TrainingService/GetAction',
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetActionRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_policies__pb2.Action.FromString,
+                _registered_method=True)
         self.GetCurve = channel.unary_unary(
                 '/tabq.v1.TrainingService/GetCurve',
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetCurveRequest.SerializeToString,
@@ -192,6 +212,27 @@ class TrainingServiceServicer(object):
 
     def ListWorlds(self, request, context):
         """Lists the stored worlds, the newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListStates(self, request, context):
+        """Lists a world's states, with their starts, endings and legal actions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTransitions(self, request, context):
+        """Lists a world's transitions. A log's are those of its cautious model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportWorld(self, request, context):
+        """Writes a model as a CSV file that makes the same world again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -303,6 +344,13 @@ class TrainingServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetAction(self, request, context):
+        """Says what a run, or a world's best run, does in one state or observation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCurve(self, request, context):
         """Fetches a run's learning curve.
         """
@@ -376,6 +424,21 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     servicer.ListWorlds,
                     request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListWorldsRequest.FromString,
                     response_serializer=tabq__proto_dot_v1_dot_service__pb2.ListWorldsResponse.SerializeToString,
+            ),
+            'ListStates': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListStates,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListStatesRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_service__pb2.ListStatesResponse.SerializeToString,
+            ),
+            'ListTransitions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTransitions,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ListTransitionsRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_service__pb2.ListTransitionsResponse.SerializeToString,
+            ),
+            'ExportWorld': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportWorld,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.ExportWorldRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_service__pb2.ExportWorldResponse.SerializeToString,
             ),
             'DeleteWorld': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteWorld,
@@ -451,6 +514,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     servicer.GetQTable,
                     request_deserializer=tabq__proto_dot_v1_dot_service__pb2.GetQTableRequest.FromString,
                     response_serializer=tabq__proto_dot_v1_dot_policies__pb2.QTable.SerializeToString,
+            ),
+            'GetAction': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetAction,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.GetActionRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_policies__pb2.Action.SerializeToString,
             ),
             'GetCurve': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCurve,
@@ -575,6 +643,87 @@ class TrainingService(object):
             '/tabq.v1.TrainingService/ListWorlds',
             tabq__proto_dot_v1_dot_service__pb2.ListWorldsRequest.SerializeToString,
             tabq__proto_dot_v1_dot_service__pb2.ListWorldsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListStates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/ListStates',
+            tabq__proto_dot_v1_dot_service__pb2.ListStatesRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_service__pb2.ListStatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTransitions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/ListTransitions',
+            tabq__proto_dot_v1_dot_service__pb2.ListTransitionsRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_service__pb2.ListTransitionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportWorld(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/tabq.v1.TrainingService/ExportWorld',
+            tabq__proto_dot_v1_dot_service__pb2.ExportWorldRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_service__pb2.ExportWorldResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -980,6 +1129,33 @@ class TrainingService(object):
             '/tabq.v1.TrainingService/GetQTable',
             tabq__proto_dot_v1_dot_service__pb2.GetQTableRequest.SerializeToString,
             tabq__proto_dot_v1_dot_policies__pb2.QTable.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetAction(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/GetAction',
+            tabq__proto_dot_v1_dot_service__pb2.GetActionRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_policies__pb2.Action.FromString,
             options,
             channel_credentials,
             insecure,

@@ -40,6 +40,9 @@ class World(google.protobuf.message.Message):
     KIND_FIELD_NUMBER: builtins.int
     SIMULATOR_FIELD_NUMBER: builtins.int
     LOGGED_REWARD_FIELD_NUMBER: builtins.int
+    OPTIONS_FIELD_NUMBER: builtins.int
+    TEXT_STATES_FIELD_NUMBER: builtins.int
+    NAMES_FIELD_NUMBER: builtins.int
     HORIZON_FIELD_NUMBER: builtins.int
     id: builtins.str
     """A digest of the content."""
@@ -65,6 +68,8 @@ class World(google.protobuf.message.Message):
     """model, simulator or log."""
     logged_reward: builtins.float
     """For a log: the total reward that its own behaviour earns."""
+    text_states: builtins.bool
+    """Whether some state of the world has a label that is no whole number or tuple of them."""
     horizon: builtins.int
     """The deadline in steps, if the states tell the time; or else 0."""
     @property
@@ -97,6 +102,14 @@ class World(google.protobuf.message.Message):
     def simulator(self) -> tabq_proto.v1.simulators_pb2.SimulatorSpec:
         """For a simulator: what is known of it. Its state_count is 0 where that depends on the run."""
 
+    @property
+    def options(self) -> global___WorldSpec:
+        """The options that it was first stored with, and its preset or its file's name."""
+
+    @property
+    def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """All the names that point here, the latest first."""
+
     def __init__(
         self,
         *,
@@ -119,13 +132,90 @@ class World(google.protobuf.message.Message):
         kind: builtins.str = ...,
         simulator: tabq_proto.v1.simulators_pb2.SimulatorSpec | None = ...,
         logged_reward: builtins.float | None = ...,
+        options: global___WorldSpec | None = ...,
+        text_states: builtins.bool = ...,
+        names: collections.abc.Iterable[builtins.str] | None = ...,
         horizon: builtins.int = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "logged_reward", b"logged_reward", "simulator", b"simulator", "suggested", b"suggested"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "horizon", b"horizon", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "notes", b"notes", "simulator", b"simulator", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "transition_count", b"transition_count"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "logged_reward", b"logged_reward", "options", b"options", "simulator", b"simulator", "suggested", b"suggested"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "horizon", b"horizon", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "names", b"names", "notes", b"notes", "options", b"options", "simulator", b"simulator", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "text_states", b"text_states", "transition_count", b"transition_count"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_logged_reward", b"_logged_reward"]) -> typing.Literal["logged_reward"] | None: ...
 
 global___World = World
+
+@typing.final
+class State(google.protobuf.message.Message):
+    """One state of a world."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: builtins.int
+    START_PROBABILITY_FIELD_NUMBER: builtins.int
+    ENDING_FIELD_NUMBER: builtins.int
+    ACTIONS_FIELD_NUMBER: builtins.int
+    label: builtins.str
+    """Its label."""
+    start_probability: builtins.float
+    """Its chance of being the start."""
+    ending: builtins.str
+    """goal or ending if an episode can end in it, and otherwise empty."""
+    @property
+    def actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Its legal actions."""
+
+    def __init__(
+        self,
+        *,
+        label: builtins.str = ...,
+        start_probability: builtins.float = ...,
+        ending: builtins.str = ...,
+        actions: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "ending", b"ending", "label", b"label", "start_probability", b"start_probability"]) -> None: ...
+
+global___State = State
+
+@typing.final
+class Transition(google.protobuf.message.Message):
+    """One outcome of an action."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    STATE_FIELD_NUMBER: builtins.int
+    ACTION_FIELD_NUMBER: builtins.int
+    NEXT_STATE_FIELD_NUMBER: builtins.int
+    PROBABILITY_FIELD_NUMBER: builtins.int
+    REWARD_FIELD_NUMBER: builtins.int
+    DONE_FIELD_NUMBER: builtins.int
+    GOAL_FIELD_NUMBER: builtins.int
+    state: builtins.str
+    """The state left."""
+    action: builtins.str
+    """The action taken."""
+    next_state: builtins.str
+    """The state entered."""
+    probability: builtins.float
+    """The outcome's chance."""
+    reward: builtins.float
+    """What it pays."""
+    done: builtins.bool
+    """Whether it ends the episode."""
+    goal: builtins.bool
+    """Whether that ending is a success."""
+    def __init__(
+        self,
+        *,
+        state: builtins.str = ...,
+        action: builtins.str = ...,
+        next_state: builtins.str = ...,
+        probability: builtins.float = ...,
+        reward: builtins.float = ...,
+        done: builtins.bool = ...,
+        goal: builtins.bool = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["action", b"action", "done", b"done", "goal", b"goal", "next_state", b"next_state", "probability", b"probability", "reward", b"reward", "state", b"state"]) -> None: ...
+
+global___Transition = Transition
 
 @typing.final
 class WorldSpec(google.protobuf.message.Message):

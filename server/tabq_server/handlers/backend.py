@@ -1,11 +1,12 @@
 """What every call works with, and how a request's names are looked up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from tabq_engine.errors import InvalidInput, NotFound, NotPossible
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
+from tabq_server.handlers.actor_cache import ActorCache
 from tabq_server.scheduling.scheduler import Scheduler
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection, Database
@@ -22,6 +23,7 @@ class Backend:
     database: Database
     worlds: WorldCache
     scheduler: Scheduler
+    actors: ActorCache = field(default_factory=ActorCache)
 
     def build(self, spec: WorldSpec) -> World:
         world = build_world(spec)

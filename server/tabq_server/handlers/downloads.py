@@ -5,7 +5,9 @@ import numpy as np
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
 from tabq_proto.dicts import to_dict
-from tabq_proto.spreadsheets import Spreadsheet
+from tabq_proto.labels import cell_labels
+from tabq_proto.observing import Lookup
+from tabq_proto.spreadsheets import QTableCsv, Spreadsheet
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import QTable
 from tabq_server.handlers import curves, runs, solutions, summaries
@@ -17,7 +19,7 @@ from tabq_server.handlers.paging import LARGEST_PAGE_SIZE
 def list_runs(backend: Backend, request: calls.ListRunsRequest) -> Spreadsheet:
     """Every run that matches, since a CSV has no place for the next page's token."""
     found = []
-    request.page_size = LARGEST_PAGE_SIZE
+    request.page_size, request.in_columns = LARGEST_PAGE_SIZE, False
     while True:
         page = runs.list_runs(backend, request)
         found += [to_dict(run) for run in page.runs]
@@ -40,18 +42,21 @@ def get_curve(backend: Backend, request: calls.GetCurveRequest) -> Spreadsheet:
     return spreadsheets.of_curve(curve.episodes, curve.rewards, curve.steps)
 
 
-def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> Spreadsheet:
+def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> QTableCsv:
     """A run's Q-table with its policy."""
-    request.omit_cells = False
+    request.omit_cells = True
     return _of_q_table(merged(runs.get_q_table(backend, request)))
 
 
-def solve(backend: Backend, request: calls.SolveRequest) -> Spreadsheet:
+def solve(backend: Backend, request: calls.SolveRequest) -> QTableCsv:
     """A world's optimal Q-table with its policy."""
-    request.omit_cells = False
+    request.omit_cells = True
     return _of_q_table(merged(solutions.solve(backend, request)).q_table)
 
 
-def _of_q_table(table: QTable) -> Spreadsheet:
+def _of_q_table(table: QTable) -> QTableCsv:
     values = to_array(table.values.values, np.float64).reshape(-1, table.values.columns)
-    return spreadsheets.of_q_table(table.states, table.actions, values, table.policy)
+    states = table.states[:] or cell_labels(table.grid)
+    if table.HasField("simulator") and not states:
+        states = Lookup(table.simulator, []).states.labels()
+    return QTableCsv(states, table.actions[:], values, to_array(table.policy, np.int32))

@@ -6,6 +6,7 @@ from tabq_engine.learning.replay import Replay, replay
 from tabq_engine.settings import Settings
 from tabq_engine.simulators.simulation import Simulation
 from tabq_proto import work
+from tabq_proto.labels import label_type
 from tabq_proto.v1 import work_pb2
 from tabq_proto.v1.policies_pb2 import Explanation
 from tabq_proto.v1.service_pb2 import ExplainRequest, GetReplayRequest
@@ -29,7 +30,10 @@ def explain(backend: Backend, request: ExplainRequest) -> Explanation:
     environment = world.environment.with_settings(wanted.settings)
     shown, count = replay(environment, wanted)
     state = environment.states.label if isinstance(environment, Simulation) else world.labels.state
-    return work.explanation_message(shown, count, state, world.labels.actions)
+    explanation = work.explanation_message(shown, count, state, world.labels.actions)
+    explanation.text_states = world.labels.are_text
+    explanation.text_actions = label_type(world.labels.actions) is str
+    return explanation
 
 
 def get_replay(backend: Backend, request: GetReplayRequest) -> work_pb2.Replay:

@@ -95,6 +95,7 @@ def log_evaluation(
         estimated=True,
         verdict=verdict,
         discount=discount,
+        text_states=labels.are_text,
         path=map(labels.state, path),
         loop=map(labels.state, loop),
         path_indices=path,

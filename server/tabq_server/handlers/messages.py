@@ -1,15 +1,17 @@
 """Stored rows as messages."""
 
 from collections import namedtuple
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
+from google.protobuf.json_format import ParseDict
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tabq_engine.settings import Choices
+from tabq_proto.arrays import put_doubles
 from tabq_proto.v1.runs_pb2 import Experiment, Run
 from tabq_proto.v1.settings_pb2 import Settings
-from tabq_proto.v1.worlds_pb2 import World
+from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn, World, WorldSpec
 from tabq_server.experiments.log_verdicts import log_run_verdict
 from tabq_server.experiments.simulator_verdicts import played_verdict
 from tabq_server.experiments.verdicts import run_verdict
@@ -46,6 +48,7 @@ def world_message(description: Mapping[str, Any], **known: Any) -> World:
     shown = description.keys() & World.DESCRIPTOR.fields_by_name.keys()
     fields = {name: description[name] for name in shown}
     fields["suggested"] = settings_message(fields["suggested"])
+    fields["options"] = ParseDict(fields.get("options", {}), WorldSpec())
     return World(**fields | known)
 
 
@@ -76,6 +79,39 @@ def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
         message.verdict = _verdict(run, shared.settings, shared.world)
         messages.append(message)
     return messages
+
+
+def run_columns(connection: Connection, rows: Sequence[Row]) -> tuple[Frame, list[Run]]:
+    """The same runs without a message for each: their own fields, and those that they share."""
+    found: list[Any] = list(map(_RunRow._make, rows))
+    examples = {run.setting_id: run for run in found}
+    contexts = {setting: _shared_by_runs(connection, run) for setting, run in examples.items()}
+    verdicts = []
+    for run in found:
+        settings, world, _ = contexts[run.setting_id]
+        verdicts.append(_verdict(run, settings, world))
+    place_of = {setting: place for place, setting in enumerate(contexts)}
+
+    stored = list(zip(*found, strict=True)) or [()] * len(_RunRow._fields)
+    columns = [
+        _column(name, stored[place])
+        for name, place in _OWN_FIELDS
+        if stored[place].count(None) < len(found)
+    ]
+    columns.append(_column("verdict", verdicts))
+    columns.append(FrameColumn(title="shared", codes=[place_of[run.setting_id] for run in found]))
+    return Frame(columns=columns), [shared.message for shared in contexts.values()]
+
+
+def _column(name: str, values: Sequence[Any]) -> FrameColumn:
+    field = Run.DESCRIPTOR.fields_by_name[name]
+    if field.type == field.TYPE_STRING:
+        code_of = {text: code for code, text in enumerate(dict.fromkeys(values))}
+        texts = [text or "" for text in code_of]
+        return FrameColumn(title=name, texts=texts, codes=[code_of[text] for text in values])
+    column = FrameColumn(title=name)
+    put_doubles(column, "numbers", values)
+    return column
 
 
 def _verdict(run: Row, settings: Choices, world: Description) -> str:

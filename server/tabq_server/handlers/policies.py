@@ -109,6 +109,7 @@ def evaluation_of(world: ModelWorld, policy: Ints, discount: float) -> Evaluatio
         estimated=world.estimated,
         verdict=score_verdict(score, discount, world.describe_aim()),
         discount=discount,
+        text_states=world.labels.are_text,
         path=map(world.labels.state, path),
         loop=map(world.labels.state, loop),
         path_indices=path,

@@ -25,7 +25,7 @@ from tabq_server.handlers.backend import (
     optional,
 )
 from tabq_server.handlers.chunks import q_table_chunks
-from tabq_server.handlers.messages import run_messages
+from tabq_server.handlers.messages import run_columns, run_messages
 from tabq_server.handlers.paging import Page
 from tabq_server.store import runs, worlds
 from tabq_server.store.database import Connection
@@ -46,9 +46,20 @@ def get_best_run(backend: Backend, request: calls.GetBestRunRequest) -> Run:
     with backend.database.read() as connection:
         world_id = find_world(connection, request.world)
         best = best_of(backend, connection, "world_id", world_id, final=True)
-    if best is None:
-        raise NotFound(f"no run on {quoted(request.world)} has succeeded yet; train it first")
+        if best is None:
+            raise no_best_run(connection, request.world)
     return best
+
+
+def no_best_run(connection: Connection, name: str) -> NotFound:
+    """The error for a world with no result, which says where its name's earlier winner is."""
+    message = f"no run on {quoted(name)} has succeeded yet; train it first"
+    earlier = worlds.earlier_world(connection, name)
+    if winner := runs.best(connection, "world_id", earlier) if earlier else None:
+        message += (
+            f". The name has moved: its earlier winner is run {winner.id}, on world {earlier}"
+        )
+    return NotFound(message)
 
 
 def best_of(
@@ -101,8 +112,14 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRun
         total = None
         if not request.page_token:
             total = runs.count(connection, wanted, order) if token else len(rows)
-        found = run_messages(connection, rows)
-    return calls.ListRunsResponse(runs=found, next_page_token=token, total_size=total)
+        response = calls.ListRunsResponse(next_page_token=token, total_size=total)
+        if request.in_columns:
+            columns, shared = run_columns(connection, rows)
+            response.columns.CopyFrom(columns)
+            response.shared.extend(shared)
+        else:
+            response.runs.extend(run_messages(connection, rows))
+    return response
 
 
 def _check_choice(field: str, value: str, choices: Collection[str]) -> None:
@@ -135,7 +152,7 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
         )  # which is slow
         if isinstance(world, SimulatorWorld):
             table = simulators.stored_table(connection, world, run, snapshot)
-            return simulators.table_chunks(world, table, request.omit_cells)
+            return _scored(simulators.table_chunks(world, table, request.omit_cells), run, snapshot)
         labels = worlds.load_labels(connection, run.world_id)
         has_actions = worlds.load_acting(connection, run.world_id)
     counts = world.counts() if world else None
@@ -148,4 +165,14 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
     chunks[0].picture.CopyFrom(picture)
     if snapshot.steps == run.steps and run.value_error is not None:
         chunks[0].value_error = run.value_error
+    return _scored(chunks, run, snapshot)
+
+
+def _scored(chunks: list[QTable], run: Row, snapshot: Row) -> list[QTable]:
+    """With the run's own score if this is the table that it answers with."""
+    answer_steps = run.steps if run.answer_steps is None else run.answer_steps
+    if snapshot.steps == answer_steps:
+        chunks[0].MergeFrom(QTable(run=run.id, total_reward=run.total_reward, margin=run.margin))
+    else:
+        chunks[0].MergeFrom(QTable(run=run.id, total_reward=snapshot.total_reward))
     return chunks

@@ -12,6 +12,7 @@ from tabq_engine.simulators.states import States
 from tabq_proto.simulators import Table, axis_messages, played_evaluation
 from tabq_proto.v1.policies_pb2 import Evaluation, QTable
 from tabq_proto.v1.service_pb2 import TrainRequest
+from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 from tabq_server.experiments.simulator_verdicts import played_verdict
 from tabq_server.handlers.chunks import q_table_chunks
 from tabq_server.handlers.inputs import given_to_train, values_of
@@ -38,13 +39,19 @@ def table_chunks(world: SimulatorWorld, table: Table, omit_cells: bool) -> list[
     follow_from_axes = omit_cells and table.states.keys is None
     labels = Labels(world.labels.actions, [] if follow_from_axes else table.states.labels())
     chunks = q_table_chunks(world.id, labels, table.q, greedy(table.q), omit_cells)
-    chunks[0].simulator.CopyFrom(world.spec)
+    chunks[0].simulator.CopyFrom(spec_with_bins(world, table))
     if picture := pictures.BUILT_IN.get(world.spec.built_in):
         chunks[0].picture.CopyFrom(picture)
-    if world.spec.axes:
-        del chunks[0].simulator.axes[:]
-        chunks[0].simulator.axes.extend(axis_messages(table.states.axes, with_edges=True))
     return chunks
+
+
+def spec_with_bins(world: SimulatorWorld, table: Table) -> SimulatorSpec:
+    spec = SimulatorSpec()
+    spec.CopyFrom(world.spec)
+    if spec.axes:
+        del spec.axes[:]
+        spec.axes.extend(axis_messages(table.states.axes, with_edges=True))
+    return spec
 
 
 def play(world: SimulatorWorld, table: Table, seed: int) -> Evaluation:

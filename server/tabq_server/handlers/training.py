@@ -30,7 +30,7 @@ from tabq_server.handlers.backend import (
 from tabq_server.handlers.inputs import table_to_start_from
 from tabq_server.handlers.logs import refuse_if_only_counted, table_on_log
 from tabq_server.handlers.messages import experiment_message
-from tabq_server.handlers.worlds import name_for, store_world
+from tabq_server.handlers.worlds import store_world
 from tabq_server.store import experiments, queue, runs
 from tabq_server.store.experiments import Plan
 from tabq_server.worlds.logs.world import LogWorld
@@ -62,7 +62,7 @@ def train(backend: Backend, request: TrainRequest) -> Experiment:
             waiting = queue.waiting_runs(connection) + plan.run_count
             limits.QUEUED_RUNS.check(waiting, "wait for some to end, or cancel them")
             if spec:
-                notes = store_world(connection, start.world, name_for(spec, start.world))
+                notes = store_world(connection, start.world, spec)
             else:
                 find_world(connection, plan.world_id)  # it may have been deleted since
             experiment_id = experiments.add(connection, plan, backend.scheduler.owner)

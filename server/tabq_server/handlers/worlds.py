@@ -2,11 +2,13 @@
 
 import re
 from pathlib import PurePosixPath
+from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
+from google.protobuf.json_format import MessageToDict
 
 from tabq_engine.errors import InvalidInput, NotPossible
-from tabq_engine.wording import quoted
+from tabq_engine.wording import listed, quoted
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Preset, World, WorldSpec
 from tabq_server.handlers.backend import Backend, checked_text, find_world, spec_of
@@ -23,13 +25,24 @@ def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
     world = backend.build(request.spec)
     name = name_for(request.spec, world)
     if request.validate_only:
-        return world_message(world.describe(), id=world.id, name=name, grid=world.labels.grid)
+        description = world.describe() | {"options": _options(request.spec)}
+        return world_message(description, id=world.id, name=name, grid=world.labels.grid)
     with backend.database.write() as connection:
-        notes = store_world(connection, world, name)
-        message = stored_world_message(worlds.describe(connection, world.id), notes=notes)
-    message.name = name
-    message.grid.extend(world.labels.grid)
-    return message
+        notes = store_world(connection, world, request.spec)
+        return _stored(connection, world.id, notes=notes, grid=world.labels.grid)
+
+
+def _stored(connection: Connection, world_id: str, **known: Any) -> World:
+    names = worlds.names_of(connection, [world_id])[world_id]
+    return stored_world_message(worlds.describe(connection, world_id), names=names, **known)
+
+
+def _options(spec: WorldSpec) -> dict[str, Any]:
+    """All of the spec but its name and its content, as JSON."""
+    sources = {field.name for field in spec.DESCRIPTOR.oneofs_by_name["source"].fields}
+    left_out = (sources - {"preset"}) | {"name"}
+    kept = {field.name: value for field, value in spec.ListFields() if field.name not in left_out}
+    return MessageToDict(WorldSpec(**kept), preserving_proto_field_name=True)
 
 
 def name_for(spec: WorldSpec, world: model.World) -> str:
@@ -56,13 +69,23 @@ def _is_free(name: str) -> bool:
     return not preset_name(name) and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
 
 
-def store_world(connection: Connection, world: model.World, name: str) -> list[str]:
-    """Store a world under a name, and return the notes for its creator."""
-    earlier = worlds.add(connection, world, name)
-    moved = (
-        f"The name {quoted(name)} has moved to this world. Its earlier runs are under {earlier}."
-    )
-    return [*world.notes, moved] if earlier else world.notes
+def store_world(connection: Connection, world: model.World, spec: WorldSpec) -> list[str]:
+    """Store a world under the spec's name, and return the notes for its creator."""
+    name, notes = name_for(spec, world), list(world.notes)
+    worlds.add(connection, world, _options(spec))
+    known_as = worlds.names_of(connection, [world.id])[world.id]
+    is_made_up = not spec.name and name.endswith(f"-{world.id[:6]}")
+    if known_as[:1] == [name] or (known_as and is_made_up):
+        return notes
+    if known_as and name not in known_as:
+        others = listed(list(map(quoted, known_as)))
+        notes.append(f"This content was stored already, as {others}. It is now {quoted(name)} too.")
+    if earlier := worlds.give_name(connection, world.id, name):
+        notes.append(
+            f"The name {quoted(name)} has moved to this world. "
+            f"Its earlier runs are under {earlier}."
+        )
+    return notes
 
 
 def get_world(backend: Backend, request: calls.GetWorldRequest) -> World:
@@ -71,8 +94,8 @@ def get_world(backend: Backend, request: calls.GetWorldRequest) -> World:
         spec = spec_of(request)
         if spec is None or worlds.find(connection, request.world):
             world_id = find_world(connection, request.world)
-            grid = worlds.load_labels(connection, world_id).grid
-            return stored_world_message(worlds.describe(connection, world_id), grid=grid)
+            labels = worlds.load_labels(connection, world_id)
+            return _stored(connection, world_id, grid=labels.grid, text_states=labels.are_text)
     return create_world(backend, calls.CreateWorldRequest(spec=spec, validate_only=True))
 
 
@@ -82,8 +105,10 @@ def list_worlds(backend: Backend, request: calls.ListWorldsRequest) -> calls.Lis
     after = page.after and [page.after[0], page.after[1].hex()]
     with backend.database.read() as connection:
         fetched = worlds.newest(connection, after, page.limit)
+        names = worlds.names_of(connection, [row.id for row in fetched])
     rows, token = page.cut(fetched, lambda row: (row.created, bytes.fromhex(row.id)))
-    return calls.ListWorldsResponse(worlds=map(stored_world_message, rows), next_page_token=token)
+    found = [stored_world_message(row, names=names[row.id]) for row in rows]
+    return calls.ListWorldsResponse(worlds=found, next_page_token=token)
 
 
 def delete_world(backend: Backend, request: calls.DeleteWorldRequest) -> Empty:

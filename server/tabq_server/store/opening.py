@@ -1,7 +1,8 @@
 """Opening a database: whose it is, and bringing it up to date."""
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -14,6 +15,13 @@ from tabq_server.store.sqlite import Sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "tabq_version"
+_CONNECTION_STRING = re.compile(
+    r"""^[\w+.-]{2,}:(?!\d\d\D)   # a scheme or a host; but no drive, nor a time of day
+      | ^[^/\\]*@[^/\\]*[:/]      # user@host/name
+      | (^|[\s;])(host|hostaddr|dbname|user|password|port|server|service|database|source)\s*=
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def locate(location: str | None) -> Database:
@@ -21,24 +29,27 @@ def locate(location: str | None) -> Database:
     if not location:
         return Sqlite(user_data_path("tabq") / "tabq.db")
     scheme, is_url, rest = location.partition("://")
-    if not is_url or scheme == "sqlite":
+    if scheme == "sqlite" or not (is_url or _CONNECTION_STRING.search(location)):
         path = rest.removeprefix("/") if is_url else location
         if path in ("", ":memory:"):
             raise InvalidInput("database: results are kept on disk; give a file's path")
         return Sqlite(Path(path))
-    if scheme.partition("+")[0] in ("postgresql", "postgres"):
+    if is_url and scheme.partition("+")[0] in ("postgresql", "postgres"):
         with suppress(ValueError, sa.exc.ArgumentError):
             url = sa.make_url(location)
             if "@" not in (url.host or "") + (url.database or ""):  # or a password would show
                 return Postgresql(url)
     raise InvalidInput(
         "database: give a file's path, or postgresql://USER:PASSWORD@HOST:PORT/NAME, "
-        "with any @ in the password written as %40"
+        "with any @ in the password written as %40; a path that looks like one can begin with ./"
     )
 
 
 def open_database(location: str | None) -> Database:
     with _closed_on_error(locate(location)) as database:
+        if isinstance(database, Sqlite):
+            with database.clear_errors():
+                database.path.parent.mkdir(parents=True, exist_ok=True)
         # Revisions are named by their files, so the usual start needn't load Alembic.
         revisions = sorted(path.stem for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
         revision = revision_of(database)
@@ -53,11 +64,16 @@ def open_database(location: str | None) -> Database:
 
 def open_existing(location: str | None) -> Database:
     """As it is, of whatever version: nothing is created or migrated."""
-    with _closed_on_error(locate(location)) as database:
-        is_missing = isinstance(database, Sqlite) and not database.path.is_file()
-        if is_missing or not revision_of(database):
-            raise NotFound(f"there is no tabq database at {database.name}; check --database")
-    return database
+    if name := missing(location):
+        raise NotFound(f"there is no tabq database at {name}; check --database")
+    return locate(location)
+
+
+def missing(location: str | None) -> str | None:
+    """The database's name, if opening it would create it."""
+    with closing(locate(location)) as database:
+        is_absent = isinstance(database, Sqlite) and not database.path.exists()
+        return database.name if is_absent or not revision_of(database) else None
 
 
 @contextmanager

@@ -76,6 +76,7 @@ world_names = sa.Table(
     Column("name", Text, primary_key=True),
     _part_of("world", index=True),
     Column("named", Double, nullable=False),
+    Column("earlier_id", Text),  # the last world with experiments that the name has moved from
 )
 
 experiments = sa.Table(

@@ -28,8 +28,6 @@ class Sqlite(Database):
         sa.event.listen(engine, "connect", _configure)
         super().__init__(engine, str(self.path))
         self._held: FileLock | None = None
-        with self.clear_errors():
-            self.path.parent.mkdir(parents=True, exist_ok=True)
 
     def _begin(self, connection: sa.Connection, writes: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

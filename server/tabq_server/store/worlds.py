@@ -8,7 +8,7 @@ import orjson
 import sqlalchemy as sa
 
 from tabq_engine.mdp import Flags
-from tabq_server.store.schema import Row, world_arrays, world_names, worlds
+from tabq_server.store.schema import Row, experiments, world_arrays, world_names, worlds
 from tabq_server.worlds.kinds import WORLD_KINDS
 from tabq_server.worlds.world import Labels, World
 
@@ -22,6 +22,7 @@ _LATEST_NAME = (
 _DESCRIBED = sa.select(
     worlds.c.id, _LATEST_NAME.label("name"), worlds.c.created, worlds.c.description
 )
+_HAS_EXPERIMENTS = sa.select(sa.exists().where(experiments.c.world_id == sa.bindparam("id")))
 _FIND = sa.union_all(
     sa.select(worlds.c.id).where(worlds.c.id == sa.bindparam("key")),
     sa.select(world_names.c.world_id).where(world_names.c.name == sa.bindparam("key")),
@@ -32,25 +33,45 @@ def find(connection: sa.Connection, id_or_name: str) -> str | None:
     return connection.scalar(_FIND, {"key": id_or_name})
 
 
-def add(connection: sa.Connection, world: World, name: str) -> str | None:
-    """Store the world if it is new, and point the name at it. Returns what the name left."""
+def add(connection: sa.Connection, world: World, options: dict[str, Any]) -> None:
+    """Store the world, if it is new."""
     if find(connection, world.id) is None:
-        _insert(connection, world)
-    earlier = find(connection, name)
-    if earlier == world.id:
-        return None
+        _insert(connection, world, options)
+
+
+def give_name(connection: sa.Connection, world_id: str, name: str) -> str | None:
+    """Point the name at the world, as its latest. Returns any other world that the name left."""
+    before, earlier = find(connection, name), earlier_world(connection, name)
+    left = None if before == world_id else before
+    if left and connection.scalar(_HAS_EXPERIMENTS, {"id": left}):
+        earlier = left
     connection.execute(world_names.delete().where(world_names.c.name == name))
-    connection.execute(
-        world_names.insert(), {"name": name, "world_id": world.id, "named": time.time()}
-    )
+    row = {"name": name, "world_id": world_id, "named": time.time(), "earlier_id": earlier}
+    connection.execute(world_names.insert(), row)
+    return left
+
+
+def earlier_world(connection: sa.Connection, name: str) -> str | None:
+    """The last world with experiments that the name has moved from."""
+    query = sa.select(world_names.c.earlier_id).where(world_names.c.name == name)
+    earlier: str | None = connection.scalar(query)
     return earlier
 
 
-def _insert(connection: sa.Connection, world: World) -> None:
+def names_of(connection: sa.Connection, world_ids: list[str]) -> dict[str, list[str]]:
+    """Each world's names, the latest first."""
+    found: dict[str, list[str]] = {world_id: [] for world_id in world_ids}
+    query = sa.select(world_names).where(world_names.c.world_id.in_(world_ids))
+    for row in connection.execute(query.order_by(world_names.c.named.desc())):
+        found[row.world_id].append(row.name)
+    return found
+
+
+def _insert(connection: sa.Connection, world: World, options: dict[str, Any]) -> None:
     row = {
         "id": world.id,
         "created": time.time(),
-        "description": world.describe(),
+        "description": world.describe() | {"options": options},
         "labels": orjson.dumps(world.labels.to_lists()),
         "acting": world.acting_states().tobytes(),
     }

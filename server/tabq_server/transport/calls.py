@@ -5,9 +5,11 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from tabq_proto.spreadsheets import Spreadsheet
+from tabq_proto.spreadsheets import Csv
 from tabq_proto.v1 import service_pb2
 from tabq_server.handlers import (
+    actions,
+    contents,
     curves,
     downloads,
     experiments,
@@ -31,6 +33,9 @@ HANDLERS: dict[str, Callable[[Backend, Any], Message | Sequence[Message]]] = {
     "CreateWorld": worlds.create_world,
     "GetWorld": worlds.get_world,
     "ListWorlds": worlds.list_worlds,
+    "ListStates": contents.list_states,
+    "ListTransitions": contents.list_transitions,
+    "ExportWorld": contents.export_world,
     "DeleteWorld": worlds.delete_world,
     "ListPresets": worlds.list_presets,
     "ListSettings": settings.list_settings,
@@ -45,6 +50,7 @@ HANDLERS: dict[str, Callable[[Backend, Any], Message | Sequence[Message]]] = {
     "ListRuns": runs.list_runs,
     "ListSnapshots": runs.list_snapshots,
     "GetQTable": runs.get_q_table,
+    "GetAction": actions.get_action,
     "GetCurve": curves.get_curve,
     "Explain": explanations.explain,
     "Evaluate": policies.evaluate,
@@ -56,7 +62,9 @@ HANDLERS: dict[str, Callable[[Backend, Any], Message | Sequence[Message]]] = {
 }
 
 # What answers a REST request that has "Accept: text/csv".
-CSV_HANDLERS: dict[str, Callable[[Backend, Any], Spreadsheet]] = {
+CSV_HANDLERS: dict[str, Callable[[Backend, Any], Csv]] = {
+    "ListTransitions": contents.world_csv,
+    "ExportWorld": contents.world_csv,
     "ListRuns": downloads.list_runs,
     "GetSummary": downloads.get_summary,
     "GetCurve": downloads.get_curve,

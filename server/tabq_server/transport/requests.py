@@ -11,12 +11,21 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.wording import did_you_mean, quoted
+from tabq_engine.wording import did_you_mean, escaped, listed, quoted
 from tabq_proto.dicts import is_list, is_map
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_server.transport.routes import Route
 
 JsonObject = dict[str, Any]
+_PARSE_ERRORS = json_format.ParseError, TypeError, ValueError, OverflowError, SystemError
+_TAKES = {
+    FieldDescriptor.TYPE_BOOL: "true or false",
+    FieldDescriptor.TYPE_BYTES: "text in base64",
+    FieldDescriptor.TYPE_DOUBLE: "a number",
+    FieldDescriptor.TYPE_INT32: "a whole number within ±2,147,483,647",
+    FieldDescriptor.TYPE_INT64: "a whole number of at most 18 digits",
+    FieldDescriptor.TYPE_STRING: "text",
+}
 _NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 
 
@@ -41,19 +50,47 @@ def to_request(
     request = GetMessageClass(descriptor)()
     try:
         json_format.ParseDict(_for_protobuf(fields, descriptor), request)
-    except (json_format.ParseError, TypeError, ValueError, OverflowError, SystemError) as error:
-        one_line = " ".join(str(error).split())
-        raise InvalidInput(one_line.removeprefix("Failed to parse ")) from None
+    except _PARSE_ERRORS:
+        raise InvalidInput(_fault_in(_for_protobuf(fields, descriptor), descriptor)) from None
     if is_upload:
         setattr(getattr(request, upload_parent), upload_field, body)
     return request
+
+
+def _fault_in(fields: JsonObject, descriptor: Descriptor) -> str:
+    """What protobuf refused, in plain words. It is found by trying each field alone."""
+    for name, value in fields.items():
+        try:
+            json_format.ParseDict({name: value}, GetMessageClass(descriptor)())
+        except _PARSE_ERRORS:
+            field = _field(descriptor, name)
+            inner = field.message_type
+            is_ours = inner and not (is_map(field) or inner.full_name.startswith("google."))
+            if inner and is_ours and isinstance(value, dict):
+                return f"{field.name}: {_fault_in(value, inner)}"
+            shown = escaped(orjson.dumps(value).decode()[:60])
+            return f"{field.name} must be {_what_it_takes(field)}, not {shown}"
+    return f"give only one of {listed(list(fields))}"  # which are each sound, so they are rivals
+
+
+def _what_it_takes(field: FieldDescriptor) -> str:
+    if field.message_type and is_map(field):
+        entry = field.message_type.fields_by_name["value"]
+        return f"an object whose values are each {_what_it_takes(entry)}"
+    if field.message_type:
+        is_values = field.message_type.name == "ListValue"
+        one = "a list" if is_values else f"a {field.message_type.name} as /openapi.json has it"
+    else:
+        one = _TAKES.get(field.type, "a whole number")
+    return f"a list whose items are each {one}" if is_list(field) else one
 
 
 def _json_object(body: bytes) -> JsonObject:
     try:
         value = orjson.loads(body or b"{}")
     except orjson.JSONDecodeError as error:
-        raise InvalidInput(f"the body isn't JSON: {error}") from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InvalidInput(f"the body isn't JSON; see its {place}") from None
     if not isinstance(value, dict):
         raise InvalidInput("the body must be a JSON object")
     return value

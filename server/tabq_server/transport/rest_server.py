@@ -19,7 +19,7 @@ from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_engine.wording import quoted
 from tabq_proto.dicts import to_dict
 from tabq_proto.palette import PALETTE
-from tabq_proto.spreadsheets import CSV_ENCODING, Spreadsheet
+from tabq_proto.spreadsheets import CSV_ENCODING, Csv
 from tabq_proto.v1.service_pb2 import WatchExperimentRequest
 from tabq_server import limits
 from tabq_server.handlers.chunks import merged
@@ -47,6 +47,17 @@ def rest_app(service: Service, access: Access) -> ASGIApp:
         what = f"{request.method} {quoted(request.scope['path'])}"
         return _error_response(NotFound(f"there is no route {what}; /openapi.json lists them"))
 
+    async def wrong_verb(request: Request, error: Exception) -> Response:
+        if "/" in "".join(request.path_params.values()):  # only a name's slash made it match
+            return await unknown(request, error)
+        allowed = (getattr(error, "headers", None) or {}).get("Allow", "GET")
+        message = f"this route doesn't take {request.method}; /openapi.json lists the routes"
+        response = _json(
+            {"error": {"code": 405, "status": "UNIMPLEMENTED", "message": message}}, 405
+        )
+        response.headers["Allow"] = allowed
+        return response
+
     # A name may hold a slash, so a path with more after the name has to be tried first.
     declared = sorted(routes(), key=lambda route: route.path.endswith("}"))
     served = [
@@ -57,7 +68,7 @@ def rest_app(service: Service, access: Access) -> ASGIApp:
         routing.Route("/web/palette.json", lambda _: _json(PALETTE)),
         routing.Mount("/web", StaticFiles(directory=_WEB)),
     ]
-    app = Starlette(routes=served, exception_handlers={404: unknown})
+    app = Starlette(routes=served, exception_handlers={404: unknown, 405: wrong_verb})
     app.router.redirect_slashes = False
     return _guarded(app, access)
 
@@ -92,13 +103,17 @@ def _api_route(service: Service, route: Route) -> routing.Route:
         except Exception as error:
             return _error_response(error)
 
-    path = route.path.replace("}", ":path}")  # so that a name in it may hold a slash
+    is_named = "run" not in route.path_fields  # and a name may hold a slash
+    path = route.path.replace("}", ":path}") if is_named else route.path
     return routing.Route(path, endpoint, methods=[route.verb])
 
 
 async def _answer(service: Service, route: Route, http: Request) -> Response:
     """Parsing and writing are done on threads, since a body may hold millions of numbers."""
     method, query, body = route.method.name, http.query_params.multi_items(), await _body(http)
+    if method == "GetAction":  # which is small, and can't spare the time to change threads
+        request = to_request(route, http.path_params, query, body)
+        return _json_of_chunks(await service.call(method, request))
     request = await asyncio.to_thread(to_request, route, http.path_params, query, body)
     if isinstance(request, WatchExperimentRequest):
         reports = service.watch(request)
@@ -125,7 +140,7 @@ def _json_of_chunks(chunks: Sequence[Message]) -> Response:
     return _json(to_dict(merged(chunks)))
 
 
-def _csv(spreadsheet: Spreadsheet) -> Response:
+def _csv(spreadsheet: Csv) -> Response:
     text = io.StringIO(newline="")
     spreadsheet.write_csv(text)
     return Response(text.getvalue().encode(CSV_ENCODING), media_type="text/csv")

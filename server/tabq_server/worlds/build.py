@@ -6,6 +6,7 @@ from tabq_engine.errors import InvalidInput, NotFound
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
+from tabq_server.worlds.exports import Export, export_world, is_export
 from tabq_server.worlds.files import read_file, read_files
 from tabq_server.worlds.horizon import with_horizon
 from tabq_server.worlds.logs.building import log_world
@@ -80,6 +81,8 @@ def _build(spec: WorldSpec, rules: ExtraRules) -> World:
         return simulator_world(spec)
     _refuse_options(spec, {"bounds"}, "simulators", "this world")
     source = _read(spec)
+    if isinstance(source, Export):
+        return export_world(source, spec)
     if isinstance(source, Map):
         _refuse_options(spec, {"columns"}, "tables and logs", "a map")
         _refuse_options(spec, {"caution"}, "logs", "a map")
@@ -107,11 +110,13 @@ def _refuse_options(spec: WorldSpec, options: set[str], meant_for: str, source: 
             raise InvalidInput(f"{option} applies only to {meant_for}; leave it out for {source}")
 
 
-def _read(spec: WorldSpec) -> Map | Table | Transitions:
+def _read(spec: WorldSpec) -> Map | Table | Transitions | Export:
     name = " ".join(spec.file_name.split())
     match spec.WhichOneof("source"):
         case "grid":
             return read_map(spec.grid.removeprefix(_BOM), name or "the map", legend_of(spec))
+        case "table" if is_export(spec.table):
+            return Export(spec.table.removeprefix(_BOM), name or "the table")
         case "table":
             return read_table(spec.table.removeprefix(_BOM), name or "the table", spec.columns)
         case "file":

@@ -8,6 +8,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
+from tabq_server.worlds.exports import Export, is_export
 from tabq_server.worlds.formats import UNZIPPED_BYTES, as_csv, content_of, parsed_json, unzipped
 from tabq_server.worlds.maps.cells import delimited_rows
 from tabq_server.worlds.maps.legend import legend_of
@@ -23,7 +24,7 @@ _JSON_ROWS = re.compile(r'\s*\[\s*[\["]')
 _FIRST_ROWS = 100_000  # characters that are enough to tell a map from a table
 
 
-def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table:
+def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table | Export:
     """The spec has the options that say how to read it."""
     content = content_of(data, name, partial(_has_header, named=spec.columns))
     name, legend = name.removesuffix(".gz"), legend_of(spec)
@@ -31,6 +32,8 @@ def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table:
         return content
     if isinstance(content, np.ndarray):
         return read_map(_drawn(content.tolist(), name), name, legend)
+    if is_export(content):
+        return Export(content, name)
     if _JSON_ROWS.match(content) and "[" not in legend:
         return read_map(_drawn(parsed_json(content, name), name), name, legend)
     if spec.columns or _is_table(content, legend):

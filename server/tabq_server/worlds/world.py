@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from tabq_engine.environments.environment import Environment
 from tabq_engine.mdp import Flags, Floats
 from tabq_engine.settings import Choices
+from tabq_proto.labels import cell_labels, label_type
 
 Description = dict[str, Any]  # by the names in the World message, and whatever else a kind needs
 
@@ -34,7 +35,12 @@ class Labels:
 
     @cached_property
     def states(self) -> list[str]:
-        return self.names or [self.state(cell) for cell in range(sum(map(len, self.grid)))]
+        return self.names or cell_labels(self.grid)
+
+    @cached_property
+    def are_text(self) -> bool:
+        """Whether the states are text in Python, and not whole numbers or tuples of them."""
+        return label_type(self.names) is str
 
     def to_lists(self) -> list[list[str]]:
         return [self.actions, self.names, self.grid]
@@ -79,6 +85,7 @@ class World(ABC):
         return {
             "kind": self.kind,
             "actions": self.labels.actions,
+            "text_states": self.labels.are_text,
             "suggested": self.suggested,
             "notes": self.notes,
         }

@@ -35,7 +35,7 @@ export async function uploadPage() {
     h("div.row", action("Create the world", upload, "primary")),
   );
   return [
-    heading("Upload a file", "A text map, a table of transitions, or a log of observed steps."),
+    heading("Upload a file", "A map, a table of transitions or a log, as text, CSV or Excel."),
     h(
       "div.halves",
       card(null, form),

@@ -67,7 +67,7 @@ def read_columns(table: Table, matcher: Matcher, prefer_policy: bool) -> QValues
 
     n_actions = len(matcher.labels.actions)
     of_values = _value_places(places, is_action, matcher)
-    leading = [place for place in places[None] if place < min(of_values, default=0)]
+    leading = [place for place in places[None] if place < min(of_values or places["action"] or [0])]
     states = _states(table, [columns[at] for at in _state_places(places, leading)], matcher)
     if places["action"] and places["value"] and not of_values and states:
         [values] = _numbers(table, [columns[places["value"][0]]])
@@ -104,7 +104,7 @@ def _value_places(places: _Places, is_action: Flags, matcher: Matcher) -> list[i
     named = [place for place in others if is_action[place]]
     if len(named) >= n_actions or (named and matcher.may_differ):
         return named
-    if not named and places["action"] and len(others) != n_actions:
+    if not named and places["action"] and (places["value"] or len(others) != n_actions):
         return []
     has_states = places["state"] or (places["row"] and places["column"])
     return others if has_states else others[-n_actions:]

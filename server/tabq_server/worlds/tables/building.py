@@ -31,7 +31,7 @@ def table_world(rows: Transitions, spec: WorldSpec) -> ModelWorld:
     ends = done | endings[rows.next_state]
     used = possible & ~endings[rows.state]
     acting = rows.among(rows.state[used])
-    _refuse_dead_ends(rows, used & ~ends & ~acting[rows.next_state], acting)
+    refuse_dead_ends(rows, used & ~ends & ~acting[rows.next_state], acting)
     start = given_start(rows, spec)
     if start is None:
         start = rows.among(rows.state[:1]).astype(np.float64) if rows.start is None else rows.start
@@ -58,7 +58,7 @@ def _marked_endings(rows: Transitions, possible: Flags, done: Flags) -> Flags:
     return ended_in & (~has_rows | ~(has_choices | continued_in))
 
 
-def _refuse_dead_ends(rows: Transitions, dead_ends: Flags, acting: Flags) -> None:
+def refuse_dead_ends(rows: Transitions, dead_ends: Flags, acting: Flags) -> None:
     if dead_ends.any():
         first = np.flatnonzero(dead_ends)[:1]
         name = rows.states[rows.next_state[first[0]]]

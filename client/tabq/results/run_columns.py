@@ -1,0 +1,42 @@
+"""A page of runs that came in columns, which spares a long list a message for each run."""
+
+from typing import Any
+
+import numpy as np
+
+from tabq.results.runs import Run
+from tabq.settings import Settings
+from tabq_proto.arrays import to_array
+from tabq_proto.dicts import to_dict
+from tabq_proto.v1 import runs_pb2
+from tabq_proto.v1.service_pb2 import ListRunsResponse
+from tabq_proto.v1.worlds_pb2 import FrameColumn
+
+
+def runs_in_columns(page: ListRunsResponse) -> list[Run]:
+    *columns, index = page.columns.columns
+    shared = [vars(Run.from_message(message)) for message in page.shared]
+    settings = [to_dict(message.settings) for message in page.shared]
+    names, rows = [column.title for column in columns], zip(*map(_values, columns), strict=True)
+    runs = []
+    for place, row in zip(index.codes[:], rows, strict=True):
+        fields = shared[place].copy()
+        fields.update(zip(names, row, strict=False), settings=Settings(settings[place]))
+        # A frozen class's __init__ sets each field by a call, which would take most of the time.
+        run = object.__new__(Run)
+        object.__setattr__(run, "__dict__", fields)
+        runs.append(run)
+    return runs
+
+
+def _values(column: FrameColumn) -> list[Any]:
+    field = runs_pb2.Run.DESCRIPTOR.fields_by_name[column.title]
+    if field.type == field.TYPE_STRING:
+        texts = column.texts[:]
+        return [texts[code] for code in column.codes[:]]
+    numbers = to_array(column.numbers, np.float64)
+    is_absent = np.isnan(numbers)
+    values = np.where(is_absent, 0, numbers).astype(type(field.default_value)).astype(object)
+    if field.has_presence:
+        values[is_absent] = None
+    return list(values.tolist())

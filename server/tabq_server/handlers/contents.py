@@ -1,0 +1,103 @@
+"""The calls that read a world back: its states, its transitions, and both as a file."""
+
+import io
+from itertools import compress
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from cachetools import cached
+from numpy.typing import NDArray
+
+from tabq_engine.errors import NotPossible
+from tabq_engine.mdp import CONTINUES, ENDS, GOAL
+from tabq_proto.spreadsheets import Spreadsheet
+from tabq_proto.v1 import service_pb2 as calls
+from tabq_proto.v1.worlds_pb2 import State, Transition
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.paging import ListRequest, Page
+from tabq_server.worlds import exports
+from tabq_server.worlds.model_world import ModelWorld
+
+_ENDING_NAMES = {CONTINUES: "", ENDS: "ending", GOAL: "goal"}
+_CHARACTERS_IN_A_CHUNK = 2**19  # which fit a stock gRPC client, at four bytes each
+
+
+def list_states(backend: Backend, request: calls.ListStatesRequest) -> calls.ListStatesResponse:
+    """ListStates: a page of a world's states, in the order of a Q-table's rows."""
+    world = _finite_world(backend, request)
+    mdp, labels, endings = world.mdp, world.labels, _endings(world)
+    numbers, token = _page_of(request, mdp.n_states)
+    firsts = mdp.first[numbers.start * mdp.n_actions : numbers.stop * mdp.n_actions + 1]
+    legal = np.diff(firsts).reshape(-1, mdp.n_actions).tolist()
+    states = [
+        State(
+            label=labels.state(state),
+            start_probability=mdp.start[state],
+            ending=_ENDING_NAMES[endings[state]],
+            actions=compress(labels.actions, is_legal),
+        )
+        for state, is_legal in zip(numbers, legal, strict=True)
+    ]
+    return calls.ListStatesResponse(states=states, next_page_token=token)
+
+
+def list_transitions(
+    backend: Backend, request: calls.ListTransitionsRequest
+) -> calls.ListTransitionsResponse:
+    """ListTransitions: a page of a world's outcomes, by state and action."""
+    world = _finite_world(backend, request)
+    numbers, token = _page_of(request, len(world.mdp.reward))
+    transitions = [
+        Transition(**dict(zip(exports.HEADER, row, strict=True)))
+        for row in exports.transition_rows(world, numbers)
+    ]
+    return calls.ListTransitionsResponse(transitions=transitions, next_page_token=token)
+
+
+def world_csv(
+    backend: Backend, request: calls.ListTransitionsRequest | calls.ExportWorldRequest
+) -> Spreadsheet:
+    """The file that makes the same world again."""
+    world = _finite_world(backend, request)
+    if world.kind != "model":
+        raise NotPossible(
+            "a log's steps aren't stored, so no file can make it again; keep the log itself, "
+            "or list the transitions of its cautious model"
+        )
+    return exports.exported(world)
+
+
+def export_world(
+    backend: Backend, request: calls.ExportWorldRequest
+) -> list[calls.ExportWorldResponse]:
+    """ExportWorld: that file, in chunks."""
+    file = io.StringIO(newline="")
+    world_csv(backend, request).write_csv(file)
+    file.seek(0)
+    parts = iter(lambda: file.read(_CHARACTERS_IN_A_CHUNK), "")
+    return [calls.ExportWorldResponse(parts=[part]) for part in parts]
+
+
+def _finite_world(backend: Backend, request: object) -> ModelWorld:
+    world = backend.load(request)
+    if not isinstance(world, ModelWorld):
+        raise NotPossible("a simulator has no list of states or transitions; see a run's Q-table")
+    return world
+
+
+def _page_of(request: ListRequest, count: int) -> tuple[range, str]:
+    page = Page(request, key_format="I")
+    first = min(page.after[0] + 1, count) if page.after else 0
+    numbers, token = page.cut(range(first, count)[: page.limit], lambda number: (number,))
+    return range(first, first + len(numbers)), token
+
+
+@cached(WeakKeyDictionary(), key=lambda world: world)
+def _endings(world: ModelWorld) -> NDArray[np.uint8]:
+    """For each state, how an episode can end in it. It is kept, as every page needs it."""
+    mdp, endings = world.mdp, np.zeros(world.mdp.n_states, np.uint8)
+    cells = np.frombuffer("".join(world.labels.grid).encode(), np.uint8)  # also those out of reach
+    for code, symbol in ((ENDS, "H"), (GOAL, "G")):
+        endings[mdp.next_state[mdp.ending == code]] = code
+        endings[np.flatnonzero(cells == ord(symbol))] = code
+    return endings
