@@ -60,13 +60,14 @@ def steps(world):
         'S, ,""\n#,#,\nG,.,.',
         "S\t\t\nX\tX\t\nG\t\t.",
         "S00\n110\nG00",
+        "S,0E+00,0.0\n\n1,1,0\n,,\nG,0,0",
         "S..\n##.\nG..",
         json.dumps(ROWS),
         pd.DataFrame(ROWS).to_csv(),
         written(lambda file: pd.DataFrame(ROWS).to_excel(file, header=False, index=False)),
         written(lambda file: np.save(file, ROWS)),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_what_a_file_is_follows_from_its_content(content, name):
     world = saved(content, name)
@@ -133,8 +134,9 @@ def test_workbooks_and_parquet(frame):
         (workbook(one=TABLE)[:-50], "nor a whole Excel workbook"),
         (written(TABLE.to_parquet)[:-50], "damaged Parquet"),
         (written(TABLE.to_pickle), "is a pickle"),
+        ("S,0,0\n1,n/a,0\nG,0,0", 'line 2: "n/a" is no cell of a map'),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_faulty_files(content, cause):
     assert cause in refusal(saved, content)

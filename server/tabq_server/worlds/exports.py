@@ -33,12 +33,13 @@ from tabq_server.worlds.tables.building import refuse_dead_ends
 from tabq_server.worlds.tables.columns import Column, Table, text_column
 from tabq_server.worlds.tables.headers import Match, find_header
 from tabq_server.worlds.tables.options import check_start
+from tabq_server.worlds.tables.roles import bare_title
 from tabq_server.worlds.tables.transitions import Transitions, check_rows
 from tabq_server.worlds.world import Labels, digest
 
 HEADER = "state", "action", "next_state", "probability", "reward", "done", "goal"
 _MARK = "# tabq world"
-_MARKED = re.compile(rf'[\r\n]"?{_MARK}"?[,;\t"]*[\r\n]')
+_MARKED = re.compile(rf'[\r\n]"?{_MARK}"?[,;\t" ]*[\r\n]')
 _PLAIN_ADVICE = f'to read it as a plain table, remove the lines from "{_MARK}" down'
 _ROWS_AT_ONCE = 100_000
 _ROUNDING_ERROR = 1e-12  # a sum this near to 1 is left alone, as rescaling would change the id
@@ -77,9 +78,15 @@ def transition_rows(world: ModelWorld, outcomes: range) -> Iterator[tuple[Any, .
 
 
 def _rows(world: ModelWorld) -> Iterator[tuple[object, ...]]:
-    mdp, labels, outcomes = world.mdp, world.labels, range(len(world.mdp.reward))
+    outcomes = range(len(world.mdp.reward))
     for first in outcomes[::_ROWS_AT_ONCE]:
         yield from transition_rows(world, outcomes[first : first + _ROWS_AT_ONCE])
+    for fact in _facts_of(world):
+        yield *fact, *[None] * (len(HEADER) - len(fact))
+
+
+def _facts_of(world: ModelWorld) -> Iterator[tuple[object, ...]]:
+    mdp, labels = world.mdp, world.labels
     yield (_MARK,)
     yield "# max_steps", mdp.max_steps
     yield "# horizon", world.horizon
@@ -141,16 +148,16 @@ def _split(export: Export) -> tuple[Table, list[list[str]]]:
     """The table, with its labels to the letter, and the rows below the mark."""
     text, name = export
     limits.TRANSITIONS.check(text.count("\n") - limits.STATES.most)
-    header = find_header(text, lambda titles: Match(tuple(titles[: len(HEADER)]) == HEADER))
-    if tuple(header.titles[: len(HEADER)]) != HEADER:
+    header = find_header(text, lambda titles: Match(_is_header(titles)))
+    if not _is_header(header.titles):
         raise InvalidInput(f"{name} lacks the header {','.join(HEADER)}; {_PLAIN_ADVICE}")
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=header.delimiter)
     rows, lines = [], []
     try:
         for row in reader:
-            if row[:1] == [_MARK] and not any(row[1:]):
+            if row[:1] == [_MARK] and not "".join(row[1:]).strip():
                 break
-            if any(row) and reader.line_num > header.line:
+            if "".join(row).strip() and reader.line_num > header.line:
                 rows.append(row + [""] * (len(HEADER) - len(row)))
                 lines.append(reader.line_num)
         below = [row for row in reader if any(row)]
@@ -166,6 +173,10 @@ def _split(export: Export) -> tuple[Table, list[list[str]]]:
         text_column(title, (row[place] for row in rows)) for place, title in enumerate(HEADER)
     ]
     return Table(name, columns, locate, header.grouping_marks()), below
+
+
+def _is_header(titles: list[str]) -> bool:
+    return list(map(bare_title, titles[: len(HEADER)])) == list(map(bare_title, HEADER))
 
 
 def _transitions(table: Table, labels: Labels) -> Transitions:
@@ -186,7 +197,7 @@ def _transitions(table: Table, labels: Labels) -> Transitions:
 
 def _indices(table: Table, column: Column, labels: list[str]) -> Ints:
     column, index = column.as_text(), {label: place for place, label in enumerate(labels)}
-    found = [index.get(without_guard(text), -1) for text in column.texts]
+    found = [index.get(without_guard(text), index.get(text.strip(), -1)) for text in column.texts]
     if -1 in found:
         problem = f'which isn\'t listed below "{_MARK}"; add it there'
         raise fields.bad_field(table, [column], found.index(-1), problem)

@@ -10,7 +10,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 from tabq_server.worlds.exports import Export, is_export
 from tabq_server.worlds.formats import UNZIPPED_BYTES, as_csv, content_of, parsed_json, unzipped
-from tabq_server.worlds.maps.cells import delimited_rows
+from tabq_server.worlds.maps.cells import delimited_rows, refuse_long_cells
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
 from tabq_server.worlds.tables.columns import Table
@@ -37,6 +37,8 @@ def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table | Export:
     if _JSON_ROWS.match(content) and "[" not in legend:
         return read_map(_drawn(parsed_json(content, name), name), name, legend)
     if spec.columns or _is_table(content, legend):
+        if not spec.columns and _best_header(content, {}).known_titles < 3:
+            refuse_long_cells(content[:_FIRST_ROWS], name, legend)
         return read_table(content, name, spec.columns)
     if not (legend or spec.start) and re.fullmatch(r"[\d\s]+[,;][\d\s,;.]+", content):
         raise InvalidInput(

@@ -1,32 +1,64 @@
 """Maps whose cells stand between commas, as spreadsheets and NumPy save them."""
 
 import csv
+import re
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import compress
+
+from tabq_engine.errors import InvalidInput
+from tabq_engine.wording import quoted
 
 _DELIMITERS = ",;\t "
+_FLOAT = re.compile(r"\d([.,]0|[eE][+-]?0)")
 _WHOLE_NUMBERS = {float(digit): str(digit) for digit in range(10)}
 
 
 def delimited_rows(text: str, legend: Collection[str]) -> list[str] | None:
     """One symbol a cell, with a space for a blank one. None if the text is drawn some other way."""
-    delimiter = next((mark for mark in _DELIMITERS if mark in text and mark not in legend), None)
-    # Spaces draw open ground, unless they stand between numbers such as 1.0.
-    if delimiter is None or (delimiter == " " and ".0" not in text):
-        return None
-    try:
-        table = list(csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True))
-    except csv.Error:
-        return None
-    if table[0] == ["sep=", ""]:  # a line that tells Excel the delimiter
-        table[0] = []
     rows = []
-    for fields in _without_numbering(table):
+    for fields in _fields(text, legend):
         symbols = list(map(_symbol, fields))
         if not all(symbols):
             return None
         rows.append("".join(symbols))
-    return rows
+    blanks_are_cells = not any("0" in row for row in rows)
+    is_drawn = [bool(row.strip()) or (blanks_are_cells and len(row) > 1) for row in rows]
+    first = is_drawn.index(True) if any(is_drawn) else 0
+    return [*rows[:first], *compress(rows[first:], is_drawn[first:])] or None
+
+
+def refuse_long_cells(text: str, name: str, legend: Collection[str]) -> None:
+    """A map with a stray word in it would otherwise be taken for a table with no header."""
+    table = _fields(text, legend)
+    if any(field.strip() in ("S", "G") for fields in table for field in fields):
+        long = [
+            (line, field)
+            for line, row in enumerate(table, 1)
+            for field in row
+            if not _symbol(field)
+        ]
+        if long and 2 * len(long) < sum(map(len, table)):
+            line, field = long[0]
+            raise InvalidInput(
+                f"{name}, line {line}: {quoted(field)} is no cell of a map, which is one symbol; "
+                "remove it or, for a table, add a header such as state,action,next_state,p,reward"
+            )
+
+
+def _fields(text: str, legend: Collection[str]) -> list[list[str]]:
+    """Each line's fields, or nothing if the text has no delimiter."""
+    delimiter = next((mark for mark in _DELIMITERS if mark in text and mark not in legend), None)
+    # Spaces draw open ground, unless they stand between numbers such as 1.0.
+    if delimiter is None or (delimiter == " " and not _FLOAT.search(text)):
+        return []
+    try:
+        table = list(csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return []
+    if table[0] == ["sep=", ""]:  # a line that tells Excel the delimiter
+        table[0] = []
+    return _without_numbering(table)
 
 
 def _without_numbering(table: list[list[str]]) -> list[list[str]]:
@@ -45,7 +77,7 @@ def _symbol(field: str) -> str:
     field = field.strip()
     if len(field) <= 1:
         return field or " "
-    if not any(mark in field for mark in ".,") or not field[0].isdigit():
+    if not _FLOAT.match(field):
         return ""
     try:
         return _WHOLE_NUMBERS.get(float(field.replace(",", ".")), "")

@@ -72,6 +72,8 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
 
     if digits and not legend.keys() & digits.keys():
         notes.append("0 is open and 1 is a wall; the legend 0=wall swaps them")
+    if cells and max(map(len, cells)) > len(rows[0]) and any(" " in row for row in rows):
+        notes.append("blank columns beside the map were left out; write . to make them open ground")
     if thin_walls:
         notes.append("the walls between cells stop moves, but drawings of the map leave them out")
     if dialect is _PACMAN and (drawing.count(".") > 1 or set(drawing) & set("oG1234")):
