@@ -528,9 +528,10 @@ class Client:
                 if run is None
                 else (self.get_q_table(run, episode), self.get_run(run).seed)
             )
-            return Evaluation.from_message(
-                self._simulators.hosting.play(simulator, table, policy, seed)
-            )
+            played = self._simulators.hosting.play(simulator, table, policy, seed)
+            if table is not None and not (isinstance(table, QTable) or hasattr(table, "columns")):
+                played.notes.append("rows and columns were matched to the simulator by position")
+            return Evaluation.from_message(played)
         request = {
             **fields,
             **({} if policy is None else policy_fields(policy)),

@@ -45,7 +45,7 @@ def port():
         ("runs --database postgresql://u:{secret}/d", "give a file's path, or postgresql://"),
         ("runs --database mysql://u:{secret}@127.0.0.1/d", "give a file's path, or postgresql://"),
         ("runs --database :memory:", "kept on disk"),
-        ("runs --database {file}/tabq.db", "can't use the database"),
+        ("train tutorial --database {file}/tabq.db", "can't use the database"),
     ],
 )
 def test_a_mistake_gets_one_line(arguments, complaint, port, tmp_path, capfd, monkeypatch):

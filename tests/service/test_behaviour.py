@@ -113,7 +113,7 @@ def test_snapshots_are_listed_fetched_and_scored(call, world):
     shorter = call.train(world=world, settings={"episodes": 10})["best"]
     final = call("GetQTable", run=shorter["id"])
     assert final.pop("value_error") == shorter["value_error"]
-    assert call("GetQTable", run=run["id"], episode=10) == final
+    assert call("GetQTable", run=run["id"], episode=10) == final | {"run": run["id"]}
     with pytest.raises(call.Refused, match=r"NOT_FOUND.*the next is at 20"):
         call("GetQTable", run=run["id"], episode=11)
 
