@@ -18,7 +18,7 @@ import tabq
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from servers import Server
 
-CALLS = 500
+CALLS = 300
 
 
 def large_run(client):
@@ -52,6 +52,7 @@ def acting():
         while not client.get_experiment(load, fetch_runs=False).steps:
             time.sleep(0.1)
         for side, run in runs.items():
+            rest.close()  # the server drops an idle connection, and the next request opens another
             for name, ask in (("gRPC", over_grpc), ("REST", over_rest)):
                 work = f"`GetAction` over {name}, {side * side:,} states, while every core trains"
                 report(work, median_ms(partial(ask, run), side), target="2 ms")

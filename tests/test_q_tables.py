@@ -111,7 +111,7 @@ def test_its_own_action_names_on_a_world_of_numbers(client, tmp_path):
     ("table", "cause"),
     [
         (NAMED.rename(columns={"LEFT": "JUMP"}), '"JUMP" isn\'t among'),
-        (BY_CELL.rename_axis(["x", "y"]), "either x or y could be the row"),
+        (BY_CELL.rename_axis(["x", "y"]), 'either "x" or "y" could be the row'),
         (BY_LABEL.rename(index={"(1, 1)": "(2, 1)"}), 'row 1: state "(2, 1)" isn\'t in the world'),
         (BY_LABEL.rename(index={"(1, 1)": "0,1"}), "comes twice"),
         ({(0, 0): [0, 0, 1, 0]}, 'it reaches state "(0,1)", but has no action'),

@@ -74,6 +74,10 @@ def test_what_a_file_is_follows_from_its_content(content, name):
     assert (world.labels.grid, steps(world)) == (["S..", "##.", "G.."], 6)
 
 
+def test_a_first_row_that_counts_is_kept_if_its_digits_are_symbols():
+    assert world_of(Grid([[0, 1, 2], [0, 0, 0]]), legend="2=start").labels.grid == [".#S", "..."]
+
+
 def test_zeros_and_ones():
     cells = np.array([[0, 0, 0], [1, 1, 0], [0, 0, 0]])
     text, ends = written(lambda file: np.savetxt(file, cells)), {"start": ["0,0"], "goal": ["2,0"]}

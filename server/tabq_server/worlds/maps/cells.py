@@ -58,15 +58,16 @@ def _fields(text: str, legend: Collection[str]) -> list[list[str]]:
         return []
     if table[0] == ["sep=", ""]:  # a line that tells Excel the delimiter
         table[0] = []
-    return _without_numbering(table)
+    return _without_numbering(table, legend)
 
 
-def _without_numbering(table: list[list[str]]) -> list[list[str]]:
+def _without_numbering(table: list[list[str]], legend: Collection[str]) -> list[list[str]]:
     """pandas numbers the columns, and by default the rows. The header's line is left blank."""
     header, *rows = table
     has_index = header[:1] == [""]
     titles = header[has_index:]
-    if len(titles) < 3 or titles != list(map(str, range(len(titles)))):
+    may_be_cells = all(title in legend for title in titles[2:]) and not has_index
+    if may_be_cells or len(titles) < 3 or titles != list(map(str, range(len(titles)))):
         return table
     return [[], *(row[has_index:] for row in rows)]
 

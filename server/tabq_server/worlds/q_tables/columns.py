@@ -121,9 +121,11 @@ def _state_places(places: _Places, leading: list[int]) -> list[int]:
 def _states(table: Table, columns: list[Column], matcher: Matcher) -> list[str] | None:
     """Several columns make a tuple. None if the rows have no labels, or are only counted."""
     if len(columns) > 1:
-        if matcher.labels.grid and {bare_title(column.title) for column in columns} == {"x", "y"}:
+        roles = {_ROLES.get(bare_title(column.title)) for column in columns}
+        if matcher.labels.grid and roles not in ({"row", "column"}, {"index"}):
+            titles = " or ".join(quoted(column.title) for column in columns[:2])
             raise InvalidInput(
-                f"{table.name}: either x or y could be the row; title them row and column"
+                f"{table.name}: either {titles} could be the row; title them row and column"
             )
         return [f"({','.join(parts)})" for parts in zip(*map(_texts, columns), strict=True)]
     if not columns:

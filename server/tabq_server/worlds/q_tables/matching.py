@@ -115,7 +115,7 @@ class Matcher:
         values, n_actions = given.values, len(self.labels.actions)
         n_states = math.prod(self.state_shape)
         if values.shape == (*self.state_shape, n_actions):
-            return values.reshape(n_states, n_actions)
+            values = values.reshape(n_states, n_actions)
         rows = n_states if given.states is None else len(given.states)
         columns = n_actions if given.actions is None else len(given.actions)
         if values.shape != (rows, columns):
