@@ -304,11 +304,11 @@ def test_specialised_and_prefetching_builds_give_the_same_bits(algorithm, monkey
     def tables(model, specialised):
         return trained(model, 20_000, specialised, seeds=(0, 1, 2), algorithm=algorithm).tables
 
-    plain = model_of(open_grid(6), slip=0.2)
+    plain = model_of(open_grid(6, 6), slip=0.2)
     assert not plain.constants.prefetched_lines
     generic = tables(plain, specialised=False).tobytes()
     monkeypatch.setattr(alias_table, "_CACHED_BYTES", 0)
-    prefetching = model_of(open_grid(6), slip=0.2)
+    prefetching = model_of(open_grid(6, 6), slip=0.2)
     assert prefetching.constants.prefetched_lines
     assert tables(prefetching, specialised=False).tobytes() == generic
     assert tables(prefetching, specialised=True).tobytes() == generic

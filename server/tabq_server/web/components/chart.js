@@ -22,6 +22,7 @@ export function chart(name, overview, unsmoothed) {
   const svg = h("svg.chart", { role: "img", "aria-label": `${name} by episode` });
   const marker = h("line.marker");
   const trouble = h("div.outlet");
+  const averaging = h("small");
   const usual = usualExtent(overview.flatMap(valuesToFrame));
   let lines = overview;
   let range = usual;
@@ -39,6 +40,8 @@ export function chart(name, overview, unsmoothed) {
     const plot = h("svg", { x: 0, y: 0, width, height: bottom }, bands, curves.reverse(), marker);
     fill(svg, axes(name, frame), plot);
     mark(marked);
+    const size = Math.max(...lines.map((line) => line.point_size ?? 1));
+    fill(averaging, size > 1 && `Each point is the mean of up to ${number(size)} episodes.`);
   }
 
   /** @param {number | undefined} episode */
@@ -70,7 +73,7 @@ export function chart(name, overview, unsmoothed) {
   );
   const isSimplified = isCutOff || (isLong && unsmoothed !== undefined);
   const legend = h("div.row.legend", keys.length > 1 && keys, isSimplified && everyPoint, trouble);
-  return { element: h("div.stack", svg, legend), mark };
+  return { element: h("div.stack", svg, legend, averaging), mark };
 }
 
 /**

@@ -90,8 +90,8 @@ function unfinished({ status, verdict }) {
  */
 async function rewardLines(path, maxPoints) {
   /** @type {tabq.Curve} */
-  const { episodes, rewards } = await get(path, { max_points: maxPoints });
-  return episodes.length ? [{ episodes, mean: rewards }] : [];
+  const { episodes, rewards, point_size } = await get(path, { max_points: maxPoints });
+  return episodes.length ? [{ episodes, mean: rewards, point_size }] : [];
 }
 
 /**
