@@ -254,14 +254,13 @@ def test_prioritized_sweeping_agrees_with_plain_python(seed, actions, outcomes):
 def test_differential_q_agrees_with_plain_python(seed, actions):
     model = model_of(random_transitions(seed, actions=actions), max_steps=12)
     q, updates, agents = logged(model, 400, algorithm="differential_q", average_rate=0.5)
-    average, floor = 0.0, -math.inf
+    average = 0.0
     for update in updates:
         pair, ends = (update["state"], update["action"]), update["next"] is None
         error = update["reward"] - average + (0 if ends else q[update["next"]].max()) - q[pair]
         q[pair] += 0.3 * error
         assert (update["new_q"], update["average_reward"]) == pytest.approx((q[pair], average))
-        average = max((average + 0.5 * 0.3 * error) * (0.7 if ends else 1), floor)
-        floor = 0 if ends else floor
+        average = max((average + 0.5 * 0.3 * error) * (0.7 if ends else 1), 0)
     np.testing.assert_allclose(agents.tables[0], q, atol=1e-9)
 
 

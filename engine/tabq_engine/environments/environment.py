@@ -45,6 +45,7 @@ class Environment(ABC):
     max_steps: int
     instance_size = 0  # how many numbers it keeps for each run, such as a position and a speed
     lists_states = False  # whether it adds states as it meets them, by counting up `run.rows`
+    is_known_to_end = False  # whether it is known to have endings before any is met
     holds_a_run = False  # whether it has state of its own, and so serves one run at a time
     may_specialise = True  # whether a build for its shape is worth compiling, for a long job
 

@@ -60,6 +60,7 @@ class FiniteModel(Environment):
         self.mdp, self.work_limit = mdp, work_limit
         self.open_ended, self.horizon = open_ended, horizon
         self.n_states, self.n_actions, self.max_steps = mdp.n_states, mdp.n_actions, mdp.max_steps
+        self.is_known_to_end = has_endings(mdp)
         self._known: dict[Hashable, object] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
         self._latest: tuple[float, Solution] | None = None

@@ -73,6 +73,7 @@ class Parameters(NamedTuple):
     random_ties: bool
     exploring_starts: bool
     max_steps: int
+    is_known_to_end: bool
 
 
 class Shape(NamedTuple):

@@ -133,7 +133,7 @@ class Agents:
         # The loop takes replacements from the end, so this order trains the earliest runs first.
         waiting = np.flatnonzero(~self.paused).astype(np.uint32)
         active = np.concatenate([waiting[:2], waiting[2:][::-1]])
-        parameters = parameters_of(settings, environment.max_steps)
+        parameters = parameters_of(settings, environment)
         with environment.stepping(self.runs, self.arrays.instances):
             loop(self.arrays, active, rounds, log, environment.arrays, parameters, shape)
 

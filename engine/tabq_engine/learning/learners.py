@@ -246,8 +246,8 @@ LEARNERS["prioritized_sweeping"] = Learner(
 def differential_q(agent: Agent, step: Step, behaviour: Behaviour) -> None:
     """Q-learning with no discount, on rewards less their average (Wan, Naik and Sutton, 2021).
 
-    Nothing is earned after an ending. So an ending moves the average toward zero, and shows that
-    the best average is no less than that.
+    Nothing is earned after an ending. So an ending moves the average toward zero, and where there
+    is one the average stays at zero or above: below that, a costly loop would seem to be free.
     """
     learned, credit = agent.memory[0], own_credit(agent, step)
     value, next_value = value_of(agent, step.state, step.action), best_value(agent, step.next_state)
@@ -259,7 +259,7 @@ def differential_q(agent: Agent, step: Step, behaviour: Behaviour) -> None:
     learned.average_reward += agent.parameters.average_rate * credit.learning_rate * error
     if step.terminated:
         learned.average_reward *= 1 - credit.learning_rate
-    if agent.run.saw_ending:
+    if agent.parameters.is_known_to_end or agent.run.saw_ending:
         learned.average_reward = max(learned.average_reward, 0.0)
 
 

@@ -54,7 +54,7 @@ def _initial_q(environment: Environment, settings: Settings, seeds: Longs) -> Fl
     return shuffled[..., :n_actions].astype(np.float64)
 
 
-def parameters_of(settings: Settings, max_steps: int) -> Parameters:
+def parameters_of(settings: Settings, environment: Environment) -> Parameters:
     def schedule(name: str) -> Schedule:
         decay, start, final = settings.decay_of(name)
         kind = kind_of(decay)
@@ -75,5 +75,6 @@ def parameters_of(settings: Settings, max_steps: int) -> Parameters:
         average_rate=float(settings.average_rate),
         random_ties=settings.random_ties,
         exploring_starts=settings.exploring_starts,
-        max_steps=max_steps,
+        max_steps=environment.max_steps,
+        is_known_to_end=environment.is_known_to_end,
     )
