@@ -30,6 +30,7 @@ stubs:
 benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/solving.py
+	$(BIN)/python benchmarks/serving.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
