@@ -47,6 +47,9 @@ EXCESSES = {
     "ACTIONS": lambda c: table(c, 1, 10_001),
     "TABLE_CELLS": lambda c: table(c, 100_000, 10_000),
     "TRANSITIONS": lambda c: c.create_world(tabq.Grid("SC" * 30_000 + "SG")),
+    "OBSERVATION_SIZE": lambda c: c._call(
+        "CreateWorld", spec=WorldSpec(simulator={"observation_size": 10**9})
+    ),
     "MAX_STEPS": lambda c: c.create_world("tutorial", max_steps=10**9),
     "RUNS": lambda c: c.train("tutorial", runs=2**31 - 1),
     "SETTINGS": lambda c: c.train("cliff", epsilon=SHARES, discount=SHARES, learning_rate=SHARES),
