@@ -17,7 +17,8 @@ RESULTS = [
 
 
 def public_methods(cls):
-    for name, member in vars(cls).items():
+    ours = [one for one in cls.__mro__ if one is cls or one.__module__.startswith("tabq.calls")]
+    for name, member in (item for one in ours for item in vars(one).items()):
         is_method = inspect.isfunction(member)
         is_wrapped = isinstance(member, classmethod | staticmethod | property | cached_property)
         if (is_method or is_wrapped) and not name.startswith("_"):

@@ -7,11 +7,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats
-from tabq_engine.simulators.bins import Axes, bin_of, coordinate, grid_state, label_of, to_records
+from tabq_engine.simulators.bins import (
+    AXIS,
+    Axes,
+    bin_of,
+    coordinate,
+    grid_state,
+    label_of,
+    to_records,
+)
 from tabq_engine.simulators.playing import greedy_action
 from tabq_engine.simulators.states import States
 from tabq_proto.simulators import axes_of
@@ -33,8 +40,11 @@ class Lookup:
         return axes_of(self.spec.axes)
 
     @cached_property
-    def records(self) -> NDArray[Any]:
-        return to_records(self.axes)
+    def records(self) -> Any:
+        """The axes as kernels read them. From Python, a dictionary is quicker than a record."""
+        return [
+            dict(zip(AXIS.names or (), row, strict=True)) for row in to_records(self.axes).tolist()
+        ]
 
     @cached_property
     def states(self) -> States:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tabq.simulators.observations import action_from_json, checked_numbers, name_of
+from tabq.simulators.observations import MASK, OPAQUE, action_from_json, checked_numbers, name_of
 from tabq.simulators.probing import check_mask
+from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats
 from tabq_proto.observing import Lookup
 
@@ -26,13 +27,24 @@ class Observer(Lookup):
         mask: ArrayLike | None,
     ) -> Any:
         """The action that scoring would take, as the simulator's `step` takes it."""
+        if mask is None and isinstance(observation, dict):
+            mask = observation.get(MASK)
+        given = {name_of(action): action for action in (() if actions is None else actions)}
         legal: Flags | None = None
         if actions is not None:
-            legal = self.among(map(name_of, actions))
+            legal = self.among(given)
         elif mask is not None:
             check_mask(mask, q.shape[1])
             legal = np.asarray(mask, np.bool_)
         action, _ = self.choose(q, self.rows_of(observation), legal)
         if action < 0:
             return None
-        return action_from_json(self.spec.action_values[action], self.spec.action_dtype)
+        name, value = self.spec.actions[action], self.spec.action_values[action]
+        if name in given:
+            return given[name]
+        if OPAQUE in value:
+            raise InvalidInput(
+                f"the action {name:.80} is an object of your own, which tabq can't make; "
+                "give the actions to choose from, as in policy(state, legal=actions)"
+            )
+        return action_from_json(value, self.spec.action_dtype)

@@ -1,0 +1,1 @@
+"""The methods of `Client`, grouped by what they are about."""
