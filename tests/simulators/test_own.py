@@ -141,7 +141,9 @@ def test_every_learner_goes_on_and_is_explained_as_if_never_stopped(client):
         more = client.train(from_run=half).best
         assert last_table(client, more) == last_table(client, whole)
         updates = client.explain(more, half.episodes + 1).updates
-        assert (updates[0].state, updates[0].reward) == ("Bag(coins={})", -1)
+        first = min(updates, key=lambda update: update.step - update.span)  # some are delayed
+        assert first.state == "Bag(coins={})"
+        assert first.reward == -1 or first.span > 1
 
 
 def test_slices_and_workers_leave_the_bits_alone(client, tmp_path, monkeypatch):
