@@ -208,6 +208,7 @@ def test_a_mask_in_the_observation_is_obeyed_in_a_state_never_met(client):
     best = client.train(Masked, steps=2000).best
     assert best.total_reward == -2
     assert client.get_q_table(best).policy({"cell": 7, "action_mask": [0, 1]}) == 1
+    assert client.get_action(best, {"cell": 7, "action_mask": [0, 1]}).action == 1
 
 
 def test_declared_bounds_that_are_not_kept_hide_no_state(client):

@@ -1,7 +1,7 @@
 """Finding runs, and what they left."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, compress
 from typing import Unpack
 
 from tabq.calls.base import Calls
@@ -20,7 +20,7 @@ from tabq.results.run_columns import runs_in_columns
 from tabq.results.runs import Curve, Run, Runs, Snapshot
 from tabq.results.worlds import World
 from tabq.settings import SettingOptions, settings_and_sweep
-from tabq.simulators.observations import name_of
+from tabq.simulators.observations import MASK, name_of
 from tabq.sources import WorldOptions
 from tabq_engine.errors import InvalidInput
 from tabq_proto.dicts import to_dict
@@ -112,7 +112,12 @@ class RunCalls(Calls):
         if names == []:
             raise InvalidInput("legal is empty; give at least one action, or leave it out")
         request = {**actor_fields(run), **state_fields(state), "step": step, "legal": names}
-        return Action.from_message(self._call("GetAction", **request))
+        answer = self._call("GetAction", **request)
+        if names is None and isinstance(state, dict) and MASK in state and not answer.values:
+            # The table has no row to say what is legal here, but the observation does.
+            request["legal"] = list(compress(answer.actions, state[MASK]))
+            answer = self._call("GetAction", **request)
+        return Action.from_message(answer)
 
     def get_curve(self, run: RunLike) -> Curve:
         """The reward and the length of a run's episodes while it trained."""

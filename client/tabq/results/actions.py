@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from tabq.display import text
 from tabq.labels import from_labels
-from tabq.simulators.observations import action_from_json
+from tabq.simulators.observations import OPAQUE, action_from_json
 from tabq_proto.v1 import policies_pb2
 
 
@@ -14,8 +14,8 @@ class Action:
     """A run's choice in one state, with the values that it chose from.
 
     Attributes:
-        action: The action's label or, in a simulator, the action as its `step` takes it. None
-            where the state has none, as in a wall or an ending.
+        action: The action's label or, in a simulator, the action as its `step` takes it, unless
+            that is an object of your own. None where the state has none, as in a wall.
         actions: All the world's actions.
         values: Q for each of those, with minus infinity for an illegal one. Empty for a state
             that training never met, which gets the first legal action.
@@ -33,7 +33,7 @@ class Action:
     def from_message(cls, message: policies_pb2.Action) -> Self:
         """Convert the service's message."""
         actions, action = from_labels(message.actions[:]), None
-        if message.action_value:
+        if message.action_value and OPAQUE not in message.action_value:
             action = action_from_json(message.action_value, message.action_dtype)
         elif message.action_index >= 0:
             action = actions[message.action_index]
