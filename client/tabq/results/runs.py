@@ -40,7 +40,8 @@ _LISTED_IF_SET = "margin", "estimated"
 class Run:
     """One setting trained from one seed.
 
-    The scores are those of its last Q-table's greedy policy, and are None until it has succeeded.
+    The scores are those of the greedy policy of its last Q-table or, in a simulator, of its best.
+    They are None until it has succeeded.
 
     Attributes:
         id: Counts up from 1, and is never reused.

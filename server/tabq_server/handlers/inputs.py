@@ -114,7 +114,9 @@ def values_of(matrix: Matrix) -> Floats:
 def _checked_table(world: ModelWorld, q: Floats) -> Floats:
     """Whatever it holds for illegal actions is ignored."""
     mdp, labels = world.mdp, world.labels
-    for state, action in np.argwhere(legal_actions(mdp) & ~np.isfinite(q))[:1].tolist():
+    is_missing = legal_actions(mdp) & ~np.isfinite(q)
+    if is_missing.any():
+        state, action = np.argwhere(is_missing)[0].tolist()
         raise InvalidInput(
             f"the Q-table has no finite number for state {quoted(labels.state(state))}, "
             f"action {quoted(labels.actions[action])}"
@@ -147,7 +149,8 @@ def _checked_policy(world: ModelWorld, policy: Ints) -> Ints:
     sound = (policy >= 0) & legal[np.arange(len(policy)), np.maximum(policy, 0)]
     mended = np.where(sound, policy, legal.argmax(axis=1)).astype(np.int32)
     reached = follow(mdp, mended)[1]
-    for state in reached[~sound[reached]][:1].tolist():
+    if unsound := reached[~sound[reached]].tolist():
+        state = unsound[0]
         fault = (
             "has no action"
             if policy[state] < 0

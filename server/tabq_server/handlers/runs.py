@@ -147,9 +147,8 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
         run = find_run(connection, request.run)
         snapshot = find_snapshot(connection, run, optional(request, "episode"))
         description = worlds.describe(connection, run.world_id).description
-        world = (
-            None if description["kind"] == "model" else backend.worlds.load(run.world_id)
-        )  # which is slow
+        # A model's table needs only the labels, and loading a large model is slow.
+        world = None if description["kind"] == "model" else backend.worlds.load(run.world_id)
         if isinstance(world, SimulatorWorld):
             table = simulators.stored_table(connection, world, run, snapshot)
             return _scored(simulators.table_chunks(world, table, request.omit_cells), run, snapshot)
