@@ -71,14 +71,16 @@ def training(client, world, runs, steps):
 
 
 def python_simulator():
-    with embedded(cores=1) as one, embedded() as both:
-        worlds = [client.create_world(python_cartpole) for client in (one, both)]
-        ours, on_two, bare, usual = in_turns(
-            training(one, worlds[0], 1, 2_000_000),
-            training(both, worlds[1], 2, 2_000_000),
-            bare_loop,
-            usual_loop,
-        )
+    """Each side is timed once, since a turn takes half a minute."""
+
+    def on(cores):
+        with embedded(cores) as client:
+            world = client.create_world(python_cartpole)
+            training(client, world, cores, 2_000)()  # starts the workers
+            return training(client, world, cores, 2_000_000)()
+
+    before, ours, after = bare_loop(), on(1), bare_loop()
+    bare, usual, on_two = (before + after) / 2, usual_loop(), on(2)
     work = "CartPole in Python, 2,000,000 steps, one core"
     compare(work, ours, "a bare `env.step` loop", bare, "0.85x", thousands)
     compare("", ours, "the usual NumPy loop", usual, "4x", thousands)

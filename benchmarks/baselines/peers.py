@@ -7,6 +7,7 @@ import sqlite3
 import sys
 import tempfile
 import time
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -113,6 +114,8 @@ def optuna_best(count):
 def envpool():
     """Steps of CartPole on one thread, with no learning, in whichever batch size is fastest."""
     import envpool
+
+    warnings.simplefilter("ignore")  # about the precision of its spaces
 
     def steps_a_second(count):
         pool = envpool.make_gymnasium("CartPole-v1", num_envs=count, num_threads=1)

@@ -69,6 +69,12 @@ class Settings(dict[str, Any]):
             with suppress(ValueError):
                 self[name] = float(self[name])
 
+    def copy(self) -> "Settings":
+        """The same settings, as an object of their own."""
+        copied = Settings.__new__(Settings)  # the values have been converted already
+        copied.update(self)
+        return copied
+
     def __getattr__(self, name: str) -> Any:
         if name in NAMES:
             return self.get(name)

@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from tabq.results.runs import Run
-from tabq.settings import Settings
 from tabq_proto.arrays import to_array
-from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import runs_pb2
 from tabq_proto.v1.service_pb2 import ListRunsResponse
 from tabq_proto.v1.worlds_pb2 import FrameColumn
@@ -16,12 +14,11 @@ from tabq_proto.v1.worlds_pb2 import FrameColumn
 def runs_in_columns(page: ListRunsResponse) -> list[Run]:
     *columns, index = page.columns.columns
     shared = [vars(Run.from_message(message)) for message in page.shared]
-    settings = [to_dict(message.settings) for message in page.shared]
     names, rows = [column.title for column in columns], zip(*map(_values, columns), strict=True)
     runs = []
     for place, row in zip(index.codes[:], rows, strict=True):
         fields = shared[place].copy()
-        fields.update(zip(names, row, strict=False), settings=Settings(settings[place]))
+        fields.update(zip(names, row, strict=False), settings=fields["settings"].copy())
         # A frozen class's __init__ sets each field by a call, which would take most of the time.
         run = object.__new__(Run)
         object.__setattr__(run, "__dict__", fields)

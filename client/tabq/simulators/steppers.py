@@ -1,8 +1,10 @@
 """A simulator in Python, as callbacks for the compiled loop."""
 
 import ctypes
+import struct
 from collections.abc import Callable, Hashable
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from tabq_engine.simulators.physics import CUT_OFF, FAILED
 from tabq_engine.simulators.states import digest_of
 from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 
+_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64}
+
 
 class PythonStepper(Stepper):
     def __init__(self, adapter: Adapter, spec: SimulatorSpec) -> None:
@@ -28,6 +32,11 @@ class PythonStepper(Stepper):
         self._digests: dict[Hashable, tuple[int, int]] = {}
         self._seed: int | None = None
         self._failure: BaseException | None = None
+        # What every step needs, in the forms that Python reaches soonest.
+        self._step, self._shape = adapter.step, self.observation.shape
+        self._reward: Any = self.reward.data
+        layout = struct.Struct(f"{len(self.observation)}d")
+        self._write_numbers = partial(layout.pack_into, self.observation.data, 0)
         self._callbacks = Callback(self._take_seed), Callback(self._advance)
 
     @property
@@ -54,8 +63,8 @@ class PythonStepper(Stepper):
             if action == RESET:
                 observation, truncated, self._seed = self._adapter.reset(self._seed), False, None
             else:
-                observation, reward, terminated, truncated = self._adapter.step(action)
-                self.reward[0] = reward if isinstance(reward, float | int) else as_reward(reward)
+                observation, reward, terminated, truncated = self._step(action)
+                self._reward[0] = reward if type(reward) in _NUMBERS else as_reward(reward)
                 if terminated:
                     return ENDS
             self._observe(observation)
@@ -67,9 +76,10 @@ class PythonStepper(Stepper):
         return CUT_OFF if truncated else CONTINUES
 
     def _copy_numbers(self, observation: Any) -> None:
-        if not (type(observation) is np.ndarray and observation.shape == self.observation.shape):
-            observation = checked_numbers(observation, len(self.observation))
-        self.observation[:] = observation
+        if type(observation) is np.ndarray and observation.shape == self._shape:
+            self._write_numbers(*observation.tolist())
+        else:
+            self._write_numbers(*checked_numbers(observation, len(self.observation)))
 
     def _copy_digest(self, state: Any) -> None:
         try:

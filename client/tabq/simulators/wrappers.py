@@ -77,7 +77,8 @@ def layers(env: Env) -> Iterator[Env]:
 
 
 def step_limit(env: Env) -> int | None:
-    limits = (vars(layer).get("_max_episode_steps") for layer in layers(env))
+    # Not by vars(), after which Python reads the object's attributes more slowly for good.
+    limits = (getattr(layer, "_max_episode_steps", None) for layer in layers(env))
     return min(filter(None, limits), default=None)
 
 

@@ -173,6 +173,7 @@ runs = sa.Table(
     Column("answer_steps", BigInteger),
     Column("still_rising", Boolean),
     Column("saw_ending", Boolean),
+    sa.Index("runs_by_rank", "rank", "id"),  # or each page of all the runs would sort them all
     sa.Index("runs_by_world", "world_id", "rank", "id"),
     sa.Index("runs_by_experiment", "experiment_id", "rank", "id"),
     sa.Index("runs_by_setting", "setting_id", "id"),

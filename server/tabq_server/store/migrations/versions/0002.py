@@ -14,6 +14,7 @@ def upgrade() -> None:
     op.alter_column("checkpoints", "learner", new_column_name="arrays")
     op.alter_column("origins", "learner", new_column_name="arrays")
     op.add_column("world_names", sa.Column("earlier_id", sa.Text()))
+    op.create_index("runs_by_rank", "runs", ["rank", "id"])
     op.add_column("settings", sa.Column("chosen", sa.Text()))
     op.add_column("runs", sa.Column("average_reward", sa.Double()))
     op.add_column("runs", sa.Column("value_error", sa.Double()))
