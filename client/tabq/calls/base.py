@@ -5,9 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from tabq.connection import Connection
-from tabq.references import (
-    world_fields,
-)
+from tabq.references import world_fields
 from tabq.simulators.known import Simulators
 from tabq.sources import is_gymnasium_id, to_spec
 from tabq_engine.errors import NotFound, NotPossible

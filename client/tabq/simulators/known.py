@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tabq.connection import Connection
 from tabq.references import RunLike, run_id
@@ -68,7 +68,7 @@ class Simulators:
     def of_run(self, run: int, source: object = None) -> World | None:
         if source is None and not self._sources:
             return None
-        world: World = self._call("GetWorld", world=self._call("GetRun", run=run).world)
+        world = self._world_of(run)
         if source is not None:
             self.recognise(world, source)
         return world if world.id in self._sources else None
@@ -77,7 +77,7 @@ class Simulators:
         """The step limit of a run's world, without which its simulator might never end."""
         if from_run is None or not is_steppable(source):
             return {}
-        world = self._call("GetWorld", world=self._call("GetRun", run=run_id(from_run)).world)
+        world = self._world_of(run_id(from_run))
         return {"max_steps": world.max_steps} if world.simulator.digest else {}
 
     def to_train(
@@ -125,6 +125,9 @@ class Simulators:
         if self._sources:
             self.hosting.finish(report.id)
 
+    def _world_of(self, run: int) -> World:
+        return self._describe({"world": self._call("GetRun", run=run).world})
+
     def _of_request(self, source: object, fields: Fields) -> World | None:
         if _is_own(fields):
             world = self._describe(fields)
@@ -136,11 +139,9 @@ class Simulators:
         return None
 
     def _describe(self, fields: Fields) -> World:
-        method, more = (
-            ("CreateWorld", {"validate_only": True}) if "spec" in fields else ("GetWorld", {})
-        )
-        world: World = self._call(method, **fields, **more)
-        return world
+        if "spec" in fields:
+            return cast(World, self._call("CreateWorld", **fields, validate_only=True))
+        return cast(World, self._call("GetWorld", **fields))
 
 
 def _is_own(fields: Fields) -> bool:
