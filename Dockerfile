@@ -4,7 +4,7 @@ FROM ${BASE}
 
 COPY . /src
 RUN python3 -m venv /opt/tabq \
- && /opt/tabq/bin/pip install --no-cache-dir --constraint /src/constraints.txt '/src[parquet,postgresql,dask]' \
+ && /opt/tabq/bin/pip install --no-cache-dir --constraint /src/constraints.txt '/src[serve,parquet,postgresql,dask]' \
  && useradd --uid 10001 --create-home tabq \
  && install --directory --owner tabq /data
 

@@ -10,6 +10,7 @@ from tabq_proto.v1 import service_pb2
 _SCALAR = "number | string | boolean"
 _WRITTEN_SPECIALLY = {
     "Timestamp": "string",
+    "HttpBody": "Blob",
     "Value": _SCALAR,
     "ListValue": f"Array<{_SCALAR}>",
     "Matrix": "Array<Array<number | null>>",

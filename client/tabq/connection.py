@@ -1,6 +1,8 @@
 """Calls over gRPC, with deadlines, retries and errors of our own.
 
-Every call is safe to repeat: Train carries a request id, and worlds are identified by content.
+A call whose answer is lost is sent again, so each has to be safe to repeat. Train carries a request
+id and ReportWork a sequence number, worlds are identified by content, and what is to be cancelled
+or deleted goes by its id, since a name may by then stand for something else.
 """
 
 import re
@@ -35,6 +37,10 @@ _OPTIONS = [
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),
+    # Pings keep a quiet call open through routers, and show when the network has dropped it.
+    ("grpc.keepalive_time_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
+    ("grpc.http2.max_pings_without_data", 0),
 ]
 _RETRY_SECONDS = 0.1
 _WATCH_SECONDS = 20.0

@@ -4,7 +4,7 @@ It differs from protobuf's own JSON where that is awkward to read: names are as 
 zeros are kept, 64-bit integers are numbers, and a Matrix is a list of rows.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -64,9 +64,10 @@ class _Conversion(NamedTuple):
 def _conversion(descriptor: Descriptor) -> _Conversion:
     defaults, converters = conversion = _Conversion({}, {})
     for field in descriptor.fields:
-        if is_map(field):
+        if field.message_type and is_map(field):
+            holds_messages = field.message_type.fields_by_name["value"].message_type is not None
             defaults[field.name] = dict
-            converters[field.name] = dict
+            converters[field.name] = _messages_by_key if holds_messages else dict
         elif is_list(field):
             defaults[field.name] = list
             converters[field.name] = _messages if field.message_type else _scalars
@@ -79,6 +80,10 @@ def _conversion(descriptor: Descriptor) -> _Conversion:
 
 def _messages(field: Iterable[Message]) -> list[dict[str, Any]]:
     return [to_dict(message) for message in field]
+
+
+def _messages_by_key(field: Mapping[str, Message]) -> dict[str, dict[str, Any]]:
+    return {key: to_dict(message) for key, message in field.items()}
 
 
 def _scalars(field: Sequence[Scalar]) -> list[Scalar]:

@@ -10,6 +10,7 @@ from openapi_spec_validator import validate
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from tabq_server.transport.calls import SERVICE
+from tabq_server.transport.routes import routes
 
 
 def test_the_openapi_document_is_valid_and_covers_every_call(http):
@@ -33,6 +34,26 @@ def test_a_file_is_uploaded_as_it_is(http):
     assert solution["q_table"]["values"] == [[0.5, 2], [None, 0]]
     again = {"world": "shop", "q_table": solution["q_table"]["values"], "discount": 0}
     assert http.post("/v1/evaluate", json=again).json()["optimal"] is True
+
+
+def test_every_route_takes_its_body_in_a_top_level_field():
+    for route in routes():
+        assert route.body in ("", "*", *route.method.input_type.fields_by_name)
+
+
+def test_maps_can_be_given_in_a_query_as_the_openapi_document_has_them(http):
+    paths = http.get("/openapi.json").json()["paths"]
+    listing, upload = paths["/v1/experiments"]["get"], paths["/v1/worlds:upload"]["post"]
+    for operation, names in (listing, {"labels"}), (upload, {"legend", "columns"}):
+        assert {one["name"] for one in operation["parameters"] if "style" in one} == names
+
+    labelled = trained(http, world="tutorial", labels={"a.b": "query"})
+    found = http.get("/v1/experiments", params={"labels[a.b]": "query"}).json()
+    assert [one["id"] for one in found["experiments"]] == [labelled["id"]]
+    legend = {"legend[T][kind]": "goal", "legend[T][reward]": 5, "legend[]][kind]": "wall"}
+    world = http.post("/v1/worlds:upload", params=legend, content=b"ST]").json()
+    assert world["options"]["legend"]["T"] == {"kind": "goal", "reward": 5}
+    assert http.get(f"/v1/worlds/{world['id']}/bound").json()["total_reward"] == 5
 
 
 def trained(http, **request):

@@ -21,7 +21,7 @@ from tabq.results.settings import Setting
 from tabq.results.summaries import Summary
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
 from tabq.sources import WorldOptions
-from tabq_engine.errors import Error, InvalidInput
+from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_proto.v1 import runs_pb2
 
 
@@ -210,12 +210,18 @@ class ExperimentCalls(RunCalls):
 
     def cancel_experiment(self, experiment: ExperimentLike) -> Experiment:
         """Cancel the runs that haven't ended, keep those that have, and return the experiment."""
-        message = self._call("CancelExperiment", experiment=experiment_key(experiment))
+        message = self._call("CancelExperiment", experiment=self._id_of(experiment))
         return Experiment.from_message(message)
 
     def delete_experiment(self, experiment: ExperimentLike) -> None:
         """Delete an experiment with its runs and their snapshots."""
-        self._call("DeleteExperiment", experiment=experiment_key(experiment))
+        experiment_id = self._id_of(experiment)
+        with suppress(NotFound):  # it was there a moment ago, so an earlier try has deleted it
+            self._call("DeleteExperiment", experiment=experiment_id)
+
+    def _id_of(self, experiment: ExperimentLike) -> str:
+        """For a call that may be sent again, by when a name could stand for another experiment."""
+        return str(self._call("GetExperiment", experiment=experiment_key(experiment)).id)
 
     def _experiment(self, message: runs_pb2.Experiment, fetch_runs: bool) -> Experiment:
         experiment = Experiment.from_message(message)

@@ -1,5 +1,6 @@
 """Creating, reading and deleting worlds."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Unpack
 
@@ -8,6 +9,7 @@ from tabq.results.contents import State, Transition, states_of, transitions_of
 from tabq.results.exports import save_csv_text
 from tabq.results.worlds import World
 from tabq.sources import WorldOptions, to_spec
+from tabq_engine.errors import NotFound
 
 
 class WorldCalls(Calls):
@@ -64,4 +66,8 @@ class WorldCalls(Calls):
 
     def delete_world(self, world: object, *, force: bool = False) -> None:
         """Delete a stored world. One with experiments needs `force`, which deletes them too."""
-        self._call("DeleteWorld", world=self._stored_world(world), force=force)
+        found = self._call("GetWorld", world=self._stored_world(world))
+        if not found.HasField("create_time"):
+            raise NotFound(f"nothing is stored for the preset {found.name}, so nothing is deleted")
+        with suppress(NotFound):  # it was there a moment ago, so an earlier try has deleted it
+            self._call("DeleteWorld", world=found.id, create_time=found.create_time, force=force)

@@ -23,8 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from google.api import annotations_pb2 as google_dot_api_dot_annotations__pb2
+from google.api import httpbody_pb2 as google_dot_api_dot_httpbody__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from tabq_proto.v1 import policies_pb2 as tabq__proto_dot_v1_dot_policies__pb2
 from tabq_proto.v1 import runs_pb2 as tabq__proto_dot_v1_dot_runs__pb2
 from tabq_proto.v1 import settings_pb2 as tabq__proto_dot_v1_dot_settings__pb2
@@ -32,7 +34,7 @@ from tabq_proto.v1 import work_pb2 as tabq__proto_dot_v1_dot_work__pb2
 from tabq_proto.v1 import worlds_pb2 as tabq__proto_dot_v1_dot_worlds__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btabq_proto/v1/service.proto\x12\x07tabq.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1ctabq_proto/v1/policies.proto\x1a\x18tabq_proto/v1/runs.proto\x1a\x1ctabq_proto/v1/settings.proto\x1a\x18tabq_proto/v1/work.proto\x1a\x1atabq_proto/v1/worlds.proto\"M\n\x12\x43reateWorldRequest\x12 \n\x04spec\x18\x01 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12\x15\n\rvalidate_only\x18\x02 \x01(\x08\" \n\x0fGetWorldRequest\x12\r\n\x05world\x18\x01 \x01(\t\":\n\x11ListWorldsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"M\n\x12ListWorldsResponse\x12\x1e\n\x06worlds\x18\x01 \x03(\x0b\x32\x0e.tabq.v1.World\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"I\n\x11ListStatesRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"M\n\x12ListStatesResponse\x12\x1e\n\x06states\x18\x01 \x03(\x0b\x32\x0e.tabq.v1.State\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x16ListTransitionsRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\\\n\x17ListTransitionsResponse\x12(\n\x0btransitions\x18\x01 \x03(\x0b\x32\x13.tabq.v1.Transition\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x12\x45xportWorldRequest\x12\r\n\x05world\x18\x01 \x01(\t\"$\n\x13\x45xportWorldResponse\x12\r\n\x05parts\x18\x01 \x03(\t\"2\n\x12\x44\x65leteWorldRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\"\x14\n\x12ListPresetsRequest\"7\n\x13ListPresetsResponse\x12 \n\x07presets\x18\x01 \x03(\x0b\x32\x0f.tabq.v1.Preset\"\x15\n\x13ListSettingsRequest\":\n\x14ListSettingsResponse\x12\"\n\x08settings\x18\x01 \x03(\x0b\x32\x10.tabq.v1.Setting\"\x84\x01\n\x07Setting\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x63\x63\x65pts\x18\x03 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x04 \x03(\t\x12\x0f\n\x07is_flag\x18\x05 \x01(\x08\x12#\n\x07\x61pplies\x18\x06 \x01(\x0b\x32\x12.tabq.v1.Condition\".\n\tCondition\x12\x10\n\x08settings\x18\x01 \x03(\t\x12\x0f\n\x07\x63hoices\x18\x02 \x03(\t\"\xaa\x04\n\x0cTrainRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12 \n\x04spec\x18\x02 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12#\n\x08settings\x18\x03 \x01(\x0b\x32\x11.tabq.v1.Settings\x12/\n\x05sweep\x18\x04 \x03(\x0b\x32 .tabq.v1.TrainRequest.SweepEntry\x12\x11\n\x04runs\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x0c\n\x04name\x18\x07 \x01(\t\x12\x31\n\x06labels\x18\x08 \x03(\x0b\x32!.tabq.v1.TrainRequest.LabelsEntry\x12\x15\n\x08\x66rom_run\x18\t \x01(\x03H\x02\x88\x01\x01\x12#\n\nfrom_table\x18\n \x01(\x0b\x32\x0f.tabq.v1.Matrix\x12\x12\n\nrequest_id\x18\x0b \x01(\t\x12\x11\n\tfrom_file\x18\x0c \x01(\x0c\x12\r\n\x05lease\x18\x1e \x01(\x03\x12\"\n\nfrom_frame\x18< \x01(\x0b\x32\x0e.tabq.v1.Frame\x1aH\n\nSweepEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.ListValue:\x02\x38\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_runsB\x07\n\x05_seedB\x0b\n\t_from_run\"*\n\x14GetExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\",\n\x16WatchExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\"\xc8\x01\n\x16ListExperimentsRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12;\n\x06labels\x18\x03 \x03(\x0b\x32+.tabq.v1.ListExperimentsRequest.LabelsEntry\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x17ListExperimentsResponse\x12(\n\x0b\x65xperiments\x18\x01 \x03(\x0b\x32\x13.tabq.v1.Experiment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xae\x01\n\x11GetSummaryRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\x12\x13\n\x06\x63urves\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nmax_points\x18\x03 \x01(\x05\x12\x0e\n\x06others\x18\x04 \x03(\t\x12\x0f\n\x07rank_by\x18\x05 \x01(\t\x12\x12\n\ncurve_rows\x18\x06 \x03(\x05\x12\x0c\n\x04over\x18\x07 \x01(\t\x12\x0e\n\x06regret\x18\x08 \x01(\x08\x42\t\n\x07_curves\"-\n\x17\x43\x61ncelExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\"-\n\x17\x44\x65leteExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\"\x1c\n\rGetRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\"\"\n\x11GetBestRunRequest\x12\r\n\x05world\x18\x01 \x01(\t\"\xb6\x01\n\x0fListRunsRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x12\n\nexperiment\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\t\x12#\n\x08settings\x18\x04 \x01(\x0b\x32\x11.tabq.v1.Settings\x12\x10\n\x08order_by\x18\x05 \x01(\t\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x12\n\nin_columns\x18< \x01(\x08\"\xae\x01\n\x10ListRunsResponse\x12\x1a\n\x04runs\x18\x01 \x03(\x0b\x32\x0c.tabq.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x17\n\ntotal_size\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x1f\n\x07\x63olumns\x18< \x01(\x0b\x32\x0e.tabq.v1.Frame\x12\x1c\n\x06shared\x18= \x03(\x0b\x32\x0c.tabq.v1.RunB\r\n\x0b_total_size\"J\n\x14ListSnapshotsRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x15ListSnapshotsResponse\x12$\n\tsnapshots\x18\x01 \x03(\x0b\x32\x11.tabq.v1.Snapshot\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"U\n\x10GetQTableRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x14\n\x07\x65pisode\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nomit_cells\x18\x03 \x01(\x08\x42\n\n\x08_episode\"\x99\x01\n\x10GetActionRequest\x12\x10\n\x03run\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05world\x18\x02 \x01(\t\x12\x12\n\x05state\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x13\n\x0bobservation\x18\x04 \x03(\x01\x12\x11\n\x04step\x18\x05 \x01(\x05H\x02\x88\x01\x01\x12\r\n\x05legal\x18\x06 \x03(\tB\x06\n\x04_runB\x08\n\x06_stateB\x07\n\x05_step\"2\n\x0fGetCurveRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x12\n\nmax_points\x18\x02 \x01(\x05\"k\n\x0e\x45xplainRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x14\n\x07\x65pisode\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\x05limit\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x0c\n\x04skip\x18\x04 \x01(\x03\x42\n\n\x08_episodeB\x08\n\x06_limit\"<\n\x10GetReplayRequest\x12(\n\x07\x65xplain\x18\x01 \x01(\x0b\x32\x17.tabq.v1.ExplainRequest\"\x85\x03\n\x0f\x45valuateRequest\x12\x10\n\x03run\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07\x65pisode\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\r\n\x05world\x18\x03 \x01(\t\x12 \n\x04spec\x18\x04 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12 \n\x07q_table\x18\x05 \x01(\x0b\x32\x0f.tabq.v1.Matrix\x12\x34\n\x06policy\x18\x06 \x03(\x0b\x32$.tabq.v1.EvaluateRequest.PolicyEntry\x12\x15\n\x08\x64iscount\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x15\n\rfind_mistakes\x18\x08 \x01(\x08\x12\x16\n\x0e\x61\x63tion_indices\x18\t \x03(\x05\x12\x0c\n\x04\x66ile\x18\n \x01(\x0c\x12\x1d\n\x05\x66rame\x18< \x01(\x0b\x32\x0e.tabq.v1.Frame\x1a-\n\x0bPolicyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04_runB\n\n\x08_episodeB\x0b\n\t_discount\"\xad\x01\n\x0cSolveRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12 \n\x04spec\x18\x02 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12\x15\n\x08\x64iscount\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\ttolerance\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\nomit_cells\x18\x05 \x01(\x08\x12\x0e\n\x06method\x18\x06 \x01(\tB\x0b\n\t_discountB\x0c\n\n_tolerance\"H\n\x15GetRewardBoundRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12 \n\x04spec\x18\x02 \x01(\x0b\x32\x12.tabq.v1.WorldSpec2\xd1\x17\n\x0fTrainingService\x12t\n\x0b\x43reateWorld\x12\x1b.tabq.v1.CreateWorldRequest\x1a\x0e.tabq.v1.World\"8\x82\xd3\xe4\x93\x02\x32\"\n/v1/worlds:\x04specZ\x1e\"\x11/v1/worlds:upload:\tspec.file\x12P\n\x08GetWorld\x12\x18.tabq.v1.GetWorldRequest\x1a\x0e.tabq.v1.World\"\x1a\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/worlds/{world}\x12Y\n\nListWorlds\x12\x1a.tabq.v1.ListWorldsRequest\x1a\x1b.tabq.v1.ListWorldsResponse\"\x12\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/worlds\x12h\n\nListStates\x12\x1a.tabq.v1.ListStatesRequest\x1a\x1b.tabq.v1.ListStatesResponse\"!\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/worlds/{world}/states\x12|\n\x0fListTransitions\x12\x1f.tabq.v1.ListTransitionsRequest\x1a .tabq.v1.ListTransitionsResponse\"&\x82\xd3\xe4\x93\x02 \x12\x1e/v1/worlds/{world}/transitions\x12m\n\x0b\x45xportWorld\x12\x1b.tabq.v1.ExportWorldRequest\x1a\x1c.tabq.v1.ExportWorldResponse\"!\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/worlds/{world}/export0\x01\x12^\n\x0b\x44\x65leteWorld\x12\x1b.tabq.v1.DeleteWorldRequest\x1a\x16.google.protobuf.Empty\"\x1a\x82\xd3\xe4\x93\x02\x14*\x12/v1/worlds/{world}\x12]\n\x0bListPresets\x12\x1b.tabq.v1.ListPresetsRequest\x1a\x1c.tabq.v1.ListPresetsResponse\"\x13\x82\xd3\xe4\x93\x02\r\x12\x0b/v1/presets\x12\x61\n\x0cListSettings\x12\x1c.tabq.v1.ListSettingsRequest\x1a\x1d.tabq.v1.ListSettingsResponse\"\x14\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/settings\x12O\n\x05Train\x12\x15.tabq.v1.TrainRequest\x1a\x13.tabq.v1.Experiment\"\x1a\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/experiments:\x01*\x12i\n\rGetExperiment\x12\x1d.tabq.v1.GetExperimentRequest\x1a\x13.tabq.v1.Experiment\"$\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/experiments/{experiment}\x12u\n\x0fWatchExperiment\x12\x1f.tabq.v1.WatchExperimentRequest\x1a\x13.tabq.v1.Experiment\"*\x82\xd3\xe4\x93\x02$\x12\"/v1/experiments/{experiment}/watch0\x01\x12m\n\x0fListExperiments\x12\x1f.tabq.v1.ListExperimentsRequest\x1a .tabq.v1.ListExperimentsResponse\"\x17\x82\xd3\xe4\x93\x02\x11\x12\x0f/v1/experiments\x12h\n\nGetSummary\x12\x1a.tabq.v1.GetSummaryRequest\x1a\x10.tabq.v1.Summary\",\x82\xd3\xe4\x93\x02&\x12$/v1/experiments/{experiment}/summary\x12v\n\x10\x43\x61ncelExperiment\x12 .tabq.v1.CancelExperimentRequest\x1a\x13.tabq.v1.Experiment\"+\x82\xd3\xe4\x93\x02%\"#/v1/experiments/{experiment}/cancel\x12r\n\x10\x44\x65leteExperiment\x12 .tabq.v1.DeleteExperimentRequest\x1a\x16.google.protobuf.Empty\"$\x82\xd3\xe4\x93\x02\x1e*\x1c/v1/experiments/{experiment}\x12\x46\n\x06GetRun\x12\x16.tabq.v1.GetRunRequest\x1a\x0c.tabq.v1.Run\"\x16\x82\xd3\xe4\x93\x02\x10\x12\x0e/v1/runs/{run}\x12W\n\nGetBestRun\x12\x1a.tabq.v1.GetBestRunRequest\x1a\x0c.tabq.v1.Run\"\x1f\x82\xd3\xe4\x93\x02\x19\x12\x17/v1/worlds/{world}/best\x12Q\n\x08ListRuns\x12\x18.tabq.v1.ListRunsRequest\x1a\x19.tabq.v1.ListRunsResponse\"\x10\x82\xd3\xe4\x93\x02\n\x12\x08/v1/runs\x12p\n\rListSnapshots\x12\x1d.tabq.v1.ListSnapshotsRequest\x1a\x1e.tabq.v1.ListSnapshotsResponse\" \x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/runs/{run}/snapshots\x12X\n\tGetQTable\x12\x19.tabq.v1.GetQTableRequest\x1a\x0f.tabq.v1.QTable\"\x1d\x82\xd3\xe4\x93\x02\x17\x12\x15/v1/runs/{run}/qtable0\x01\x12s\n\tGetAction\x12\x19.tabq.v1.GetActionRequest\x1a\x0f.tabq.v1.Action\":\x82\xd3\xe4\x93\x02\x34\x12\x15/v1/runs/{run}/actionZ\x1b\x12\x19/v1/worlds/{world}/action\x12R\n\x08GetCurve\x12\x18.tabq.v1.GetCurveRequest\x1a\x0e.tabq.v1.Curve\"\x1c\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/runs/{run}/curve\x12X\n\x07\x45xplain\x12\x17.tabq.v1.ExplainRequest\x1a\x14.tabq.v1.Explanation\"\x1e\x82\xd3\xe4\x93\x02\x18\x12\x16/v1/runs/{run}/explain\x12o\n\x08\x45valuate\x12\x18.tabq.v1.EvaluateRequest\x1a\x13.tabq.v1.Evaluation\"4\x82\xd3\xe4\x93\x02.\x12\x19/v1/runs/{run}/evaluationZ\x11\"\x0c/v1/evaluate:\x01*\x12h\n\x05Solve\x12\x15.tabq.v1.SolveRequest\x1a\x11.tabq.v1.Solution\"3\x82\xd3\xe4\x93\x02-\x12\x1b/v1/worlds/{world}/solutionZ\x0e\"\t/v1/solve:\x01*0\x01\x12h\n\x0eGetRewardBound\x12\x1e.tabq.v1.GetRewardBoundRequest\x1a\x14.tabq.v1.RewardBound\" \x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/worlds/{world}/bound\x12J\n\x07GetWork\x12\x17.tabq.v1.GetWorkRequest\x1a\r.tabq.v1.Work\"\x17\x82\xd3\xe4\x93\x02\x11\"\x0c/v1/work:get:\x01*\x12\x61\n\nReportWork\x12\x1a.tabq.v1.ReportWorkRequest\x1a\x1b.tabq.v1.ReportWorkResponse\"\x1a\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/work:report:\x01*\x12S\n\tGetReplay\x12\x19.tabq.v1.GetReplayRequest\x1a\x0f.tabq.v1.Replay\"\x1a\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/work:replay:\x01*b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1btabq_proto/v1/service.proto\x12\x07tabq.v1\x1a\x1cgoogle/api/annotations.proto\x1a\x19google/api/httpbody.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1ctabq_proto/v1/policies.proto\x1a\x18tabq_proto/v1/runs.proto\x1a\x1ctabq_proto/v1/settings.proto\x1a\x18tabq_proto/v1/work.proto\x1a\x1atabq_proto/v1/worlds.proto\"s\n\x12\x43reateWorldRequest\x12 \n\x04spec\x18\x01 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12\x15\n\rvalidate_only\x18\x02 \x01(\x08\x12$\n\x06upload\x18\x03 \x01(\x0b\x32\x14.google.api.HttpBody\" \n\x0fGetWorldRequest\x12\r\n\x05world\x18\x01 \x01(\t\":\n\x11ListWorldsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"M\n\x12ListWorldsResponse\x12\x1e\n\x06worlds\x18\x01 \x03(\x0b\x32\x0e.tabq.v1.World\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"I\n\x11ListStatesRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"M\n\x12ListStatesResponse\x12\x1e\n\x06states\x18\x01 \x03(\x0b\x32\x0e.tabq.v1.State\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"N\n\x16ListTransitionsRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"\\\n\x17ListTransitionsResponse\x12(\n\x0btransitions\x18\x01 \x03(\x0b\x32\x13.tabq.v1.Transition\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x12\x45xportWorldRequest\x12\r\n\x05world\x18\x01 \x01(\t\"$\n\x13\x45xportWorldResponse\x12\r\n\x05parts\x18\x01 \x03(\t\"c\n\x12\x44\x65leteWorldRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x14\n\x12ListPresetsRequest\"7\n\x13ListPresetsResponse\x12 \n\x07presets\x18\x01 \x03(\x0b\x32\x0f.tabq.v1.Preset\"\x15\n\x13ListSettingsRequest\":\n\x14ListSettingsResponse\x12\"\n\x08settings\x18\x01 \x03(\x0b\x32\x10.tabq.v1.Setting\"\x84\x01\n\x07Setting\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x64\x65scription\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x63\x63\x65pts\x18\x03 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x04 \x03(\t\x12\x0f\n\x07is_flag\x18\x05 \x01(\x08\x12#\n\x07\x61pplies\x18\x06 \x01(\x0b\x32\x12.tabq.v1.Condition\".\n\tCondition\x12\x10\n\x08settings\x18\x01 \x03(\t\x12\x0f\n\x07\x63hoices\x18\x02 \x03(\t\"\xaa\x04\n\x0cTrainRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12 \n\x04spec\x18\x02 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12#\n\x08settings\x18\x03 \x01(\x0b\x32\x11.tabq.v1.Settings\x12/\n\x05sweep\x18\x04 \x03(\x0b\x32 .tabq.v1.TrainRequest.SweepEntry\x12\x11\n\x04runs\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x11\n\x04seed\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12\x0c\n\x04name\x18\x07 \x01(\t\x12\x31\n\x06labels\x18\x08 \x03(\x0b\x32!.tabq.v1.TrainRequest.LabelsEntry\x12\x15\n\x08\x66rom_run\x18\t \x01(\x03H\x02\x88\x01\x01\x12#\n\nfrom_table\x18\n \x01(\x0b\x32\x0f.tabq.v1.Matrix\x12\x12\n\nrequest_id\x18\x0b \x01(\t\x12\x11\n\tfrom_file\x18\x0c \x01(\x0c\x12\r\n\x05lease\x18\x1e \x01(\x03\x12\"\n\nfrom_frame\x18< \x01(\x0b\x32\x0e.tabq.v1.Frame\x1aH\n\nSweepEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12)\n\x05value\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.ListValue:\x02\x38\x01\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_runsB\x07\n\x05_seedB\x0b\n\t_from_run\"*\n\x14GetExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\",\n\x16WatchExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\"\xc8\x01\n\x16ListExperimentsRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12;\n\x06labels\x18\x03 \x03(\x0b\x32+.tabq.v1.ListExperimentsRequest.LabelsEntry\x12\x11\n\tpage_size\x18\x04 \x01(\x05\x12\x12\n\npage_token\x18\x05 \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x17ListExperimentsResponse\x12(\n\x0b\x65xperiments\x18\x01 \x03(\x0b\x32\x13.tabq.v1.Experiment\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xae\x01\n\x11GetSummaryRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\x12\x13\n\x06\x63urves\x18\x02 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nmax_points\x18\x03 \x01(\x05\x12\x0e\n\x06others\x18\x04 \x03(\t\x12\x0f\n\x07rank_by\x18\x05 \x01(\t\x12\x12\n\ncurve_rows\x18\x06 \x03(\x05\x12\x0c\n\x04over\x18\x07 \x01(\t\x12\x0e\n\x06regret\x18\x08 \x01(\x08\x42\t\n\x07_curves\"-\n\x17\x43\x61ncelExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\"-\n\x17\x44\x65leteExperimentRequest\x12\x12\n\nexperiment\x18\x01 \x01(\t\"\x1c\n\rGetRunRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\"\"\n\x11GetBestRunRequest\x12\r\n\x05world\x18\x01 \x01(\t\"\xb6\x01\n\x0fListRunsRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12\x12\n\nexperiment\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\t\x12#\n\x08settings\x18\x04 \x01(\x0b\x32\x11.tabq.v1.Settings\x12\x10\n\x08order_by\x18\x05 \x01(\t\x12\x11\n\tpage_size\x18\x06 \x01(\x05\x12\x12\n\npage_token\x18\x07 \x01(\t\x12\x12\n\nin_columns\x18< \x01(\x08\"\xae\x01\n\x10ListRunsResponse\x12\x1a\n\x04runs\x18\x01 \x03(\x0b\x32\x0c.tabq.v1.Run\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x17\n\ntotal_size\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x1f\n\x07\x63olumns\x18< \x01(\x0b\x32\x0e.tabq.v1.Frame\x12\x1c\n\x06shared\x18= \x03(\x0b\x32\x0c.tabq.v1.RunB\r\n\x0b_total_size\"J\n\x14ListSnapshotsRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"V\n\x15ListSnapshotsResponse\x12$\n\tsnapshots\x18\x01 \x03(\x0b\x32\x11.tabq.v1.Snapshot\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"U\n\x10GetQTableRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x14\n\x07\x65pisode\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\nomit_cells\x18\x03 \x01(\x08\x42\n\n\x08_episode\"\x99\x01\n\x10GetActionRequest\x12\x10\n\x03run\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\r\n\x05world\x18\x02 \x01(\t\x12\x12\n\x05state\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x13\n\x0bobservation\x18\x04 \x03(\x01\x12\x11\n\x04step\x18\x05 \x01(\x05H\x02\x88\x01\x01\x12\r\n\x05legal\x18\x06 \x03(\tB\x06\n\x04_runB\x08\n\x06_stateB\x07\n\x05_step\"2\n\x0fGetCurveRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x12\n\nmax_points\x18\x02 \x01(\x05\"k\n\x0e\x45xplainRequest\x12\x0b\n\x03run\x18\x01 \x01(\x03\x12\x14\n\x07\x65pisode\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x12\n\x05limit\x18\x03 \x01(\x05H\x01\x88\x01\x01\x12\x0c\n\x04skip\x18\x04 \x01(\x03\x42\n\n\x08_episodeB\x08\n\x06_limit\"<\n\x10GetReplayRequest\x12(\n\x07\x65xplain\x18\x01 \x01(\x0b\x32\x17.tabq.v1.ExplainRequest\"\x85\x03\n\x0f\x45valuateRequest\x12\x10\n\x03run\x18\x01 \x01(\x03H\x00\x88\x01\x01\x12\x14\n\x07\x65pisode\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\r\n\x05world\x18\x03 \x01(\t\x12 \n\x04spec\x18\x04 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12 \n\x07q_table\x18\x05 \x01(\x0b\x32\x0f.tabq.v1.Matrix\x12\x34\n\x06policy\x18\x06 \x03(\x0b\x32$.tabq.v1.EvaluateRequest.PolicyEntry\x12\x15\n\x08\x64iscount\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x15\n\rfind_mistakes\x18\x08 \x01(\x08\x12\x16\n\x0e\x61\x63tion_indices\x18\t \x03(\x05\x12\x0c\n\x04\x66ile\x18\n \x01(\x0c\x12\x1d\n\x05\x66rame\x18< \x01(\x0b\x32\x0e.tabq.v1.Frame\x1a-\n\x0bPolicyEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x06\n\x04_runB\n\n\x08_episodeB\x0b\n\t_discount\"\xad\x01\n\x0cSolveRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12 \n\x04spec\x18\x02 \x01(\x0b\x32\x12.tabq.v1.WorldSpec\x12\x15\n\x08\x64iscount\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\ttolerance\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x12\n\nomit_cells\x18\x05 \x01(\x08\x12\x0e\n\x06method\x18\x06 \x01(\tB\x0b\n\t_discountB\x0c\n\n_tolerance\"H\n\x15GetRewardBoundRequest\x12\r\n\x05world\x18\x01 \x01(\t\x12 \n\x04spec\x18\x02 \x01(\x0b\x32\x12.tabq.v1.WorldSpec2\xce\x17\n\x0fTrainingService\x12q\n\x0b\x43reateWorld\x12\x1b.tabq.v1.CreateWorldRequest\x1a\x0e.tabq.v1.World\"5\x82\xd3\xe4\x93\x02/\"\n/v1/worlds:\x04specZ\x1b\"\x11/v1/worlds:upload:\x06upload\x12P\n\x08GetWorld\x12\x18.tabq.v1.GetWorldRequest\x1a\x0e.tabq.v1.World\"\x1a\x82\xd3\xe4\x93\x02\x14\x12\x12/v1/worlds/{world}\x12Y\n\nListWorlds\x12\x1a.tabq.v1.ListWorldsRequest\x1a\x1b.tabq.v1.ListWorldsResponse\"\x12\x82\xd3\xe4\x93\x02\x0c\x12\n/v1/worlds\x12h\n\nListStates\x12\x1a.tabq.v1.ListStatesRequest\x1a\x1b.tabq.v1.ListStatesResponse\"!\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/worlds/{world}/states\x12|\n\x0fListTransitions\x12\x1f.tabq.v1.ListTransitionsRequest\x1a .tabq.v1.ListTransitionsResponse\"&\x82\xd3\xe4\x93\x02 \x12\x1e/v1/worlds/{world}/transitions\x12m\n\x0b\x45xportWorld\x12\x1b.tabq.v1.ExportWorldRequest\x1a\x1c.tabq.v1.ExportWorldResponse\"!\x82\xd3\xe4\x93\x02\x1b\x12\x19/v1/worlds/{world}/export0\x01\x12^\n\x0b\x44\x65leteWorld\x12\x1b.tabq.v1.DeleteWorldRequest\x1a\x16.google.protobuf.Empty\"\x1a\x82\xd3\xe4\x93\x02\x14*\x12/v1/worlds/{world}\x12]\n\x0bListPresets\x12\x1b.tabq.v1.ListPresetsRequest\x1a\x1c.tabq.v1.ListPresetsResponse\"\x13\x82\xd3\xe4\x93\x02\r\x12\x0b/v1/presets\x12\x61\n\x0cListSettings\x12\x1c.tabq.v1.ListSettingsRequest\x1a\x1d.tabq.v1.ListSettingsResponse\"\x14\x82\xd3\xe4\x93\x02\x0e\x12\x0c/v1/settings\x12O\n\x05Train\x12\x15.tabq.v1.TrainRequest\x1a\x13.tabq.v1.Experiment\"\x1a\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/experiments:\x01*\x12i\n\rGetExperiment\x12\x1d.tabq.v1.GetExperimentRequest\x1a\x13.tabq.v1.Experiment\"$\x82\xd3\xe4\x93\x02\x1e\x12\x1c/v1/experiments/{experiment}\x12u\n\x0fWatchExperiment\x12\x1f.tabq.v1.WatchExperimentRequest\x1a\x13.tabq.v1.Experiment\"*\x82\xd3\xe4\x93\x02$\x12\"/v1/experiments/{experiment}/watch0\x01\x12m\n\x0fListExperiments\x12\x1f.tabq.v1.ListExperimentsRequest\x1a .tabq.v1.ListExperimentsResponse\"\x17\x82\xd3\xe4\x93\x02\x11\x12\x0f/v1/experiments\x12h\n\nGetSummary\x12\x1a.tabq.v1.GetSummaryRequest\x1a\x10.tabq.v1.Summary\",\x82\xd3\xe4\x93\x02&\x12$/v1/experiments/{experiment}/summary\x12v\n\x10\x43\x61ncelExperiment\x12 .tabq.v1.CancelExperimentRequest\x1a\x13.tabq.v1.Experiment\"+\x82\xd3\xe4\x93\x02%\"#/v1/experiments/{experiment}/cancel\x12r\n\x10\x44\x65leteExperiment\x12 .tabq.v1.DeleteExperimentRequest\x1a\x16.google.protobuf.Empty\"$\x82\xd3\xe4\x93\x02\x1e*\x1c/v1/experiments/{experiment}\x12\x46\n\x06GetRun\x12\x16.tabq.v1.GetRunRequest\x1a\x0c.tabq.v1.Run\"\x16\x82\xd3\xe4\x93\x02\x10\x12\x0e/v1/runs/{run}\x12W\n\nGetBestRun\x12\x1a.tabq.v1.GetBestRunRequest\x1a\x0c.tabq.v1.Run\"\x1f\x82\xd3\xe4\x93\x02\x19\x12\x17/v1/worlds/{world}/best\x12Q\n\x08ListRuns\x12\x18.tabq.v1.ListRunsRequest\x1a\x19.tabq.v1.ListRunsResponse\"\x10\x82\xd3\xe4\x93\x02\n\x12\x08/v1/runs\x12p\n\rListSnapshots\x12\x1d.tabq.v1.ListSnapshotsRequest\x1a\x1e.tabq.v1.ListSnapshotsResponse\" \x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/runs/{run}/snapshots\x12X\n\tGetQTable\x12\x19.tabq.v1.GetQTableRequest\x1a\x0f.tabq.v1.QTable\"\x1d\x82\xd3\xe4\x93\x02\x17\x12\x15/v1/runs/{run}/qtable0\x01\x12s\n\tGetAction\x12\x19.tabq.v1.GetActionRequest\x1a\x0f.tabq.v1.Action\":\x82\xd3\xe4\x93\x02\x34\x12\x15/v1/runs/{run}/actionZ\x1b\x12\x19/v1/worlds/{world}/action\x12R\n\x08GetCurve\x12\x18.tabq.v1.GetCurveRequest\x1a\x0e.tabq.v1.Curve\"\x1c\x82\xd3\xe4\x93\x02\x16\x12\x14/v1/runs/{run}/curve\x12X\n\x07\x45xplain\x12\x17.tabq.v1.ExplainRequest\x1a\x14.tabq.v1.Explanation\"\x1e\x82\xd3\xe4\x93\x02\x18\x12\x16/v1/runs/{run}/explain\x12o\n\x08\x45valuate\x12\x18.tabq.v1.EvaluateRequest\x1a\x13.tabq.v1.Evaluation\"4\x82\xd3\xe4\x93\x02.\x12\x19/v1/runs/{run}/evaluationZ\x11\"\x0c/v1/evaluate:\x01*\x12h\n\x05Solve\x12\x15.tabq.v1.SolveRequest\x1a\x11.tabq.v1.Solution\"3\x82\xd3\xe4\x93\x02-\x12\x1b/v1/worlds/{world}/solutionZ\x0e\"\t/v1/solve:\x01*0\x01\x12h\n\x0eGetRewardBound\x12\x1e.tabq.v1.GetRewardBoundRequest\x1a\x14.tabq.v1.RewardBound\" \x82\xd3\xe4\x93\x02\x1a\x12\x18/v1/worlds/{world}/bound\x12J\n\x07GetWork\x12\x17.tabq.v1.GetWorkRequest\x1a\r.tabq.v1.Work\"\x17\x82\xd3\xe4\x93\x02\x11\"\x0c/v1/work:get:\x01*\x12\x61\n\nReportWork\x12\x1a.tabq.v1.ReportWorkRequest\x1a\x1b.tabq.v1.ReportWorkResponse\"\x1a\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/work:report:\x01*\x12S\n\tGetReplay\x12\x19.tabq.v1.GetReplayRequest\x1a\x0f.tabq.v1.Replay\"\x1a\x82\xd3\xe4\x93\x02\x14\"\x0f/v1/work:replay:\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,7 +50,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_EVALUATEREQUEST_POLICYENTRY']._loaded_options = None
   _globals['_EVALUATEREQUEST_POLICYENTRY']._serialized_options = b'8\001'
   _globals['_TRAININGSERVICE'].methods_by_name['CreateWorld']._loaded_options = None
-  _globals['_TRAININGSERVICE'].methods_by_name['CreateWorld']._serialized_options = b'\202\323\344\223\0022\"\n/v1/worlds:\004specZ\036\"\021/v1/worlds:upload:\tspec.file'
+  _globals['_TRAININGSERVICE'].methods_by_name['CreateWorld']._serialized_options = b'\202\323\344\223\002/\"\n/v1/worlds:\004specZ\033\"\021/v1/worlds:upload:\006upload'
   _globals['_TRAININGSERVICE'].methods_by_name['GetWorld']._loaded_options = None
   _globals['_TRAININGSERVICE'].methods_by_name['GetWorld']._serialized_options = b'\202\323\344\223\002\024\022\022/v1/worlds/{world}'
   _globals['_TRAININGSERVICE'].methods_by_name['ListWorlds']._loaded_options = None
@@ -107,92 +109,92 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TRAININGSERVICE'].methods_by_name['ReportWork']._serialized_options = b'\202\323\344\223\002\024\"\017/v1/work:report:\001*'
   _globals['_TRAININGSERVICE'].methods_by_name['GetReplay']._loaded_options = None
   _globals['_TRAININGSERVICE'].methods_by_name['GetReplay']._serialized_options = b'\202\323\344\223\002\024\"\017/v1/work:replay:\001*'
-  _globals['_CREATEWORLDREQUEST']._serialized_start=269
-  _globals['_CREATEWORLDREQUEST']._serialized_end=346
-  _globals['_GETWORLDREQUEST']._serialized_start=348
-  _globals['_GETWORLDREQUEST']._serialized_end=380
-  _globals['_LISTWORLDSREQUEST']._serialized_start=382
-  _globals['_LISTWORLDSREQUEST']._serialized_end=440
-  _globals['_LISTWORLDSRESPONSE']._serialized_start=442
-  _globals['_LISTWORLDSRESPONSE']._serialized_end=519
-  _globals['_LISTSTATESREQUEST']._serialized_start=521
-  _globals['_LISTSTATESREQUEST']._serialized_end=594
-  _globals['_LISTSTATESRESPONSE']._serialized_start=596
-  _globals['_LISTSTATESRESPONSE']._serialized_end=673
-  _globals['_LISTTRANSITIONSREQUEST']._serialized_start=675
-  _globals['_LISTTRANSITIONSREQUEST']._serialized_end=753
-  _globals['_LISTTRANSITIONSRESPONSE']._serialized_start=755
-  _globals['_LISTTRANSITIONSRESPONSE']._serialized_end=847
-  _globals['_EXPORTWORLDREQUEST']._serialized_start=849
-  _globals['_EXPORTWORLDREQUEST']._serialized_end=884
-  _globals['_EXPORTWORLDRESPONSE']._serialized_start=886
-  _globals['_EXPORTWORLDRESPONSE']._serialized_end=922
-  _globals['_DELETEWORLDREQUEST']._serialized_start=924
-  _globals['_DELETEWORLDREQUEST']._serialized_end=974
-  _globals['_LISTPRESETSREQUEST']._serialized_start=976
-  _globals['_LISTPRESETSREQUEST']._serialized_end=996
-  _globals['_LISTPRESETSRESPONSE']._serialized_start=998
-  _globals['_LISTPRESETSRESPONSE']._serialized_end=1053
-  _globals['_LISTSETTINGSREQUEST']._serialized_start=1055
-  _globals['_LISTSETTINGSREQUEST']._serialized_end=1076
-  _globals['_LISTSETTINGSRESPONSE']._serialized_start=1078
-  _globals['_LISTSETTINGSRESPONSE']._serialized_end=1136
-  _globals['_SETTING']._serialized_start=1139
-  _globals['_SETTING']._serialized_end=1271
-  _globals['_CONDITION']._serialized_start=1273
-  _globals['_CONDITION']._serialized_end=1319
-  _globals['_TRAINREQUEST']._serialized_start=1322
-  _globals['_TRAINREQUEST']._serialized_end=1876
-  _globals['_TRAINREQUEST_SWEEPENTRY']._serialized_start=1726
-  _globals['_TRAINREQUEST_SWEEPENTRY']._serialized_end=1798
-  _globals['_TRAINREQUEST_LABELSENTRY']._serialized_start=1800
-  _globals['_TRAINREQUEST_LABELSENTRY']._serialized_end=1845
-  _globals['_GETEXPERIMENTREQUEST']._serialized_start=1878
-  _globals['_GETEXPERIMENTREQUEST']._serialized_end=1920
-  _globals['_WATCHEXPERIMENTREQUEST']._serialized_start=1922
-  _globals['_WATCHEXPERIMENTREQUEST']._serialized_end=1966
-  _globals['_LISTEXPERIMENTSREQUEST']._serialized_start=1969
-  _globals['_LISTEXPERIMENTSREQUEST']._serialized_end=2169
-  _globals['_LISTEXPERIMENTSREQUEST_LABELSENTRY']._serialized_start=1800
-  _globals['_LISTEXPERIMENTSREQUEST_LABELSENTRY']._serialized_end=1845
-  _globals['_LISTEXPERIMENTSRESPONSE']._serialized_start=2171
-  _globals['_LISTEXPERIMENTSRESPONSE']._serialized_end=2263
-  _globals['_GETSUMMARYREQUEST']._serialized_start=2266
-  _globals['_GETSUMMARYREQUEST']._serialized_end=2440
-  _globals['_CANCELEXPERIMENTREQUEST']._serialized_start=2442
-  _globals['_CANCELEXPERIMENTREQUEST']._serialized_end=2487
-  _globals['_DELETEEXPERIMENTREQUEST']._serialized_start=2489
-  _globals['_DELETEEXPERIMENTREQUEST']._serialized_end=2534
-  _globals['_GETRUNREQUEST']._serialized_start=2536
-  _globals['_GETRUNREQUEST']._serialized_end=2564
-  _globals['_GETBESTRUNREQUEST']._serialized_start=2566
-  _globals['_GETBESTRUNREQUEST']._serialized_end=2600
-  _globals['_LISTRUNSREQUEST']._serialized_start=2603
-  _globals['_LISTRUNSREQUEST']._serialized_end=2785
-  _globals['_LISTRUNSRESPONSE']._serialized_start=2788
-  _globals['_LISTRUNSRESPONSE']._serialized_end=2962
-  _globals['_LISTSNAPSHOTSREQUEST']._serialized_start=2964
-  _globals['_LISTSNAPSHOTSREQUEST']._serialized_end=3038
-  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_start=3040
-  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_end=3126
-  _globals['_GETQTABLEREQUEST']._serialized_start=3128
-  _globals['_GETQTABLEREQUEST']._serialized_end=3213
-  _globals['_GETACTIONREQUEST']._serialized_start=3216
-  _globals['_GETACTIONREQUEST']._serialized_end=3369
-  _globals['_GETCURVEREQUEST']._serialized_start=3371
-  _globals['_GETCURVEREQUEST']._serialized_end=3421
-  _globals['_EXPLAINREQUEST']._serialized_start=3423
-  _globals['_EXPLAINREQUEST']._serialized_end=3530
-  _globals['_GETREPLAYREQUEST']._serialized_start=3532
-  _globals['_GETREPLAYREQUEST']._serialized_end=3592
-  _globals['_EVALUATEREQUEST']._serialized_start=3595
-  _globals['_EVALUATEREQUEST']._serialized_end=3984
-  _globals['_EVALUATEREQUEST_POLICYENTRY']._serialized_start=3906
-  _globals['_EVALUATEREQUEST_POLICYENTRY']._serialized_end=3951
-  _globals['_SOLVEREQUEST']._serialized_start=3987
-  _globals['_SOLVEREQUEST']._serialized_end=4160
-  _globals['_GETREWARDBOUNDREQUEST']._serialized_start=4162
-  _globals['_GETREWARDBOUNDREQUEST']._serialized_end=4234
-  _globals['_TRAININGSERVICE']._serialized_start=4237
-  _globals['_TRAININGSERVICE']._serialized_end=7262
+  _globals['_CREATEWORLDREQUEST']._serialized_start=329
+  _globals['_CREATEWORLDREQUEST']._serialized_end=444
+  _globals['_GETWORLDREQUEST']._serialized_start=446
+  _globals['_GETWORLDREQUEST']._serialized_end=478
+  _globals['_LISTWORLDSREQUEST']._serialized_start=480
+  _globals['_LISTWORLDSREQUEST']._serialized_end=538
+  _globals['_LISTWORLDSRESPONSE']._serialized_start=540
+  _globals['_LISTWORLDSRESPONSE']._serialized_end=617
+  _globals['_LISTSTATESREQUEST']._serialized_start=619
+  _globals['_LISTSTATESREQUEST']._serialized_end=692
+  _globals['_LISTSTATESRESPONSE']._serialized_start=694
+  _globals['_LISTSTATESRESPONSE']._serialized_end=771
+  _globals['_LISTTRANSITIONSREQUEST']._serialized_start=773
+  _globals['_LISTTRANSITIONSREQUEST']._serialized_end=851
+  _globals['_LISTTRANSITIONSRESPONSE']._serialized_start=853
+  _globals['_LISTTRANSITIONSRESPONSE']._serialized_end=945
+  _globals['_EXPORTWORLDREQUEST']._serialized_start=947
+  _globals['_EXPORTWORLDREQUEST']._serialized_end=982
+  _globals['_EXPORTWORLDRESPONSE']._serialized_start=984
+  _globals['_EXPORTWORLDRESPONSE']._serialized_end=1020
+  _globals['_DELETEWORLDREQUEST']._serialized_start=1022
+  _globals['_DELETEWORLDREQUEST']._serialized_end=1121
+  _globals['_LISTPRESETSREQUEST']._serialized_start=1123
+  _globals['_LISTPRESETSREQUEST']._serialized_end=1143
+  _globals['_LISTPRESETSRESPONSE']._serialized_start=1145
+  _globals['_LISTPRESETSRESPONSE']._serialized_end=1200
+  _globals['_LISTSETTINGSREQUEST']._serialized_start=1202
+  _globals['_LISTSETTINGSREQUEST']._serialized_end=1223
+  _globals['_LISTSETTINGSRESPONSE']._serialized_start=1225
+  _globals['_LISTSETTINGSRESPONSE']._serialized_end=1283
+  _globals['_SETTING']._serialized_start=1286
+  _globals['_SETTING']._serialized_end=1418
+  _globals['_CONDITION']._serialized_start=1420
+  _globals['_CONDITION']._serialized_end=1466
+  _globals['_TRAINREQUEST']._serialized_start=1469
+  _globals['_TRAINREQUEST']._serialized_end=2023
+  _globals['_TRAINREQUEST_SWEEPENTRY']._serialized_start=1873
+  _globals['_TRAINREQUEST_SWEEPENTRY']._serialized_end=1945
+  _globals['_TRAINREQUEST_LABELSENTRY']._serialized_start=1947
+  _globals['_TRAINREQUEST_LABELSENTRY']._serialized_end=1992
+  _globals['_GETEXPERIMENTREQUEST']._serialized_start=2025
+  _globals['_GETEXPERIMENTREQUEST']._serialized_end=2067
+  _globals['_WATCHEXPERIMENTREQUEST']._serialized_start=2069
+  _globals['_WATCHEXPERIMENTREQUEST']._serialized_end=2113
+  _globals['_LISTEXPERIMENTSREQUEST']._serialized_start=2116
+  _globals['_LISTEXPERIMENTSREQUEST']._serialized_end=2316
+  _globals['_LISTEXPERIMENTSREQUEST_LABELSENTRY']._serialized_start=1947
+  _globals['_LISTEXPERIMENTSREQUEST_LABELSENTRY']._serialized_end=1992
+  _globals['_LISTEXPERIMENTSRESPONSE']._serialized_start=2318
+  _globals['_LISTEXPERIMENTSRESPONSE']._serialized_end=2410
+  _globals['_GETSUMMARYREQUEST']._serialized_start=2413
+  _globals['_GETSUMMARYREQUEST']._serialized_end=2587
+  _globals['_CANCELEXPERIMENTREQUEST']._serialized_start=2589
+  _globals['_CANCELEXPERIMENTREQUEST']._serialized_end=2634
+  _globals['_DELETEEXPERIMENTREQUEST']._serialized_start=2636
+  _globals['_DELETEEXPERIMENTREQUEST']._serialized_end=2681
+  _globals['_GETRUNREQUEST']._serialized_start=2683
+  _globals['_GETRUNREQUEST']._serialized_end=2711
+  _globals['_GETBESTRUNREQUEST']._serialized_start=2713
+  _globals['_GETBESTRUNREQUEST']._serialized_end=2747
+  _globals['_LISTRUNSREQUEST']._serialized_start=2750
+  _globals['_LISTRUNSREQUEST']._serialized_end=2932
+  _globals['_LISTRUNSRESPONSE']._serialized_start=2935
+  _globals['_LISTRUNSRESPONSE']._serialized_end=3109
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_start=3111
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_end=3185
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_start=3187
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_end=3273
+  _globals['_GETQTABLEREQUEST']._serialized_start=3275
+  _globals['_GETQTABLEREQUEST']._serialized_end=3360
+  _globals['_GETACTIONREQUEST']._serialized_start=3363
+  _globals['_GETACTIONREQUEST']._serialized_end=3516
+  _globals['_GETCURVEREQUEST']._serialized_start=3518
+  _globals['_GETCURVEREQUEST']._serialized_end=3568
+  _globals['_EXPLAINREQUEST']._serialized_start=3570
+  _globals['_EXPLAINREQUEST']._serialized_end=3677
+  _globals['_GETREPLAYREQUEST']._serialized_start=3679
+  _globals['_GETREPLAYREQUEST']._serialized_end=3739
+  _globals['_EVALUATEREQUEST']._serialized_start=3742
+  _globals['_EVALUATEREQUEST']._serialized_end=4131
+  _globals['_EVALUATEREQUEST_POLICYENTRY']._serialized_start=4053
+  _globals['_EVALUATEREQUEST_POLICYENTRY']._serialized_end=4098
+  _globals['_SOLVEREQUEST']._serialized_start=4134
+  _globals['_SOLVEREQUEST']._serialized_end=4307
+  _globals['_GETREWARDBOUNDREQUEST']._serialized_start=4309
+  _globals['_GETREWARDBOUNDREQUEST']._serialized_end=4381
+  _globals['_TRAININGSERVICE']._serialized_start=4384
+  _globals['_TRAININGSERVICE']._serialized_end=7406
 # @@protoc_insertion_point(module_scope)

@@ -5,10 +5,12 @@ isort:skip_file
 
 import builtins
 import collections.abc
+import google.api.httpbody_pb2
 import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
 import google.protobuf.struct_pb2
+import google.protobuf.timestamp_pb2
 import tabq_proto.v1.policies_pb2
 import tabq_proto.v1.runs_pb2
 import tabq_proto.v1.settings_pb2
@@ -25,20 +27,26 @@ class CreateWorldRequest(google.protobuf.message.Message):
 
     SPEC_FIELD_NUMBER: builtins.int
     VALIDATE_ONLY_FIELD_NUMBER: builtins.int
+    UPLOAD_FIELD_NUMBER: builtins.int
     validate_only: builtins.bool
     """Describe the world without storing it."""
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """The world's source and options."""
 
+    @property
+    def upload(self) -> google.api.httpbody_pb2.HttpBody:
+        """In place of spec.file: the body of an HTTP upload, as it is."""
+
     def __init__(
         self,
         *,
         spec: tabq_proto.v1.worlds_pb2.WorldSpec | None = ...,
         validate_only: builtins.bool = ...,
+        upload: google.api.httpbody_pb2.HttpBody | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["spec", b"spec"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["spec", b"spec", "validate_only", b"validate_only"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["spec", b"spec", "upload", b"upload"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["spec", b"spec", "upload", b"upload", "validate_only", b"validate_only"]) -> None: ...
 
 global___CreateWorldRequest = CreateWorldRequest
 
@@ -252,17 +260,24 @@ class DeleteWorldRequest(google.protobuf.message.Message):
 
     WORLD_FIELD_NUMBER: builtins.int
     FORCE_FIELD_NUMBER: builtins.int
+    CREATE_TIME_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name."""
     force: builtins.bool
     """Delete its experiments too. Without it, a world that has any is kept."""
+    @property
+    def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:
+        """The world's create_time, so that a request sent again spares a world that was stored since."""
+
     def __init__(
         self,
         *,
         world: builtins.str = ...,
         force: builtins.bool = ...,
+        create_time: google.protobuf.timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["force", b"force", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["create_time", b"create_time"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["create_time", b"create_time", "force", b"force", "world", b"world"]) -> None: ...
 
 global___DeleteWorldRequest = DeleteWorldRequest
 

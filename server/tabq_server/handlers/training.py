@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.errors import Error, InvalidInput, NotPossible
 from tabq_engine.learning.checkpoints import Checkpoint, position_of, read_q_table
 from tabq_engine.settings import Choices, checked
 from tabq_proto.dicts import scalar_of, to_dict
@@ -53,6 +53,19 @@ class _Start(NamedTuple):
 
 
 def train(backend: Backend, request: TrainRequest) -> Experiment:
+    """Train: queue an experiment, or answer with the one that this request has queued before."""
+    request_id = checked_text("request_id", request.request_id) or None
+    try:
+        return _queue(backend, request)
+    except Error:  # the world or the run that it names may have changed since the first time
+        with backend.database.read() as connection:
+            earlier = experiments.requested_as(connection, request_id)
+            if earlier is None:
+                raise
+            return experiment_message(connection, find_experiment(connection, str(earlier)))
+
+
+def _queue(backend: Backend, request: TrainRequest) -> Experiment:
     start = _start(backend, request)
     plan, spec, notes = _plan(request, start), spec_of(request), start.world.notes
     with backend.database.write() as connection:
@@ -148,7 +161,7 @@ def _plan(request: TrainRequest, start: _Start) -> Plan:
         seeds=range(seed, seed + count),
         name=request.name,
         labels=request.labels,
-        request_id=checked_text("request_id", request.request_id) or None,
+        request_id=request.request_id or None,
         from_run=optional(request, "from_run"),
         origin=start.origin,
         lease=_lease(request, start.world),

@@ -44,7 +44,8 @@ def get_work(backend: Backend, request: work_pb2.GetWorkRequest) -> work_pb2.Wor
 def _take_over(backend: Backend, request: work_pb2.GetWorkRequest) -> None:
     with backend.database.write() as connection:
         experiment = _find_leased(connection, request.experiment)
-        if experiment.status == RUNNING:
+        is_repeat = experiment.owner == request.lease
+        if experiment.status == RUNNING and not is_repeat:
             queue.take_over(connection, experiment.id, experiment.owner, request.lease)
             leases.renew(connection, experiment.id, sequence=0)
 

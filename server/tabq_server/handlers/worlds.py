@@ -7,7 +7,7 @@ from typing import Any
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.json_format import MessageToDict
 
-from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.errors import InvalidInput, NotFound, NotPossible
 from tabq_engine.wording import listed, quoted
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Preset, World, WorldSpec
@@ -22,6 +22,8 @@ from tabq_server.worlds.presets import PRESETS, preset_name
 
 def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
     """CreateWorld: build a world, store it unless asked not to, and say what was understood."""
+    if request.HasField("upload"):
+        request.spec.file = request.upload.data
     world = backend.build(request.spec)
     name = name_for(request.spec, world)
     if request.validate_only:
@@ -114,14 +116,20 @@ def list_worlds(backend: Backend, request: calls.ListWorldsRequest) -> calls.Lis
 def delete_world(backend: Backend, request: calls.DeleteWorldRequest) -> Empty:
     """DeleteWorld: remove a world, and with `force` its experiments."""
     with backend.database.write() as connection:
-        world_id = find_world(connection, request.world)
-        if not request.force and experiments.newest(connection, 1, world_id=world_id):
-            raise NotPossible(
-                f"world {quoted(request.world)} has experiments; use force to delete them too"
-            )
+        world_id = _world_to_delete(connection, request)
         worlds.delete(connection, world_id)
     backend.database.release_space()
     return Empty()
+
+
+def _world_to_delete(connection: Connection, request: calls.DeleteWorldRequest) -> str:
+    world = _stored(connection, find_world(connection, request.world))
+    name = quoted(world.name or world.id)
+    if request.HasField("create_time") and request.create_time != world.create_time:
+        raise NotFound(f"world {name} was stored at another time than create_time, so it is kept")
+    if not request.force and experiments.newest(connection, 1, world_id=world.id):
+        raise NotPossible(f"world {name} has experiments; use force to delete them too")
+    return world.id
 
 
 def list_presets(_: Backend, request: calls.ListPresetsRequest) -> calls.ListPresetsResponse:

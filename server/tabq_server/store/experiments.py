@@ -79,9 +79,9 @@ def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
     row |= {"seed": plan.seeds[0], "from_run": plan.from_run, "run_count": plan.run_count}
     row |= {"status": RUNNING, "owner": plan.lease or owner, "created": time.time()}
     row["lease_end"] = time.time() + leases.LEASE_SECONDS if plan.lease else None
-    new: int = connection.execute(
-        experiments.insert().returning(experiments.c.id), row
-    ).scalar_one()
+    inserted = connection.execute(experiments.insert(), row).inserted_primary_key
+    assert inserted
+    new: int = inserted.id
     parent = {"experiment_id": new}
     rows = [
         {**parent, "resolved": resolved, "chosen": chosen} for resolved, chosen in plan.settings

@@ -47,8 +47,10 @@ _TALLY = (
         failed_count=experiments.c.failed_count + sa.bindparam("failed"),
         steps=experiments.c.steps + sa.bindparam("ended_steps"),
     )
-    .returning(experiments.c.succeeded_count, experiments.c.failed_count, experiments.c.run_count)
 )
+_COUNTS = sa.select(
+    experiments.c.succeeded_count, experiments.c.failed_count, experiments.c.run_count
+).where(experiments.c.id == sa.bindparam("experiment"))  # RETURNING would need SQLite 3.35
 _ADD_SNAPSHOT, _ADD_CHECKPOINT = snapshots.insert(), checkpoints.insert()
 _DROP_SNAPSHOT = snapshots.delete().where(
     snapshots.c.run_id == sa.bindparam("run"), snapshots.c.steps == sa.bindparam("at")
@@ -140,9 +142,9 @@ def record(
         "live_steps": progress.steps,
         "live_runs": progress.shares,
     }
-    tally = connection.execute(_TALLY, {**key, **changes}).first()
-    if tally is None:
+    if not connection.execute(_TALLY, {**key, **changes}).rowcount:
         return False
+    tally = connection.execute(_COUNTS, {"experiment": experiment_id}).one()
 
     execute_many(connection, _ADD_SNAPSHOT, SNAPSHOT_FIELDS, report.snapshots)
     execute_many(connection, _DROP_SNAPSHOT, ("run", "at"), [row[:2] for row in report.answers])

@@ -33,7 +33,7 @@ class EmbeddedServer:
             service = stack.enter_context(closing(Service(database, Threads(threads))))
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="tabq-"))  # mode 0700
             address = f"unix:{folder}/grpc"
-            server = await grpc_server(service, Access())
+            server = grpc_server(service, Access())
             server.add_insecure_port(address)
             await server.start()
             stack.push_async_callback(server.stop, _GRACE_SECONDS)

@@ -1,4 +1,4 @@
-"""The service over gRPC, with the standard health check and reflection."""
+"""The service over gRPC."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, NoReturn, TypeAlias
@@ -7,8 +7,6 @@ import grpc
 from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from tabq_engine.errors import Unauthenticated
 from tabq_proto.v1.service_pb2 import WatchExperimentRequest
@@ -24,10 +22,12 @@ MethodHandler: TypeAlias = "grpc.RpcMethodHandler[Any, Any]"
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
     ("grpc.max_receive_message_length", limits.REQUEST_BYTES.most),
+    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),  # clients ask if we are still here
 ]
+_HEALTH_CHECKS = "/grpc.health.v1.Health/"
 
 
-async def grpc_server(service: Service, access: Access) -> grpc.aio.Server:
+def grpc_server(service: Service, access: Access) -> grpc.aio.Server:
     """A server with no port yet, which the caller adds before starting it."""
     interceptors = [_TokenCheck(access)] if access.token else []
     server = grpc.aio.server(options=_OPTIONS, interceptors=interceptors)
@@ -35,11 +35,6 @@ async def grpc_server(service: Service, access: Access) -> grpc.aio.Server:
     server.add_generic_rpc_handlers(
         [grpc.method_handlers_generic_handler(SERVICE.full_name, handlers)]
     )
-    checks = health.aio.HealthServicer()
-    await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    names = SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME
-    reflection.enable_server_reflection(names, server)
     return server
 
 
@@ -95,7 +90,7 @@ class _TokenCheck(grpc.aio.ServerInterceptor):
         details: grpc.HandlerCallDetails,
     ) -> Any:
         """The call's own handler, or one that refuses it."""
-        if not details.method.startswith(f"/{health.SERVICE_NAME}/"):
+        if not details.method.startswith(_HEALTH_CHECKS):
             metadata = dict(details.invocation_metadata)
             try:
                 self._access.check_token(str(metadata.get("authorization", "")))

@@ -108,6 +108,7 @@ def _parameters(route: Route, schemas: dict[str, Schema]) -> Iterator[Schema]:
             "in": "path" if in_path else "query",
             "required": in_path,
             "schema": _field(field, schemas),
+            **({"style": "deepObject", "explode": True} if is_map(field) else {}),
         }
 
 
@@ -117,7 +118,7 @@ def _flattened(
     """The fields that can be parameters, with names such as page_size and settings.epsilon."""
     for field in fields:
         inner = field.message_type
-        if inner is None or inner.name == "Value":
+        if inner is None or inner.name in ("Value", "Timestamp") or is_map(field):
             yield prefix + field.name, field
         elif inner.name == "Settings":
             yield from _flattened(inner.fields, f"{field.name}.")

@@ -27,6 +27,8 @@ _TAKES = {
     FieldDescriptor.TYPE_STRING: "text",
 }
 _NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
+# OpenAPI's way to write labels.course and legend.T.reward: labels[course] and legend[T][reward].
+_MAP_ENTRY = re.compile(r"(\w+)\[(.+?)\](?:\[(\w+)\])?")
 
 
 def to_request(
@@ -35,7 +37,6 @@ def to_request(
     """Gather all three into one JSON object, and let protobuf parse that."""
     descriptor = route.method.input_type
     is_upload = route.upload_scope is not None
-    upload_parent, _, upload_field = route.body.partition(".")
 
     fields: JsonObject = {}
     if route.body == "*":
@@ -43,8 +44,10 @@ def to_request(
     elif route.body and not is_upload:
         fields = {route.body: _json_object(body)}
     for name, text in (*query, *path.items()):
+        if entry := _MAP_ENTRY.fullmatch(name):
+            name = ".".join(filter(None, entry.groups()))
         if is_upload and name.partition(".")[0] not in descriptor.fields_by_name:
-            name = f"{upload_parent}.{name}"  # ?slip=0.1 is short for ?spec.slip=0.1
+            name = f"spec.{name}"  # ?slip=0.1 is short for ?spec.slip=0.1
         _put_parameter(fields, descriptor, name, text)
 
     request = GetMessageClass(descriptor)()
@@ -53,7 +56,7 @@ def to_request(
     except _PARSE_ERRORS:
         raise InvalidInput(_fault_in(_for_protobuf(fields, descriptor), descriptor)) from None
     if is_upload:
-        setattr(getattr(request, upload_parent), upload_field, body)
+        getattr(request, route.body).data = body
     return request
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import mimetypes
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
@@ -38,6 +39,13 @@ _HEADERS = {
     "Cache-Control": "no-cache",
     "Vary": "Accept",
 }
+# On Windows, Python takes these from the registry, where other programs leave wrong ones.
+_MEDIA_TYPES = {
+    ".css": "text/css",
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
 
 
 def rest_app(service: Service, access: Access) -> ASGIApp:
@@ -58,6 +66,8 @@ def rest_app(service: Service, access: Access) -> ASGIApp:
         response.headers["Allow"] = allowed
         return response
 
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     # A name may hold a slash, so a path with more after the name has to be tried first.
     declared = sorted(routes(), key=lambda route: route.path.endswith("}"))
     served = [

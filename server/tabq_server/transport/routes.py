@@ -26,8 +26,8 @@ class Route(NamedTuple):
     @property
     def upload_scope(self) -> Descriptor | None:
         """Where the body is a file's bytes: the message whose other fields the query gives."""
-        parent, dot, _ = self.body.partition(".")
-        return self.method.input_type.fields_by_name[parent].message_type if dot else None
+        is_upload = self.body == "upload"
+        return self.method.input_type.fields_by_name["spec"].message_type if is_upload else None
 
 
 def routes() -> Iterator[Route]:

@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TypeVar
 
@@ -19,6 +18,7 @@ from tabq_server.scheduling.scheduler import Scheduler
 from tabq_server.store.database import Database
 from tabq_server.store.schema import RUNNING
 from tabq_server.store.world_cache import WorldCache
+from tabq_server.transport.call_threads import CallThreads
 from tabq_server.transport.calls import HANDLERS
 
 Request = TypeVar("Request", bound=Message)
@@ -36,7 +36,7 @@ class Service:
     def __init__(self, database: Database, executor: Executor) -> None:
         worlds, loop = WorldCache(database), asyncio.get_running_loop()
         self._backend = Backend(database, worlds, Scheduler(database, worlds, executor))
-        self._threads = ThreadPoolExecutor(_CALL_THREADS, "tabq-call")
+        self._threads = CallThreads(_CALL_THREADS)
         self._watchers: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
         self._is_stopping = False
         self._backend.scheduler.start(
@@ -52,7 +52,7 @@ class Service:
     def close(self) -> None:
         """Stop training, and drop the calls that haven't begun."""
         self._backend.scheduler.stop()
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._threads.close()
 
     async def call(self, method: str, request: Message) -> Sequence[Message]:
         """The answer to a call: one message, or the chunks of a large one."""

@@ -20,6 +20,7 @@ from tabq_proto.tokens import check_token_alphabet
 from tabq_server.scheduling.executors import Executor, Threads
 from tabq_server.store.opening import open_database
 from tabq_server.transport.access import Access, is_loopback
+from tabq_server.transport.calls import SERVICE
 from tabq_server.transport.grpc_server import grpc_server
 from tabq_server.transport.rest_server import rest_app
 from tabq_server.transport.service import Service
@@ -86,7 +87,8 @@ async def _serve(options: Options) -> None:
         database = stack.enter_context(closing(open_database(options.database)))
         service = stack.enter_context(closing(Service(database, executor)))
 
-        rpc_server = await grpc_server(service, access)
+        rpc_server = grpc_server(service, access)
+        await _add_health_and_reflection(rpc_server)
         host = f"[{options.host}]" if ":" in options.host else options.host
         grpc_port = _add_port(rpc_server, f"{host}:{options.grpc_port}", options)
         await rpc_server.start()
@@ -101,6 +103,23 @@ async def _serve(options: Options) -> None:
         await http_server.serve([http_socket])
         await rpc_server.stop(_GRACE_SECONDS)
     log.info("stopped")
+
+
+async def _add_health_and_reflection(server: grpc.aio.Server) -> None:
+    """Their packages are an extra, since installing them replaces a notebook's own protobuf."""
+    try:
+        from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+        from grpc_reflection.v1alpha import reflection
+    except ImportError:
+        log.warning(
+            'gRPC\'s health check and reflection need an extra: pip install ".[serve]" in the clone'
+        )
+        return
+    checks = health.aio.HealthServicer()
+    await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    names = SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME
+    reflection.enable_server_reflection(names, server)
 
 
 def _executor(options: Options) -> Executor:
