@@ -134,7 +134,7 @@ def test_a_policy_is_learned_away_from_its_route_too_or_says_it_is_not(client):
         assert client.get_q_table(run).policy.tolist() == [0, 1, 1, 1]
     partly = client.evaluate(world=world, policy=[0, 1, 0, 0], discount=0.95, find_mistakes=True)
     assert (partly.optimal, partly.mistakes) == (True, [2, 3])
-    assert "another action is better in 2 states" in partly.verdict
+    assert "Another action is better in 2 states" in partly.verdict
 
 
 @pytest.mark.parametrize("discount", [0.9, 1])

@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from tabq.results.evaluations import Evaluation, Iteration, Solution
     from tabq.results.experiments import Experiment
     from tabq.results.explanations import Explanation, Update
+    from tabq.results.plans import Plan
     from tabq.results.q_tables import Policy, QTable
     from tabq.results.runs import Curve, Run, Runs, Snapshot
     from tabq.results.settings import Condition, Setting
+    from tabq.results.showing import Chart, Episode
     from tabq.results.summaries import Band, Summary, SummaryRow
     from tabq.results.worlds import World
     from tabq.settings import Settings
@@ -37,11 +39,13 @@ __all__ = [
     "Action",
     "Arrays",
     "Band",
+    "Chart",
     "Client",
     "Condition",
     "Curve",
     "Difference",
     "Differences",
+    "Episode",
     "Error",
     "Evaluation",
     "Experiment",
@@ -53,6 +57,7 @@ __all__ = [
     "Model",
     "NotFound",
     "NotPossible",
+    "Plan",
     "Policy",
     "QTable",
     "Run",
@@ -88,6 +93,8 @@ _MODULES = (
     "tabq.results.worlds",
     "tabq.results.contents",
     "tabq.results.actions",
+    "tabq.results.plans",
+    "tabq.results.showing",
     "tabq.results.runs",
     "tabq.results.experiments",
     "tabq.results.summaries",

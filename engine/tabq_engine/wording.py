@@ -30,7 +30,7 @@ def values_off(value_error: float | None) -> str:
     """A warning for a Q-table whose values are far off, or nothing."""
     if value_error is None or value_error <= _FAR_OFF:
         return ""
-    return f"Its Q-values are up to {value_error:,.0%} off the optimal ones, which solve gives."
+    return f"Its Q-values are up to {value_error:,.0%} off the optimal ones."
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
-from google.protobuf.struct_pb2 import Value
+from google.protobuf.struct_pb2 import ListValue, Value
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tabq_proto.v1.policies_pb2 import Matrix
@@ -99,4 +99,13 @@ def _time(timestamp: Timestamp) -> datetime:
     return timestamp.ToDatetime(UTC)
 
 
-_CONVERTERS: dict[str, Converter] = {"Timestamp": _time, "Value": scalar_of, "Matrix": _rows}
+def _scalars_in(listed: ListValue) -> list[Scalar | None]:
+    return list(map(scalar_of, listed.values))
+
+
+_CONVERTERS: dict[str, Converter] = {
+    "Timestamp": _time,
+    "Value": scalar_of,
+    "ListValue": _scalars_in,
+    "Matrix": _rows,
+}

@@ -16,6 +16,7 @@ from tabq.references import (
     run_id,
 )
 from tabq.results.experiments import Experiment
+from tabq.results.plans import Plan
 from tabq.results.q_tables import QTable
 from tabq.results.settings import Setting
 from tabq.results.summaries import Summary
@@ -109,6 +110,33 @@ class ExperimentCalls(RunCalls):
         ended.notes.extend(queued.notes)
         return self._experiment(ended, fetch_runs)
 
+    def get_plan(
+        self,
+        experiment: ExperimentLike | None = None,
+        *,
+        world: object = None,
+        runs: int = 1,
+        **settings: Unpack[SettingOptions],
+    ) -> Plan:
+        """What an experiment trains, or what `train` would, with the defaults filled in.
+
+            client.get_plan(world="cliff", epsilon=[0.1, 0.3]).settings["episodes"]
+
+        Args:
+            experiment: One that is stored.
+            world: In place of an experiment: as in `train`. Nothing is stored or trained.
+            runs: With a world, as in `train`.
+            **settings: Likewise.
+        """
+        if experiment is not None:
+            if world is not None or settings:
+                raise InvalidInput("give an experiment, or else a world with its settings")
+            return Plan.from_message(self._call("GetPlan", experiment=experiment_key(experiment)))
+        single, sweep = settings_and_sweep(settings)
+        request = {"settings": single, "sweep": sweep, "runs": whole_if_possible(runs)}
+        answer = self._call("GetPlan", train=self._world_to_use(world) | request)
+        return Plan.from_message(answer)
+
     def wait(
         self, experiment: ExperimentLike, *, progress: bool = True, fetch_runs: bool = True
     ) -> Experiment:
@@ -159,6 +187,8 @@ class ExperimentCalls(RunCalls):
         *,
         name: str = "",
         labels: Mapping[str, str] | None = None,
+        search: str = "",
+        status: str = "",
         limit: int | None = None,
     ) -> list[Experiment]:
         """Experiments, the newest first, without their runs.
@@ -167,9 +197,12 @@ class ExperimentCalls(RunCalls):
             world: Only those on this world.
             name: Only those of this name.
             labels: Only those with all these labels.
+            search: Only those with this in their name or in a label's KEY=VALUE, in any case.
+            status: Only those "running", "succeeded", "failed", "cancelled" or "interrupted".
             limit: The most to return; by default, all.
         """
         wanted = {"world": self._stored_world(world), "name": name, "labels": labels}
+        wanted |= {"search": search, "status": status}
         found = self._list_all("ListExperiments", "experiments", limit, **wanted)
         return [Experiment.from_message(experiment) for experiment in found]
 

@@ -18,11 +18,12 @@ from tabq.results.explanations import Explanation
 from tabq.results.q_tables import QTable
 from tabq.results.run_columns import runs_in_columns
 from tabq.results.runs import Curve, Run, Runs, Snapshot
+from tabq.results.showing import Chart, Episode
 from tabq.results.worlds import World
 from tabq.settings import SettingOptions, settings_and_sweep
 from tabq.simulators.observations import MASK, name_of
 from tabq.sources import WorldOptions
-from tabq_engine.errors import InvalidInput
+from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_proto.dicts import to_dict
 
 
@@ -82,12 +83,16 @@ class RunCalls(Calls):
         found = self._list_all("ListSnapshots", "snapshots", None, run=run_id(run))
         return [Snapshot(**to_dict(snapshot)) for snapshot in found]
 
-    def get_q_table(self, run: RunLike, episode: int | None = None) -> QTable:
+    def get_q_table(
+        self, run: RunLike, episode: int | None = None, *, steps: int | None = None
+    ) -> QTable:
         """The Q-table that a run answers with, and its policy; or its snapshot at `episode`.
 
-        A run answers with its last table or, in a simulator, with its best.
+        A run answers with its last table or, in a simulator, with its best. An episode stands
+        for its last snapshot; in its place, `steps` names any one.
         """
-        chunks = self._call("GetQTable", run=run_id(run), episode=episode, omit_cells=True)
+        moment = {"episode": episode, "steps": steps}
+        chunks = self._call("GetQTable", run=run_id(run), **moment, omit_cells=True)
         return QTable.from_chunks(chunks)
 
     def get_action(
@@ -118,6 +123,27 @@ class RunCalls(Calls):
             request["legal"] = list(compress(answer.actions, state[MASK]))
             answer = self._call("GetAction", **request)
         return Action.from_message(answer)
+
+    def get_chart(self, run: RunLike, *, steps: int | None = None) -> Chart:
+        """A run's policy over the values that make a state, without fetching its Q-table.
+
+        `steps` names a snapshot; by default, it is the one that the run answers with.
+        """
+        chart = self._call("GetChart", run=run_id(run), steps=steps)
+        if not chart.dimensions:
+            raise NotPossible("a chart needs states that are tuples, and a million tiles at most")
+        return Chart.from_message(chart)
+
+    def play_episode(self, run: RunLike, *, steps: int | None = None, seed: int = 0) -> Episode:
+        """Play a run's policy for one episode in its built-in simulator, and return every step.
+
+        Args:
+            run: A run on a simulator such as "cartpole".
+            steps: The steps of one of its snapshots; by default, the one that it answers with.
+            seed: It fixes where the episode starts.
+        """
+        answer = self._call("PlayEpisode", run=run_id(run), steps=steps, seed=seed)
+        return Episode.from_message(answer)
 
     def get_curve(self, run: RunLike) -> Curve:
         """The reward and the length of a run's episodes while it trained."""

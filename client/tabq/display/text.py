@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from tabq.results.evaluations import Evaluation
     from tabq.results.runs import Run
 
-ARROWS = {"UP": "↑", "DOWN": "↓", "RIGHT": "→", "LEFT": "←"}
 MOST_ROWS = 40  # that the repr of a result shows
 _MOST_STEPS = 40
 

@@ -36,11 +36,12 @@ class Evaluation:
         verdict: The result in words.
         discount: The discount behind value and gap.
         path: The states from the likeliest start to an ending, or into the loop. Where moves are
-            random, it is one short path that the policy can take.
+            random, it keeps to each step's likeliest outcome if that gets there.
         loop: The states that the path then repeats for ever.
         path_indices: The states of path, as rows of a Q-table.
         loop_indices: The states of loop, likewise.
         mistakes: With `find_mistakes`, the rows in which another action beats the policy's.
+        better_actions: For each of those rows, the index of the optimal action.
         mistake_count: In how many reachable states another action is better.
         notes: What you should know, such as that a Q-table was matched by position.
     """
@@ -64,6 +65,7 @@ class Evaluation:
     path_indices: list[int]
     loop_indices: list[int]
     mistakes: list[int]
+    better_actions: list[int]
     mistake_count: int | None = None
     notes: list[str] = field(compare=False)
 

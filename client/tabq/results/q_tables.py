@@ -22,6 +22,7 @@ from tabq_engine.wording import at_step, values_off
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
 from tabq_proto.labels import cell_labels
+from tabq_proto.palette import ARROWS
 from tabq_proto.v1 import policies_pb2
 
 if TYPE_CHECKING:
@@ -228,7 +229,7 @@ class QTable:
         """A grid's policy as text, drawn on its map. Empty for other worlds."""
         if not self.grid:
             return ""
-        arrows = [text.ARROWS.get(action, "?") for action in self.actions]
+        arrows = [ARROWS.get(action, "?") for action in self.actions]
         policy = self._action_indices.reshape(len(self.grid), -1).tolist()
         lines = []
         for symbols, actions in zip(self.grid, policy, strict=True):

@@ -9,6 +9,7 @@ from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Ints, Mdp, has_endings
 from tabq_engine.scoring.chains import follow
 
 LONGEST_PATH = 100_000
+_AS_LIKELY = 1 - 1e-9  # of the highest chance, since equal chances differ by rounding
 
 Choices = Callable[[int], list[int]]  # for a state, which of its outcomes will do, counted from 0
 
@@ -16,8 +17,9 @@ Choices = Callable[[int], list[int]]  # for a state, which of its outcomes will 
 def trace_path(mdp: Mdp, policy: Ints, loops: bool) -> tuple[list[int], list[int]]:
     """The states from the likeliest start to an ending or into a loop, and that loop.
 
-    Where moves are random, each step takes the likeliest outcome that comes closer: to a loop
-    if the policy has one, and otherwise to a goal or any ending.
+    It heads for a loop if the policy has one, and otherwise for a goal or any ending. Where moves
+    are random, it keeps to each step's likeliest outcomes once those alone can get there. Until
+    then, it takes the likeliest that comes closer.
     """
     state, choices = int(mdp.start.argmax()), None
     if has_endings(mdp):
@@ -46,17 +48,24 @@ def _start_and_choices(mdp: Mdp, policy: Ints, loops: bool) -> tuple[int, Choice
         targets = goes_on & stuck[chain.next_state]
     else:
         targets = chain.ending == (GOAL if (chain.ending == GOAL).any() else ENDS)
-    steps = steps_to(graph_of(chain), targets)
+    graph = graph_of(chain)
+    steps = steps_to(graph, targets)
+    highest = np.maximum.reduceat(chain.probability, chain.first[:-1])
+    is_likeliest = chain.probability >= _AS_LIKELY * np.repeat(highest, np.diff(chain.first))
+    likely_steps = steps_to(graph._replace(is_open=goes_on & is_likeliest), targets & is_likeliest)
     number_in_chain = np.empty(mdp.n_states, np.int32)
     number_in_chain[states] = np.arange(len(states))
 
     def choices(state: int) -> list[int]:
         here = number_in_chain[state]
         outcomes = range(chain.first[here], chain.first[here + 1])
+        needs_luck = likely_steps[here] == NEVER
+        distance = steps if needs_luck else likely_steps
         return [
             choice
             for choice, outcome in enumerate(outcomes)
-            if targets[outcome] or steps[chain.next_state[outcome]] < steps[here]
+            if needs_luck or is_likeliest[outcome]
+            if targets[outcome] or distance[chain.next_state[outcome]] < distance[here]
         ]
 
     return int(states[np.argmax(chain.start * (steps != NEVER))]), choices

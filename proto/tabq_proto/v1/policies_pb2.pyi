@@ -153,6 +153,7 @@ class Picture(google.protobuf.message.Message):
     ACTIONS_FIELD_NUMBER: builtins.int
     PANELS_FIELD_NUMBER: builtins.int
     HORIZON_FIELD_NUMBER: builtins.int
+    THIN_WALLS_FIELD_NUMBER: builtins.int
     horizon: builtins.int
     """The world's horizon. A state's last value is then the steps taken."""
     @property
@@ -171,6 +172,10 @@ class Picture(google.protobuf.message.Message):
     def panels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """What each value of a third dimension is called."""
 
+    @property
+    def thin_walls(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In a maze with thin walls, a digit for each cell: 1 for a wall on its right, plus 2 for one below."""
+
     def __init__(
         self,
         *,
@@ -179,8 +184,9 @@ class Picture(google.protobuf.message.Message):
         actions: collections.abc.Iterable[builtins.str] | None = ...,
         panels: collections.abc.Iterable[builtins.str] | None = ...,
         horizon: builtins.int = ...,
+        thin_walls: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["actions", b"actions", "dimensions", b"dimensions", "horizon", b"horizon", "lake", b"lake", "panels", b"panels"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["actions", b"actions", "dimensions", b"dimensions", "horizon", b"horizon", "lake", b"lake", "panels", b"panels", "thin_walls", b"thin_walls"]) -> None: ...
 
 global___Picture = Picture
 
@@ -262,6 +268,7 @@ class Evaluation(google.protobuf.message.Message):
     PATH_FIELD_NUMBER: builtins.int
     LOOP_FIELD_NUMBER: builtins.int
     MISTAKES_FIELD_NUMBER: builtins.int
+    BETTER_ACTIONS_FIELD_NUMBER: builtins.int
     MISTAKE_COUNT_FIELD_NUMBER: builtins.int
     PATH_INDICES_FIELD_NUMBER: builtins.int
     LOOP_INDICES_FIELD_NUMBER: builtins.int
@@ -307,7 +314,7 @@ class Evaluation(google.protobuf.message.Message):
     @property
     def path(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The states from the likeliest start to an ending, or into the loop: 100,000 at most.
-        Where moves are random, it is one short path that the policy can take.
+        Where moves are random, it keeps to each step's likeliest outcome if that gets there.
         """
 
     @property
@@ -317,6 +324,10 @@ class Evaluation(google.protobuf.message.Message):
     @property
     def mistakes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
         """If asked for: the states, by index, where another action is better than the policy's."""
+
+    @property
+    def better_actions(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
+        """For each of those states, the optimal action, by index."""
 
     @property
     def path_indices(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.int]:
@@ -347,6 +358,7 @@ class Evaluation(google.protobuf.message.Message):
         path: collections.abc.Iterable[builtins.str] | None = ...,
         loop: collections.abc.Iterable[builtins.str] | None = ...,
         mistakes: collections.abc.Iterable[builtins.int] | None = ...,
+        better_actions: collections.abc.Iterable[builtins.int] | None = ...,
         mistake_count: builtins.int | None = ...,
         path_indices: collections.abc.Iterable[builtins.int] | None = ...,
         loop_indices: collections.abc.Iterable[builtins.int] | None = ...,
@@ -357,7 +369,7 @@ class Evaluation(google.protobuf.message.Message):
         shortfall: builtins.float | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "gain_margin", b"gain_margin", "gap", b"gap", "margin", b"margin", "mistake_count", b"mistake_count", "optimal", b"optimal", "shortfall", b"shortfall", "success_rate", b"success_rate", "value", b"value"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "notes", b"notes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "shortfall", b"shortfall", "success_rate", b"success_rate", "text_states", b"text_states", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_average_reward", b"_average_reward", "_gain_margin", b"_gain_margin", "_gap", b"_gap", "_margin", b"_margin", "_mistake_count", b"_mistake_count", "_optimal", b"_optimal", "_shortfall", b"_shortfall", "_success_rate", b"_success_rate", "_value", b"_value", "average_reward", b"average_reward", "better_actions", b"better_actions", "discount", b"discount", "estimated", b"estimated", "gain_margin", b"gain_margin", "gap", b"gap", "loop", b"loop", "loop_indices", b"loop_indices", "loops", b"loops", "margin", b"margin", "mean_steps", b"mean_steps", "mistake_count", b"mistake_count", "mistakes", b"mistakes", "notes", b"notes", "optimal", b"optimal", "path", b"path", "path_indices", b"path_indices", "shortfall", b"shortfall", "success_rate", b"success_rate", "text_states", b"text_states", "total_reward", b"total_reward", "value", b"value", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_average_reward", b"_average_reward"]) -> typing.Literal["average_reward"] | None: ...
     @typing.overload

@@ -57,14 +57,18 @@ class GetWorldRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     WORLD_FIELD_NUMBER: builtins.int
+    WITH_PICTURE_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
+    with_picture: builtins.bool
+    """Also give its picture and its grid_options."""
     def __init__(
         self,
         *,
         world: builtins.str = ...,
+        with_picture: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["with_picture", b"with_picture", "world", b"world"]) -> None: ...
 
 global___GetWorldRequest = GetWorldRequest
 
@@ -123,20 +127,28 @@ class ListStatesRequest(google.protobuf.message.Message):
     WORLD_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    SEARCH_FIELD_NUMBER: builtins.int
+    ENDINGS_ONLY_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
     page_size: builtins.int
     """100 by default, and 2,000 at most."""
     page_token: builtins.str
     """The previous page's next_page_token."""
+    search: builtins.str
+    """Only those with this in their label, in any letter case. The shortest labels come first."""
+    endings_only: builtins.bool
+    """Only those in which an episode can end."""
     def __init__(
         self,
         *,
         world: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        search: builtins.str = ...,
+        endings_only: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["endings_only", b"endings_only", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "world", b"world"]) -> None: ...
 
 global___ListStatesRequest = ListStatesRequest
 
@@ -148,8 +160,11 @@ class ListStatesResponse(google.protobuf.message.Message):
 
     STATES_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
+    total_size: builtins.int
+    """How many states match."""
     @property
     def states(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.worlds_pb2.State]:
         """The states, in the order of a Q-table's rows."""
@@ -159,8 +174,9 @@ class ListStatesResponse(google.protobuf.message.Message):
         *,
         states: collections.abc.Iterable[tabq_proto.v1.worlds_pb2.State] | None = ...,
         next_page_token: builtins.str = ...,
+        total_size: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "states", b"states"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "states", b"states", "total_size", b"total_size"]) -> None: ...
 
 global___ListStatesResponse = ListStatesResponse
 
@@ -173,20 +189,26 @@ class ListTransitionsRequest(google.protobuf.message.Message):
     WORLD_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
     world: builtins.str
     """The world's id or name, or a preset's name."""
     page_size: builtins.int
     """100 by default, and 2,000 at most."""
     page_token: builtins.str
     """The previous page's next_page_token."""
+    state: builtins.str
+    """Only those that leave the state with this label."""
     def __init__(
         self,
         *,
         world: builtins.str = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        state: builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["page_size", b"page_size", "page_token", b"page_token", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_state", b"_state", "state", b"state"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_state", b"_state", "page_size", b"page_size", "page_token", b"page_token", "state", b"state", "world", b"world"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_state", b"_state"]) -> typing.Literal["state"] | None: ...
 
 global___ListTransitionsRequest = ListTransitionsRequest
 
@@ -198,8 +220,11 @@ class ListTransitionsResponse(google.protobuf.message.Message):
 
     TRANSITIONS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
+    total_size: builtins.int
+    """How many transitions match."""
     @property
     def transitions(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.worlds_pb2.Transition]:
         """The transitions, by state and action."""
@@ -209,8 +234,9 @@ class ListTransitionsResponse(google.protobuf.message.Message):
         *,
         transitions: collections.abc.Iterable[tabq_proto.v1.worlds_pb2.Transition] | None = ...,
         next_page_token: builtins.str = ...,
+        total_size: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "transitions", b"transitions"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "total_size", b"total_size", "transitions", b"transitions"]) -> None: ...
 
 global___ListTransitionsResponse = ListTransitionsResponse
 
@@ -538,6 +564,31 @@ class TrainRequest(google.protobuf.message.Message):
 global___TrainRequest = TrainRequest
 
 @typing.final
+class GetPlanRequest(google.protobuf.message.Message):
+    """The request of GetPlan: an experiment or a request."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    EXPERIMENT_FIELD_NUMBER: builtins.int
+    TRAIN_FIELD_NUMBER: builtins.int
+    experiment: builtins.str
+    """The experiment's id or name."""
+    @property
+    def train(self) -> global___TrainRequest:
+        """In place of experiment: a request to check. Nothing is stored or trained."""
+
+    def __init__(
+        self,
+        *,
+        experiment: builtins.str = ...,
+        train: global___TrainRequest | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["train", b"train"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["experiment", b"experiment", "train", b"train"]) -> None: ...
+
+global___GetPlanRequest = GetPlanRequest
+
+@typing.final
 class GetExperimentRequest(google.protobuf.message.Message):
     """The request of GetExperiment."""
 
@@ -600,6 +651,8 @@ class ListExperimentsRequest(google.protobuf.message.Message):
     LABELS_FIELD_NUMBER: builtins.int
     PAGE_SIZE_FIELD_NUMBER: builtins.int
     PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    SEARCH_FIELD_NUMBER: builtins.int
+    STATUS_FIELD_NUMBER: builtins.int
     world: builtins.str
     """Only those on this world."""
     name: builtins.str
@@ -608,6 +661,10 @@ class ListExperimentsRequest(google.protobuf.message.Message):
     """100 by default, and 2,000 at most."""
     page_token: builtins.str
     """The previous page's next_page_token."""
+    search: builtins.str
+    """Only those with this id, or with this in their name or a label's KEY=VALUE, in any letter case."""
+    status: builtins.str
+    """Only those that are running, succeeded, failed, cancelled or interrupted."""
     @property
     def labels(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Only those with all these labels."""
@@ -620,8 +677,10 @@ class ListExperimentsRequest(google.protobuf.message.Message):
         labels: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         page_size: builtins.int = ...,
         page_token: builtins.str = ...,
+        search: builtins.str = ...,
+        status: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["labels", b"labels", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "world", b"world"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["labels", b"labels", "name", b"name", "page_size", b"page_size", "page_token", b"page_token", "search", b"search", "status", b"status", "world", b"world"]) -> None: ...
 
 global___ListExperimentsRequest = ListExperimentsRequest
 
@@ -631,21 +690,49 @@ class ListExperimentsResponse(google.protobuf.message.Message):
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class WorldNamesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     EXPERIMENTS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    TOTAL_SIZE_FIELD_NUMBER: builtins.int
+    WORLD_NAMES_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
+    total_size: builtins.int
+    """On the first page: how many experiments match."""
     @property
     def experiments(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.runs_pb2.Experiment]:
         """The experiments."""
+
+    @property
+    def world_names(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """The names of their worlds, by id. A world may have none."""
 
     def __init__(
         self,
         *,
         experiments: collections.abc.Iterable[tabq_proto.v1.runs_pb2.Experiment] | None = ...,
         next_page_token: builtins.str = ...,
+        total_size: builtins.int | None = ...,
+        world_names: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["experiments", b"experiments", "next_page_token", b"next_page_token"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_total_size", b"_total_size", "total_size", b"total_size"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_total_size", b"_total_size", "experiments", b"experiments", "next_page_token", b"next_page_token", "total_size", b"total_size", "world_names", b"world_names"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_total_size", b"_total_size"]) -> typing.Literal["total_size"] | None: ...
 
 global___ListExperimentsResponse = ListExperimentsResponse
 
@@ -835,6 +922,7 @@ class ListRunsResponse(google.protobuf.message.Message):
     TOTAL_SIZE_FIELD_NUMBER: builtins.int
     COLUMNS_FIELD_NUMBER: builtins.int
     SHARED_FIELD_NUMBER: builtins.int
+    SWEPT_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
     total_size: builtins.int
@@ -853,6 +941,10 @@ class ListRunsResponse(google.protobuf.message.Message):
     def shared(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.runs_pb2.Run]:
         """With in_columns: the other fields, once for each setting."""
 
+    @property
+    def swept(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Without in_columns: the settings that were swept in any of these runs' experiments."""
+
     def __init__(
         self,
         *,
@@ -861,9 +953,10 @@ class ListRunsResponse(google.protobuf.message.Message):
         total_size: builtins.int | None = ...,
         columns: tabq_proto.v1.worlds_pb2.Frame | None = ...,
         shared: collections.abc.Iterable[tabq_proto.v1.runs_pb2.Run] | None = ...,
+        swept: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_total_size", b"_total_size", "columns", b"columns", "total_size", b"total_size"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_total_size", b"_total_size", "columns", b"columns", "next_page_token", b"next_page_token", "runs", b"runs", "shared", b"shared", "total_size", b"total_size"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_total_size", b"_total_size", "columns", b"columns", "next_page_token", b"next_page_token", "runs", b"runs", "shared", b"shared", "swept", b"swept", "total_size", b"total_size"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_total_size", b"_total_size"]) -> typing.Literal["total_size"] | None: ...
 
 global___ListRunsResponse = ListRunsResponse
@@ -902,8 +995,14 @@ class ListSnapshotsResponse(google.protobuf.message.Message):
 
     SNAPSHOTS_FIELD_NUMBER: builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: builtins.int
+    FIRST_TO_EXPLAIN_FIELD_NUMBER: builtins.int
+    LAST_TO_EXPLAIN_FIELD_NUMBER: builtins.int
     next_page_token: builtins.str
     """Empty on the last page."""
+    first_to_explain: builtins.int
+    """The first episode that can be explained. Absent if none can."""
+    last_to_explain: builtins.int
+    """The last one."""
     @property
     def snapshots(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[tabq_proto.v1.runs_pb2.Snapshot]:
         """The snapshots."""
@@ -913,8 +1012,15 @@ class ListSnapshotsResponse(google.protobuf.message.Message):
         *,
         snapshots: collections.abc.Iterable[tabq_proto.v1.runs_pb2.Snapshot] | None = ...,
         next_page_token: builtins.str = ...,
+        first_to_explain: builtins.int | None = ...,
+        last_to_explain: builtins.int | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["next_page_token", b"next_page_token", "snapshots", b"snapshots"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_first_to_explain", b"_first_to_explain", "_last_to_explain", b"_last_to_explain", "first_to_explain", b"first_to_explain", "last_to_explain", b"last_to_explain"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_first_to_explain", b"_first_to_explain", "_last_to_explain", b"_last_to_explain", "first_to_explain", b"first_to_explain", "last_to_explain", b"last_to_explain", "next_page_token", b"next_page_token", "snapshots", b"snapshots"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_first_to_explain", b"_first_to_explain"]) -> typing.Literal["first_to_explain"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_last_to_explain", b"_last_to_explain"]) -> typing.Literal["last_to_explain"] | None: ...
 
 global___ListSnapshotsResponse = ListSnapshotsResponse
 
@@ -927,22 +1033,29 @@ class GetQTableRequest(google.protobuf.message.Message):
     RUN_FIELD_NUMBER: builtins.int
     EPISODE_FIELD_NUMBER: builtins.int
     OMIT_CELLS_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
     run: builtins.int
     """The run's id."""
     episode: builtins.int
     """The snapshot's episode: by default the last."""
     omit_cells: builtins.bool
     """Leave out a grid's state labels, which follow from its shape."""
+    steps: builtins.int
+    """In place of episode: the snapshot's steps, which tell apart two in one episode."""
     def __init__(
         self,
         *,
         run: builtins.int = ...,
         episode: builtins.int | None = ...,
         omit_cells: builtins.bool = ...,
+        steps: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_episode", b"_episode", "episode", b"episode"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_episode", b"_episode", "episode", b"episode", "omit_cells", b"omit_cells", "run", b"run"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_episode", b"_episode", "_steps", b"_steps", "episode", b"episode", "steps", b"steps"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_episode", b"_episode", "_steps", b"_steps", "episode", b"episode", "omit_cells", b"omit_cells", "run", b"run", "steps", b"steps"]) -> None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_episode", b"_episode"]) -> typing.Literal["episode"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_steps", b"_steps"]) -> typing.Literal["steps"] | None: ...
 
 global___GetQTableRequest = GetQTableRequest
 
@@ -1106,6 +1219,7 @@ class EvaluateRequest(google.protobuf.message.Message):
     ACTION_INDICES_FIELD_NUMBER: builtins.int
     FILE_FIELD_NUMBER: builtins.int
     FRAME_FIELD_NUMBER: builtins.int
+    STEPS_FIELD_NUMBER: builtins.int
     run: builtins.int
     """The run's id."""
     episode: builtins.int
@@ -1118,6 +1232,8 @@ class EvaluateRequest(google.protobuf.message.Message):
     """Also list the states where another action is better."""
     file: builtins.bytes
     """In place of q_table or policy: the bytes of a file that holds either, such as CSV or JSON."""
+    steps: builtins.int
+    """In place of episode: the snapshot's steps, which tell apart two in one episode."""
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """In place of world: one to use without storing it."""
@@ -1152,15 +1268,18 @@ class EvaluateRequest(google.protobuf.message.Message):
         action_indices: collections.abc.Iterable[builtins.int] | None = ...,
         file: builtins.bytes = ...,
         frame: tabq_proto.v1.worlds_pb2.Frame | None = ...,
+        steps: builtins.int | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "discount", b"discount", "episode", b"episode", "frame", b"frame", "q_table", b"q_table", "run", b"run", "spec", b"spec"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "action_indices", b"action_indices", "discount", b"discount", "episode", b"episode", "file", b"file", "find_mistakes", b"find_mistakes", "frame", b"frame", "policy", b"policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "_steps", b"_steps", "discount", b"discount", "episode", b"episode", "frame", b"frame", "q_table", b"q_table", "run", b"run", "spec", b"spec", "steps", b"steps"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "_steps", b"_steps", "action_indices", b"action_indices", "discount", b"discount", "episode", b"episode", "file", b"file", "find_mistakes", b"find_mistakes", "frame", b"frame", "policy", b"policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "steps", b"steps", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_discount", b"_discount"]) -> typing.Literal["discount"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_episode", b"_episode"]) -> typing.Literal["episode"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_run", b"_run"]) -> typing.Literal["run"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_steps", b"_steps"]) -> typing.Literal["steps"] | None: ...
 
 global___EvaluateRequest = EvaluateRequest
 

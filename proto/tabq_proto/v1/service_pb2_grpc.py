@@ -4,9 +4,11 @@ import grpc
 import warnings
 
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from tabq_proto.v1 import plans_pb2 as tabq__proto_dot_v1_dot_plans__pb2
 from tabq_proto.v1 import policies_pb2 as tabq__proto_dot_v1_dot_policies__pb2
 from tabq_proto.v1 import runs_pb2 as tabq__proto_dot_v1_dot_runs__pb2
 from tabq_proto.v1 import service_pb2 as tabq__proto_dot_v1_dot_service__pb2
+from tabq_proto.v1 import showing_pb2 as tabq__proto_dot_v1_dot_showing__pb2
 from tabq_proto.v1 import work_pb2 as tabq__proto_dot_v1_dot_work__pb2
 from tabq_proto.v1 import worlds_pb2 as tabq__proto_dot_v1_dot_worlds__pb2
 
@@ -90,6 +92,11 @@ class TrainingServiceStub(object):
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.TrainRequest.SerializeToString,
                 response_deserializer=tabq__proto_dot_v1_dot_runs__pb2.Experiment.FromString,
                 _registered_method=True)
+        self.GetPlan = channel.unary_unary(
+                '/tabq.v1.TrainingService/GetPlan',
+                request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetPlanRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_plans__pb2.Plan.FromString,
+                _registered_method=True)
         self.GetExperiment = channel.unary_unary(
                 '/tabq.v1.TrainingService/GetExperiment',
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetExperimentRequest.SerializeToString,
@@ -149,6 +156,16 @@ class TrainingServiceStub(object):
                 '/tabq.v1.TrainingService/GetAction',
                 request_serializer=tabq__proto_dot_v1_dot_service__pb2.GetActionRequest.SerializeToString,
                 response_deserializer=tabq__proto_dot_v1_dot_policies__pb2.Action.FromString,
+                _registered_method=True)
+        self.GetChart = channel.unary_unary(
+                '/tabq.v1.TrainingService/GetChart',
+                request_serializer=tabq__proto_dot_v1_dot_showing__pb2.GetChartRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_showing__pb2.Chart.FromString,
+                _registered_method=True)
+        self.PlayEpisode = channel.unary_unary(
+                '/tabq.v1.TrainingService/PlayEpisode',
+                request_serializer=tabq__proto_dot_v1_dot_showing__pb2.PlayEpisodeRequest.SerializeToString,
+                response_deserializer=tabq__proto_dot_v1_dot_showing__pb2.Episode.FromString,
                 _registered_method=True)
         self.GetCurve = channel.unary_unary(
                 '/tabq.v1.TrainingService/GetCurve',
@@ -266,6 +283,13 @@ class TrainingServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetPlan(self, request, context):
+        """Says what an experiment trains, or what a request would, with the defaults filled in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetExperiment(self, request, context):
         """Reports an experiment's progress and its best run so far.
         """
@@ -346,6 +370,20 @@ class TrainingServiceServicer(object):
 
     def GetAction(self, request, context):
         """Says what a run, or a world's best run, does in one state or observation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetChart(self, request, context):
+        """Lays out a run's policy, or a world's optimal one, over the values that make a state.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PlayEpisode(self, request, context):
+        """Plays a run's policy for one episode in a built-in simulator, and reports every step.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -460,6 +498,11 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     request_deserializer=tabq__proto_dot_v1_dot_service__pb2.TrainRequest.FromString,
                     response_serializer=tabq__proto_dot_v1_dot_runs__pb2.Experiment.SerializeToString,
             ),
+            'GetPlan': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPlan,
+                    request_deserializer=tabq__proto_dot_v1_dot_service__pb2.GetPlanRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_plans__pb2.Plan.SerializeToString,
+            ),
             'GetExperiment': grpc.unary_unary_rpc_method_handler(
                     servicer.GetExperiment,
                     request_deserializer=tabq__proto_dot_v1_dot_service__pb2.GetExperimentRequest.FromString,
@@ -519,6 +562,16 @@ def add_TrainingServiceServicer_to_server(servicer, server):
                     servicer.GetAction,
                     request_deserializer=tabq__proto_dot_v1_dot_service__pb2.GetActionRequest.FromString,
                     response_serializer=tabq__proto_dot_v1_dot_policies__pb2.Action.SerializeToString,
+            ),
+            'GetChart': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetChart,
+                    request_deserializer=tabq__proto_dot_v1_dot_showing__pb2.GetChartRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_showing__pb2.Chart.SerializeToString,
+            ),
+            'PlayEpisode': grpc.unary_unary_rpc_method_handler(
+                    servicer.PlayEpisode,
+                    request_deserializer=tabq__proto_dot_v1_dot_showing__pb2.PlayEpisodeRequest.FromString,
+                    response_serializer=tabq__proto_dot_v1_dot_showing__pb2.Episode.SerializeToString,
             ),
             'GetCurve': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCurve,
@@ -843,6 +896,33 @@ class TrainingService(object):
             _registered_method=True)
 
     @staticmethod
+    def GetPlan(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/GetPlan',
+            tabq__proto_dot_v1_dot_service__pb2.GetPlanRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_plans__pb2.Plan.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetExperiment(request,
             target,
             options=(),
@@ -1156,6 +1236,60 @@ class TrainingService(object):
             '/tabq.v1.TrainingService/GetAction',
             tabq__proto_dot_v1_dot_service__pb2.GetActionRequest.SerializeToString,
             tabq__proto_dot_v1_dot_policies__pb2.Action.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetChart(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/GetChart',
+            tabq__proto_dot_v1_dot_showing__pb2.GetChartRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_showing__pb2.Chart.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PlayEpisode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/tabq.v1.TrainingService/PlayEpisode',
+            tabq__proto_dot_v1_dot_showing__pb2.PlayEpisodeRequest.SerializeToString,
+            tabq__proto_dot_v1_dot_showing__pb2.Episode.FromString,
             options,
             channel_credentials,
             insecure,

@@ -9,6 +9,7 @@ import google.protobuf.descriptor
 import google.protobuf.internal.containers
 import google.protobuf.message
 import google.protobuf.timestamp_pb2
+import tabq_proto.v1.policies_pb2
 import tabq_proto.v1.settings_pb2
 import tabq_proto.v1.simulators_pb2
 import typing
@@ -44,6 +45,8 @@ class World(google.protobuf.message.Message):
     TEXT_STATES_FIELD_NUMBER: builtins.int
     NAMES_FIELD_NUMBER: builtins.int
     HORIZON_FIELD_NUMBER: builtins.int
+    PICTURE_FIELD_NUMBER: builtins.int
+    GRID_OPTIONS_FIELD_NUMBER: builtins.int
     id: builtins.str
     """A digest of the content."""
     name: builtins.str
@@ -110,6 +113,16 @@ class World(google.protobuf.message.Message):
     def names(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """All the names that point here, the latest first."""
 
+    @property
+    def picture(self) -> tabq_proto.v1.policies_pb2.Picture:
+        """If asked for: what it takes to draw it."""
+
+    @property
+    def grid_options(self) -> global___WorldSpec:
+        """With the picture: the options with which grid, as a map, makes the same model. Absent where
+        none do, as with thin walls or a symbol's own reward, and over 10,000 cells.
+        """
+
     def __init__(
         self,
         *,
@@ -136,9 +149,11 @@ class World(google.protobuf.message.Message):
         text_states: builtins.bool = ...,
         names: collections.abc.Iterable[builtins.str] | None = ...,
         horizon: builtins.int = ...,
+        picture: tabq_proto.v1.policies_pb2.Picture | None = ...,
+        grid_options: global___WorldSpec | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "logged_reward", b"logged_reward", "options", b"options", "simulator", b"simulator", "suggested", b"suggested"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "horizon", b"horizon", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "names", b"names", "notes", b"notes", "options", b"options", "simulator", b"simulator", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "text_states", b"text_states", "transition_count", b"transition_count"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "create_time", b"create_time", "grid_options", b"grid_options", "logged_reward", b"logged_reward", "options", b"options", "picture", b"picture", "simulator", b"simulator", "suggested", b"suggested"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_logged_reward", b"_logged_reward", "actions", b"actions", "create_time", b"create_time", "deterministic", b"deterministic", "ending_count", b"ending_count", "estimated", b"estimated", "goal_count", b"goal_count", "grid", b"grid", "grid_options", b"grid_options", "horizon", b"horizon", "id", b"id", "kind", b"kind", "logged_reward", b"logged_reward", "max_steps", b"max_steps", "name", b"name", "names", b"names", "notes", b"notes", "options", b"options", "picture", b"picture", "simulator", b"simulator", "start_count", b"start_count", "starts", b"starts", "state_count", b"state_count", "suggested", b"suggested", "text_states", b"text_states", "transition_count", b"transition_count"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_logged_reward", b"_logged_reward"]) -> typing.Literal["logged_reward"] | None: ...
 
 global___World = World

@@ -10,11 +10,11 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.settings import SETTINGS, Choices, Settings, Value, checked
 from tabq_engine.simulators.hosted import MOST_VALUES
 from tabq_server import limits
+from tabq_server.experiments import snapshots
 from tabq_server.experiments.defaults import defaults_for, resolve
 
 BUDGET = {"episodes", "steps", "until_optimal", "max_value_error", "until_settled"}
 _DECAY_LENGTHS = {"decay_episodes", "decay_steps"}
-_SNAPSHOT_OVERHEAD = 64  # bytes in the store, besides the table
 
 Alternatives = Mapping[str, Sequence[Value]]  # one or more values for each of some settings
 
@@ -109,16 +109,7 @@ def check_size(environment: Environment, rows: Sequence[Row], seeds: int) -> Non
         values = shaped.n_states * shaped.n_actions
         limit = MOST_VALUES if shaped.holds_a_run else limits.TABLE_CELLS
         limit.check(min(values, 10**18), "give fewer bins")
-        snapshot_bytes += _most_snapshots(shaped, settings) * (8 * values + _SNAPSHOT_OVERHEAD)
+        snapshot_bytes += snapshots.most_bytes(shaped, settings)
     limits.SNAPSHOT_BYTES.check(
         snapshot_bytes * seeds, "give a number of episodes, fewer runs or a larger snapshot_every"
     )
-
-
-def _most_snapshots(environment: Environment, settings: Settings) -> float:
-    first_and_last = 2
-    if not settings.snapshot_every:
-        return first_and_last
-    shortest = 1 if settings.exploring_starts else environment.shortest_episode
-    episodes = min(settings.episodes or math.inf, (settings.steps or math.inf) / shortest)
-    return first_and_last + episodes // settings.snapshot_every

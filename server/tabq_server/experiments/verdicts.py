@@ -1,17 +1,19 @@
 """Results on a model in words."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol, cast
 
 from tabq_engine.scoring.aim import SHORTFALL
 from tabq_engine.scoring.score import Score
 from tabq_engine.training.judge import BUDGET
-from tabq_engine.wording import counted, values_off
+from tabq_engine.wording import counted, quoted, values_off
 from tabq_server.store.schema import SUCCEEDED
-from tabq_server.worlds.world import Description
+from tabq_server.worlds.step_limit import why_no_goal_is_reached
+from tabq_server.worlds.world import Description, Labels
 
 ESTIMATED = "The world is estimated from samples, and so are these scores."
+_CHOICES_NAMED = 2
 _FAILURES = {
     "diverged": "Diverged: its values overflowed. Try a lower learning_rate or trace_decay.",
     "error": "Failed on an error in the server, whose log has the details.",
@@ -50,11 +52,15 @@ def run_verdict(run: StoredRun, settings: Mapping[str, object], world: Descripti
 
 
 def score_verdict(score: Score, discount: float, world: Description) -> str:
-    """How a policy stands. Of the world, it needs estimated, open_ended, horizon and max_steps."""
+    """How a policy stands. Of the world, it needs what `describe_aim` gives."""
     words = [_optimal(score, discount, world) if score.optimal else _not_optimal(score, discount)]
     if score.hides_goal:
         advice = ": check the rewards, or try a higher discount" if discount < 1 else ""
         words.append(f"At discount {discount:g} the goal is worth no more than looping{advice}.")
+    elif score.success_rate == 0 and (reason := why_no_goal_is_reached(world["notes"])):
+        words.append(f"No policy can succeed here, since {reason}.")
+    elif score.success_rate == 0 and score.optimal:
+        words.append("It never reaches a goal, since at these rewards that would earn no more.")
     if warning := values_off(score.value_error):
         words.append(warning)
     if score.margin is not None:
@@ -62,6 +68,18 @@ def score_verdict(score: Score, discount: float, world: Description) -> str:
     if world["estimated"]:
         words.append(ESTIMATED)
     return " ".join(words)
+
+
+def better_choices(states: Sequence[int], actions: Sequence[int], labels: Labels) -> str:
+    """A sentence to follow a verdict, which names the first few better actions; or nothing."""
+    named = [
+        f"{quoted(labels.actions[action])} in {quoted(labels.state(state))}"
+        for state, action in zip(states[:_CHOICES_NAMED], actions, strict=False)
+    ]
+    if not named:
+        return ""
+    others = ", among others" if len(states) > len(named) else ""
+    return f" It would do better with {' and '.join(named)}{others}."
 
 
 def _optimal(score: Score, discount: float, world: Description) -> str:
@@ -77,8 +95,8 @@ def _optimal(score: Score, discount: float, world: Description) -> str:
         verdict += f", but not in total: {_better_total(score, score.shortfall, world)}."
     if score.mistake_count:
         verdict += (
-            " Away from its usual route, another action is better in "
-            f"{counted(score.mistake_count, 'state')}: see solve."
+            f" Another action is better in {counted(score.mistake_count, 'state')}, "
+            "which it seldom enters or where little is at stake."
         )
     return verdict
 
@@ -90,7 +108,9 @@ def _better_total(score: Score, shortfall: float, world: Description) -> str:
         ways.append(f"the optimum at {better}")
     if _is_clearly_more(most, score.better_reward):
         clock = f"with horizon={world['max_steps']} a policy that watches the clock"
-        ways.append(f"{'solve' if world['horizon'] else clock} earns up to {most:.8g}")
+        ways.append(
+            f"{'the optimum at discount=1' if world['horizon'] else clock} earns up to {most:.8g}"
+        )
     return f"it earns {score.total_reward:.8g}, while {', and '.join(ways)}"
 
 

@@ -1,5 +1,6 @@
 """What every call works with, and how a request's names are looked up."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -70,7 +71,8 @@ def find_experiment(connection: Connection, id_or_name: str) -> Row:
     if id_or_name.isdecimal() and len(id_or_name) < 19:
         found = experiments.get(connection, int(id_or_name))
     else:
-        named = experiments.newest(connection, 1, name=id_or_name) if id_or_name else []
+        wanted = experiments.Filter(name=id_or_name)
+        named = experiments.newest(connection, wanted, 1) if id_or_name else []
         found = named[0] if named else None
     if found is None:
         raise NotFound(f"there is no experiment {quoted(id_or_name)}; list them to see which exist")
@@ -83,22 +85,28 @@ def find_run(connection: Connection, run_id: int) -> Row:
     raise NotFound(f"there is no run {run_id}; list the runs to see which exist")
 
 
-def find_snapshot(connection: Connection, run: Row, episode: int | None) -> Row:
-    """A snapshot by its episode, or else the one that the run answers with."""
-    if episode is None and run.status != SUCCEEDED:
-        raise NotPossible(
-            f"run {run.id} has no final table: its status is {run.status}; "
-            "its snapshots so far can be fetched by episode"
-        )
-    snapshot = (
-        runs.answer(connection, run)
-        if episode is None
-        else runs.snapshot(connection, run.id, episode)
-    )
-    if snapshot is None or episode not in (None, snapshot.episode):
-        hint = f"the next is at {snapshot.episode}" if snapshot else "list its snapshots"
+def find_snapshot(
+    connection: Connection, run: Row, episode: int | None, steps: int | None = None
+) -> Row:
+    """A snapshot by its steps, or an episode's last, or else the one that the run answers with."""
+    if steps is not None:
+        if episode is not None:
+            raise InvalidInput("give a snapshot's episode or its steps, not both")
+        if snapshot := runs.last_snapshot_with(connection, run.id, "steps", steps):
+            return snapshot
+        raise NotFound(f"run {run.id} has no snapshot at {steps} steps; list its snapshots")
+    if episode is not None:
+        if snapshot := runs.last_snapshot_with(connection, run.id, "episode", episode):
+            return snapshot
+        later = runs.snapshot(connection, run.id, episode)
+        hint = f"the next is at {later.episode}" if later else "list its snapshots"
         raise NotFound(f"run {run.id} has no snapshot at episode {episode}; {hint}")
-    return snapshot
+    if run.status == SUCCEEDED and (snapshot := runs.answer(connection, run)):
+        return snapshot
+    raise NotPossible(
+        f"run {run.id} has no final table: its status is {run.status}; "
+        "its snapshots so far can be fetched by episode"
+    )
 
 
 def optional(request: Any, field: str, default: Any = None) -> Any:
@@ -110,6 +118,12 @@ def within(field: str, value: int, low: int, high: int) -> int:
     if not low <= value <= high:
         raise InvalidInput(f"{field} must be from {low:,} to {high:,}, not {value}")
     return value
+
+
+def check_choice(field: str, value: str, choices: Collection[str]) -> None:
+    """An empty value is none given."""
+    if value and value not in choices:
+        raise InvalidInput(f"{field} must be one of {', '.join(choices)}, not {quoted(value)}")
 
 
 def checked_text(field: str, text: str) -> str:

@@ -1,6 +1,7 @@
 """The calls that read a world back: its states, its transitions, and both as a file."""
 
 import io
+from collections.abc import Sequence
 from itertools import compress
 from weakref import WeakKeyDictionary
 
@@ -8,50 +9,75 @@ import numpy as np
 from cachetools import cached
 from numpy.typing import NDArray
 
-from tabq_engine.errors import NotPossible
+from tabq_engine.errors import NotFound, NotPossible
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL
+from tabq_engine.wording import quoted
 from tabq_proto.spreadsheets import Spreadsheet
 from tabq_proto.v1 import service_pb2 as calls
-from tabq_proto.v1.worlds_pb2 import State, Transition
+from tabq_proto.v1.worlds_pb2 import Transition
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.paging import ListRequest, Page
 from tabq_server.worlds import exports
 from tabq_server.worlds.model_world import ModelWorld
 
-_ENDING_NAMES = {CONTINUES: "", ENDS: "ending", GOAL: "goal"}
+ENDING_NAMES = {CONTINUES: "", ENDS: "ending", GOAL: "goal"}
 _CHARACTERS_IN_A_CHUNK = 2**19  # which fit a stock gRPC client, at four bytes each
 
 
 def list_states(backend: Backend, request: calls.ListStatesRequest) -> calls.ListStatesResponse:
-    """ListStates: a page of a world's states, in the order of a Q-table's rows."""
+    """ListStates: a page of the states that match, in the order of a Q-table's rows."""
     world = _finite_world(backend, request)
     mdp, labels, endings = world.mdp, world.labels, _endings(world)
-    numbers, token = _page_of(request, mdp.n_states)
-    firsts = mdp.first[numbers.start * mdp.n_actions : numbers.stop * mdp.n_actions + 1]
-    legal = np.diff(firsts).reshape(-1, mdp.n_actions).tolist()
-    states = [
-        State(
+    matching: Sequence[int] = range(mdp.n_states)
+    if request.endings_only:
+        matching = np.flatnonzero(endings != CONTINUES).tolist()
+    if request.search:
+        matching = _named_like(request.search, matching, labels.states)
+    places, token = _page_of(request, len(matching))
+    response = calls.ListStatesResponse(next_page_token=token, total_size=len(matching))
+    for state in matching[places.start : places.stop]:
+        firsts = mdp.first[state * mdp.n_actions : (state + 1) * mdp.n_actions + 1]
+        response.states.add(
             label=labels.state(state),
             start_probability=mdp.start[state],
-            ending=_ENDING_NAMES[endings[state]],
-            actions=compress(labels.actions, is_legal),
+            ending=ENDING_NAMES[endings[state]],
+            actions=compress(labels.actions, np.diff(firsts).tolist()),
         )
-        for state, is_legal in zip(numbers, legal, strict=True)
-    ]
-    return calls.ListStatesResponse(states=states, next_page_token=token)
+    return response
+
+
+def _named_like(search: str, states: Sequence[int], labels: list[str]) -> list[int]:
+    """The shortest labels come first, and so does an exact match."""
+    wanted = search.casefold()
+    found = (state for state in states if wanted in labels[state].casefold())
+    return sorted(found, key=lambda state: (len(labels[state]), labels[state] != search))
 
 
 def list_transitions(
     backend: Backend, request: calls.ListTransitionsRequest
 ) -> calls.ListTransitionsResponse:
-    """ListTransitions: a page of a world's outcomes, by state and action."""
+    """ListTransitions: a page of a world's outcomes, or of one state's, by state and action."""
     world = _finite_world(backend, request)
-    numbers, token = _page_of(request, len(world.mdp.reward))
+    matching = range(len(world.mdp.reward))
+    if request.HasField("state"):
+        matching = _outcomes_from(world, request.state)
+    places, token = _page_of(request, len(matching))
     transitions = [
         Transition(**dict(zip(exports.HEADER, row, strict=True)))
-        for row in exports.transition_rows(world, numbers)
+        for row in exports.transition_rows(world, matching[places.start : places.stop])
     ]
-    return calls.ListTransitionsResponse(transitions=transitions, next_page_token=token)
+    return calls.ListTransitionsResponse(
+        transitions=transitions, next_page_token=token, total_size=len(matching)
+    )
+
+
+def _outcomes_from(world: ModelWorld, label: str) -> range:
+    try:
+        state = world.labels.states.index(label)
+    except ValueError:
+        raise NotFound(f"there is no state {quoted(label)}; list the world's states") from None
+    first_of_state = world.mdp.first[:: world.mdp.n_actions]
+    return range(first_of_state[state], first_of_state[state + 1])
 
 
 def world_csv(

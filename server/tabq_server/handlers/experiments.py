@@ -7,14 +7,22 @@ from google.protobuf.empty_pb2 import Empty
 from tabq_engine.native.compiler import is_compiling
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.runs_pb2 import Experiment
-from tabq_server.handlers.backend import Backend, find_experiment, find_world
+from tabq_server.handlers.backend import (
+    Backend,
+    check_choice,
+    checked_text,
+    find_experiment,
+    find_world,
+)
 from tabq_server.handlers.messages import experiment_message
 from tabq_server.handlers.paging import Page
 from tabq_server.handlers.runs import best_of
-from tabq_server.store import experiments
-from tabq_server.store.schema import RUNNING
+from tabq_server.store import experiments, worlds
+from tabq_server.store.leases import INTERRUPTED
+from tabq_server.store.schema import CANCELLED, FAILED, RUNNING, SUCCEEDED
 
 log = logging.getLogger(__name__)
+_STATUSES = RUNNING, SUCCEEDED, FAILED, CANCELLED, INTERRUPTED
 
 
 def get_experiment(backend: Backend, request: calls.GetExperimentRequest) -> Experiment:
@@ -33,16 +41,25 @@ def list_experiments(
     backend: Backend, request: calls.ListExperimentsRequest
 ) -> calls.ListExperimentsResponse:
     """ListExperiments: a page of the experiments that match, the newest first."""
+    check_choice("status", request.status, _STATUSES)
+    search = checked_text("search", request.search)
     page = Page(request, key_format="q")
     after_id = page.after[0] if page.after else None
     with backend.database.read() as connection:
         world_id = find_world(connection, request.world) if request.world else None
-        fetched = experiments.newest(
-            connection, page.limit, after_id, world_id, request.name, request.labels
-        )
+        wanted = experiments.Filter(world_id, request.name, request.labels, search, request.status)
+        fetched = experiments.newest(connection, wanted, page.limit, after_id)
         rows, token = page.cut(fetched, lambda row: (row.id,))
         found = [experiment_message(connection, row) for row in rows]
-    return calls.ListExperimentsResponse(experiments=found, next_page_token=token)
+        names = worlds.names_of(connection, list({row.world_id for row in rows}))
+        response = calls.ListExperimentsResponse(
+            experiments=found,
+            next_page_token=token,
+            world_names={world: known_as[0] for world, known_as in names.items() if known_as},
+        )
+        if not request.page_token:
+            response.total_size = experiments.count(connection, wanted) if token else len(rows)
+    return response
 
 
 def cancel_experiment(backend: Backend, request: calls.CancelExperimentRequest) -> Experiment:

@@ -54,6 +54,21 @@ def get_replay(backend: Backend, request: GetReplayRequest) -> work_pb2.Replay:
     )
 
 
+def explainable_episodes(connection: Connection, run: Row) -> range:
+    """Those that a replay can reach a snapshot after, within its limit."""
+    settings = Settings.from_choices(runs.context(connection, run.setting_id).resolved)
+    origin = position_of(experiments.origin_of(connection, run.experiment_id))
+    first = origin.episodes + 1
+    most_steps = limits.REPLAY_STEPS.most // settings.updates_per_step
+    reached = runs.last_moment(connection, run.id, most_steps)
+    if reached is None or reached.steps == origin.steps:
+        return range(0)
+    # The first episode is checked against a snapshot of a later one, if the run has any.
+    if reached.episode == first and reached != runs.last_moment(connection, run.id, 2**62):
+        return range(0)
+    return range(first, reached.episode + 1)
+
+
 def _replay_of(connection: Connection, run: Row, request: ExplainRequest) -> Replay:
     limit = within("limit", optional(request, "limit", 1_000), 1, 10_000)
     skip = within("skip", request.skip, 0, 10**15)

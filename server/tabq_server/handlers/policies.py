@@ -11,7 +11,7 @@ from tabq_engine.settings import checked
 from tabq_proto.simulators import labelled_table
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import Evaluation
-from tabq_server.experiments.verdicts import score_verdict
+from tabq_server.experiments.verdicts import better_choices, score_verdict
 from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import Backend, as_model, find_run, find_snapshot, optional
 from tabq_server.handlers.inputs import choices_of, policy_by_labels, policy_to_score
@@ -28,7 +28,7 @@ _EVALUATION_FIELDS = Evaluation.DESCRIPTOR.fields_by_name
 def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     given = {field.name for field, _ in request.ListFields()}
     subjects = given & {"run", "q_table", "policy", "action_indices", "file", "frame"}
-    if len(subjects) != 1 or ("episode" in given and "run" not in given):
+    if len(subjects) != 1 or (given & {"episode", "steps"} and "run" not in given):
         raise InvalidInput("give a run, or else a world with one of q_table, policy or file")
     if request.HasField("run"):
         return _evaluate_run(backend, request)
@@ -45,7 +45,8 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
 def _evaluate_run(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
-        snapshot = find_snapshot(connection, run, optional(request, "episode"))
+        moment = optional(request, "episode"), optional(request, "steps")
+        snapshot = find_snapshot(connection, run, *moment)
         discount = runs.context(connection, run.setting_id).resolved["discount"]
         own = backend.worlds.load(run.world_id)
         table = (
@@ -59,7 +60,7 @@ def _evaluate_run(backend: Backend, request: calls.EvaluateRequest) -> Evaluatio
     world = backend.load(request) if request.world or request.HasField("spec") else own
 
     if isinstance(world, SimulatorWorld):
-        if world.id == own.id and not world.spec.built_in and not request.HasField("episode"):
+        if world.id == own.id and not world.spec.built_in and moment == (None, None):
             return simulators.stored_evaluation(run)
         table = table or labelled_table(world.spec, own.labels.states, q, own.labels.actions)
         return simulators.play(world, table, run.seed)
@@ -85,7 +86,11 @@ def _evaluate_policy(
         return log_evaluation(world, policy, discount, is_own)
     evaluation = evaluation_of(world, policy, discount)
     if request.find_mistakes and (optimum := world.environment.optimum(discount)):
-        evaluation.mistakes.extend(optimum.states[optimum.mistakes(policy)].tolist())
+        mistakes = optimum.states[optimum.mistakes(policy)].tolist()
+        better_actions = optimum.policy[mistakes].tolist()
+        evaluation.mistakes.extend(mistakes)
+        evaluation.better_actions.extend(better_actions)
+        evaluation.verdict += better_choices(mistakes, better_actions, world.labels)
     return evaluation
 
 

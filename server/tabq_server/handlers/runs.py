@@ -1,13 +1,12 @@
 """The calls that read runs and what they left."""
 
-from collections.abc import Collection
-
 import numpy as np
 
-from tabq_engine.errors import InvalidInput, NotFound
+from tabq_engine.errors import NotFound
 from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import greedy
 from tabq_engine.scoring.exact import FRESH_SEED
+from tabq_engine.settings import SETTINGS
 from tabq_engine.wording import quoted
 from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import service_pb2 as calls
@@ -18,6 +17,7 @@ from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import (
     Backend,
     as_model,
+    check_choice,
     find_experiment,
     find_run,
     find_snapshot,
@@ -25,9 +25,10 @@ from tabq_server.handlers.backend import (
     optional,
 )
 from tabq_server.handlers.chunks import q_table_chunks
+from tabq_server.handlers.explanations import explainable_episodes
 from tabq_server.handlers.messages import run_columns, run_messages
 from tabq_server.handlers.paging import Page
-from tabq_server.store import runs, worlds
+from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.ranking import RANK_BYTES
 from tabq_server.store.schema import STATUSES, Row
@@ -97,8 +98,8 @@ def _score_again(backend: Backend, connection: Connection, row: Row, run: Run) -
 def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRunsResponse:
     """ListRuns: a page of the runs that match, and on the first page how many do."""
     order = request.order_by or "best"
-    _check_choice("order_by", order, runs.ORDERS)
-    _check_choice("status", request.status, STATUSES)
+    check_choice("order_by", order, runs.ORDERS)
+    check_choice("status", request.status, STATUSES)
     page = Page(request, key_format=f"{RANK_BYTES + 1}pq")  # a rank's bytes and an id
     with backend.database.read() as connection:
         wanted = runs.Filter(
@@ -119,12 +120,9 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRun
             response.shared.extend(shared)
         else:
             response.runs.extend(run_messages(connection, rows))
+            swept = experiments.swept_in(connection, {row.experiment_id for row in rows})
+            response.swept.extend(name for name in SETTINGS if name in swept)
     return response
-
-
-def _check_choice(field: str, value: str, choices: Collection[str]) -> None:
-    if value and value not in choices:
-        raise InvalidInput(f"{field} must be one of {', '.join(choices)}, not {quoted(value)}")
 
 
 def list_snapshots(
@@ -136,16 +134,22 @@ def list_snapshots(
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
         fetched = runs.snapshot_page(connection, run.id, after_steps, page.limit)
+        episodes = explainable_episodes(connection, run)
     rows, token = page.cut(fetched, lambda row: (row.steps,))
     found = [Snapshot(**row._asdict(), is_best=row.steps == run.answer_steps) for row in rows]
-    return calls.ListSnapshotsResponse(snapshots=found, next_page_token=token)
+    response = calls.ListSnapshotsResponse(snapshots=found, next_page_token=token)
+    if episodes:
+        response.first_to_explain, response.last_to_explain = episodes[0], episodes[-1]
+    return response
 
 
 def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTable]:
     """GetQTable: a snapshot's values with its greedy policy, in chunks."""
     with backend.database.read() as connection:
         run = find_run(connection, request.run)
-        snapshot = find_snapshot(connection, run, optional(request, "episode"))
+        snapshot = find_snapshot(
+            connection, run, optional(request, "episode"), optional(request, "steps")
+        )
         description = worlds.describe(connection, run.world_id).description
         # A model's table needs only the labels, and loading a large model is slow.
         world = None if description["kind"] == "model" else backend.worlds.load(run.world_id)
@@ -159,7 +163,7 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
     policy = np.where(has_actions, greedy(q), -1)
     chunks = q_table_chunks(run.world_id, labels, q, policy, request.omit_cells, counts)
     picture = picture_of(
-        labels, description.get("horizon"), lambda: as_model(backend.worlds.load(run.world_id)).mdp
+        labels, description, lambda: as_model(backend.worlds.load(run.world_id)).mdp
     )
     chunks[0].picture.CopyFrom(picture)
     if snapshot.steps == run.steps and run.value_error is not None:

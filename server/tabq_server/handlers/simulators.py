@@ -40,8 +40,7 @@ def table_chunks(world: SimulatorWorld, table: Table, omit_cells: bool) -> list[
     labels = Labels(world.labels.actions, [] if follow_from_axes else table.states.labels())
     chunks = q_table_chunks(world.id, labels, table.q, greedy(table.q), omit_cells)
     chunks[0].simulator.CopyFrom(spec_with_bins(world, table))
-    if picture := pictures.BUILT_IN.get(world.spec.built_in):
-        chunks[0].picture.CopyFrom(picture)
+    chunks[0].picture.CopyFrom(pictures.of_simulator(world.spec))
     return chunks
 
 

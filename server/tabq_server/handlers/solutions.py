@@ -38,7 +38,7 @@ def solve(backend: Backend, request: calls.SolveRequest) -> list[Solution]:
     table = q_table_chunks(
         world.id, world.labels, solution.q, solution.policy, request.omit_cells, world.counts()
     )
-    table[0].picture.CopyFrom(picture_of(world.labels, world.horizon, lambda: world.mdp))
+    table[0].picture.CopyFrom(picture_of(world.labels, world.describe_look(), lambda: world.mdp))
     chunks = [about, *(Solution(q_table=chunk) for chunk in table)]
     for first in range(0, len(solution.history), _ITERATIONS_PER_CHUNK):
         iterations = solution.history[first : first + _ITERATIONS_PER_CHUNK]

@@ -89,6 +89,12 @@ def _queue(backend: Backend, request: TrainRequest) -> Experiment:
     return message
 
 
+def checked_plan(backend: Backend, request: TrainRequest) -> tuple[World, Plan]:
+    """What Train would queue."""
+    start = _start(backend, request)
+    return start.world, _plan(request, start)
+
+
 def _start(backend: Backend, request: TrainRequest) -> _Start:
     origins = [field.name for field, _ in request.ListFields() if field.name.startswith("from_")]
     if len(origins) > 1:

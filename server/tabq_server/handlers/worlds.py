@@ -14,6 +14,7 @@ from tabq_proto.v1.worlds_pb2 import Preset, World, WorldSpec
 from tabq_server.handlers.backend import Backend, checked_text, find_world, spec_of
 from tabq_server.handlers.messages import stored_world_message, world_message
 from tabq_server.handlers.paging import Page
+from tabq_server.handlers.portraits import add_portrait
 from tabq_server.store import experiments, worlds
 from tabq_server.store.database import Connection
 from tabq_server.worlds import world as model
@@ -25,13 +26,17 @@ def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
     if request.HasField("upload"):
         request.spec.file = request.upload.data
     world = backend.build(request.spec)
-    name = name_for(request.spec, world)
     if request.validate_only:
-        description = world.describe() | {"options": _options(request.spec)}
-        return world_message(description, id=world.id, name=name, grid=world.labels.grid)
+        return _unstored(world, request.spec)
     with backend.database.write() as connection:
         notes = store_world(connection, world, request.spec)
         return _stored(connection, world.id, notes=notes, grid=world.labels.grid)
+
+
+def _unstored(world: model.World, spec: WorldSpec) -> World:
+    description = world.describe() | {"options": _options(spec)}
+    name = name_for(spec, world)
+    return world_message(description, id=world.id, name=name, grid=world.labels.grid)
 
 
 def _stored(connection: Connection, world_id: str, **known: Any) -> World:
@@ -92,13 +97,24 @@ def store_world(connection: Connection, world: model.World, spec: WorldSpec) -> 
 
 def get_world(backend: Backend, request: calls.GetWorldRequest) -> World:
     """GetWorld: a stored world, or a preset, whether or not it is stored."""
+    world, labels, description = _look_up(backend, request)
+    if request.with_picture:
+        add_portrait(backend, world, labels, description)
+    return world
+
+
+def _look_up(
+    backend: Backend, request: calls.GetWorldRequest
+) -> tuple[World, model.Labels, model.Description]:
     with backend.database.read() as connection:
         spec = spec_of(request)
         if spec is None or worlds.find(connection, request.world):
             world_id = find_world(connection, request.world)
             labels = worlds.load_labels(connection, world_id)
-            return _stored(connection, world_id, grid=labels.grid, text_states=labels.are_text)
-    return create_world(backend, calls.CreateWorldRequest(spec=spec, validate_only=True))
+            stored = _stored(connection, world_id, grid=labels.grid, text_states=labels.are_text)
+            return stored, labels, worlds.describe(connection, world_id).description
+    preset = backend.build(spec)
+    return _unstored(preset, spec), preset.labels, preset.describe()
 
 
 def list_worlds(backend: Backend, request: calls.ListWorldsRequest) -> calls.ListWorldsResponse:
@@ -127,7 +143,7 @@ def _world_to_delete(connection: Connection, request: calls.DeleteWorldRequest) 
     name = quoted(world.name or world.id)
     if request.HasField("create_time") and request.create_time != world.create_time:
         raise NotFound(f"world {name} was stored at another time than create_time, so it is kept")
-    if not request.force and experiments.newest(connection, 1, world_id=world.id):
+    if not request.force and experiments.newest(connection, experiments.Filter(world.id), 1):
         raise NotPossible(f"world {name} has experiments; use force to delete them too")
     return world.id
 

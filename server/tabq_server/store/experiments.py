@@ -1,7 +1,8 @@
 """Experiments: queueing, finding, cancelling and deleting them."""
 
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -109,28 +110,62 @@ def requested_as(connection: sa.Connection, request_id: str | None) -> int | Non
     return found
 
 
+@dataclass(frozen=True)
+class Filter:
+    """What experiments must have. Whatever is left empty, any will do."""
+
+    world_id: str | None = None
+    name: str = ""
+    labels: Mapping[str, str] | None = None
+    search: str = ""
+    status: str = ""
+
+    def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
+        if self.world_id:
+            yield experiments.c.world_id == self.world_id
+        if self.name:
+            yield experiments.c.name == self.name
+        if self.labels:
+            matching = sa.tuple_(labels.c.key, labels.c.value).in_(list(self.labels.items()))
+            count = sa.select(sa.func.count()).where(
+                labels.c.experiment_id == experiments.c.id, matching
+            )
+            yield count.scalar_subquery() == len(self.labels)
+        if self.search:
+            yield _mentions(self.search)
+        if self.status:
+            yield leases.has_status(self.status)
+
+
+def _mentions(text: str) -> sa.ColumnElement[bool]:
+    """By a pattern with every letter's cases, as a database may know only those of ASCII."""
+    cases = ({letter, letter.lower(), letter.upper()} for letter in text)
+    pattern = "".join(f"({'|'.join(map(re.escape, sorted(forms)))})" for forms in cases)
+    label = labels.c.key + "=" + labels.c.value
+    return sa.or_(
+        sa.cast(experiments.c.id, sa.Text) == text,
+        experiments.c.name.regexp_match(pattern),
+        experiments.c.id.in_(sa.select(labels.c.experiment_id).where(label.regexp_match(pattern))),
+    )
+
+
 def newest(
-    connection: sa.Connection,
-    limit: int,
-    before: int | None = None,
-    world_id: str | None = None,
-    name: str = "",
-    labelled: Mapping[str, str] | None = None,
+    connection: sa.Connection, wanted: Filter, limit: int, before: int | None = None
 ) -> list[Row]:
-    query = sa.select(experiments).order_by(experiments.c.id.desc()).limit(limit)
+    query = sa.select(experiments).where(*wanted.conditions())
     if before is not None:
         query = query.where(experiments.c.id < before)
-    if world_id:
-        query = query.where(experiments.c.world_id == world_id)
-    if name:
-        query = query.where(experiments.c.name == name)
-    if labelled:
-        matching = sa.tuple_(labels.c.key, labels.c.value).in_(list(labelled.items()))
-        count = sa.select(sa.func.count()).where(
-            labels.c.experiment_id == experiments.c.id, matching
-        )
-        query = query.where(count.scalar_subquery() == len(labelled))
-    return list(connection.execute(query))
+    return list(connection.execute(query.order_by(experiments.c.id.desc()).limit(limit)))
+
+
+def count(connection: sa.Connection, wanted: Filter) -> int:
+    query = sa.select(sa.func.count()).select_from(experiments).where(*wanted.conditions())
+    return connection.execute(query).scalar_one()
+
+
+def swept_in(connection: sa.Connection, experiment_ids: Collection[int]) -> set[str]:
+    query = sa.select(experiments.c.swept).where(experiments.c.id.in_(experiment_ids))
+    return {name for swept in connection.scalars(query) for name in swept}
 
 
 def labels_of(connection: sa.Connection, experiment_id: int) -> dict[str, str]:
@@ -139,6 +174,17 @@ def labels_of(connection: sa.Connection, experiment_id: int) -> dict[str, str]:
 
 def settings_of(connection: sa.Connection, experiment_id: int) -> dict[int, Choices]:
     return {row.id: row.resolved for row in connection.execute(_SETTINGS, {"id": experiment_id})}
+
+
+def choices_of(connection: sa.Connection, experiment_id: int) -> list[tuple[Choices, Choices]]:
+    """For each setting, what was resolved and what was chosen: all of it, if that wasn't kept."""
+    rows = connection.execute(_SETTINGS.add_columns(settings.c.chosen), {"id": experiment_id})
+    return [(row.resolved, row.resolved if row.chosen is None else row.chosen) for row in rows]
+
+
+def has_origin(connection: sa.Connection, experiment_id: int) -> bool:
+    query = sa.select(sa.exists().where(origins.c.experiment_id == experiment_id))
+    return connection.execute(query).scalar_one()
 
 
 def origin_of(connection: sa.Connection, experiment_id: int) -> Checkpoint | None:

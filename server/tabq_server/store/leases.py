@@ -15,6 +15,12 @@ def status_of(experiment: Row) -> str:
     return INTERRUPTED if experiment.status == RUNNING and has_run_out else str(experiment.status)
 
 
+def has_status(status: str) -> sa.ColumnElement[bool]:
+    """The same rule, as a condition on experiments."""
+    has_run_out = (experiments.c.status == RUNNING) & (experiments.c.lease_end < time.time())
+    return sa.case((has_run_out, INTERRUPTED), else_=experiments.c.status) == status
+
+
 def renew(
     connection: sa.Connection, experiment_id: int, sequence: int, release: bool = False
 ) -> None:

@@ -121,8 +121,22 @@ def answer(connection: sa.Connection, run: Row) -> Row | None:
     """The snapshot that a run answers with: in a simulator its best, and otherwise its last."""
     if run.answer_steps is None:
         return snapshot(connection, run.id)
-    wanted = snapshots.c.run_id == run.id, snapshots.c.steps == run.answer_steps
-    return connection.execute(sa.select(snapshots).where(*wanted)).first()
+    return last_snapshot_with(connection, run.id, "steps", run.answer_steps)
+
+
+def last_snapshot_with(
+    connection: sa.Connection, run_id: int, column: str, value: int
+) -> Row | None:
+    """By its episode or its steps. Several may be from one episode."""
+    query = sa.select(snapshots).where(snapshots.c.run_id == run_id, snapshots.c[column] == value)
+    return connection.execute(query.order_by(snapshots.c.steps.desc()).limit(1)).first()
+
+
+def last_moment(connection: sa.Connection, run_id: int, most_steps: int) -> Row | None:
+    """The episode and the steps of the last snapshot within so many steps."""
+    query = sa.select(snapshots.c.episode, snapshots.c.steps)
+    query = query.where(snapshots.c.run_id == run_id, snapshots.c.steps <= most_steps)
+    return connection.execute(query.order_by(snapshots.c.steps.desc()).limit(1)).first()
 
 
 def score_of(run: Row) -> Score:

@@ -18,8 +18,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_engine.wording import quoted
+from tabq_proto import palette
 from tabq_proto.dicts import to_dict
-from tabq_proto.palette import PALETTE
 from tabq_proto.spreadsheets import CSV_ENCODING, Csv
 from tabq_proto.v1.service_pb2 import WatchExperimentRequest
 from tabq_server import limits
@@ -75,7 +75,7 @@ def rest_app(service: Service, access: Access) -> ASGIApp:
         routing.Route("/openapi.json", lambda _: _json(openapi_document())),
         routing.Route("/health", lambda _: _json({"status": "serving"})),
         routing.Route("/", lambda _: FileResponse(_WEB / "index.html")),
-        routing.Route("/web/palette.json", lambda _: _json(PALETTE)),
+        routing.Route("/web/palette.json", lambda _: _json(palette.for_pages())),
         routing.Mount("/web", StaticFiles(directory=_WEB)),
     ]
     app = Starlette(routes=served, exception_handlers={404: unknown, 405: wrong_verb})

@@ -53,12 +53,15 @@ def build_world(spec: WorldSpec) -> World:
 
 
 def _preset_world(spec: WorldSpec) -> World:
-    if not (name := preset_name(spec.preset)):
-        raise _unknown_preset(spec)
-    preset = PRESETS[name]
-    own_spec = SIZED_PRESETS[name](spec.size) if spec.HasField("size") else preset.spec()
-    world = _build(_overridden(own_spec, spec), preset.extra_rules)
+    preset = PRESETS[_preset_in(spec)]
+    world = _build(with_preset(spec), preset.extra_rules)
     return replace(world, suggested=dict(preset.suggested))
+
+
+def _preset_in(spec: WorldSpec) -> str:
+    if name := preset_name(spec.preset):
+        return name
+    raise _unknown_preset(spec)
 
 
 def _unknown_preset(spec: WorldSpec) -> NotFound:
@@ -68,8 +71,10 @@ def _unknown_preset(spec: WorldSpec) -> NotFound:
     return NotFound(f"there is no preset {quoted(spec.preset)}{reminder}{hint}")
 
 
-def _overridden(defaults: WorldSpec, spec: WorldSpec) -> WorldSpec:
+def with_preset(spec: WorldSpec) -> WorldSpec:
     """The preset's own spec, with each option that the user gave in place of the preset's."""
+    name = _preset_in(spec)
+    defaults = SIZED_PRESETS[name](spec.size) if spec.HasField("size") else PRESETS[name].spec()
     fields = [*defaults.ListFields(), *spec.ListFields()]
     options = {field.name: value for field, value in fields}
     del options["preset"]

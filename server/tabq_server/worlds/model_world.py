@@ -1,7 +1,7 @@
 """A world whose outcomes and their probabilities are all known."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
@@ -41,6 +41,7 @@ class ModelWorld(World):
     estimated: bool = False
     horizon: int = 0  # the number of steps, if the states tell the time
     limit_is_given: bool = False  # set only where the step limit could pass for the default
+    thin_walls: list[str] = field(default_factory=list)  # as in the Picture message
 
     @cached_property
     def environment(self) -> FiniteModel:
@@ -74,6 +75,7 @@ class ModelWorld(World):
         return (
             super().describe()
             | self.describe_aim()
+            | self.describe_look()
             | {
                 "state_count": mdp.n_states,
                 "transition_count": len(mdp.reward),
@@ -94,7 +96,12 @@ class ModelWorld(World):
             "horizon": self.horizon,
             "open_ended": self.open_ended,
             "estimated": self.estimated,
+            "notes": self.notes,
         }
+
+    def describe_look(self) -> Description:
+        """The part that a picture needs."""
+        return {"horizon": self.horizon, "thin_walls": self.thin_walls}
 
     def to_arrays(self) -> dict[str, memoryview]:
         stored = {}
@@ -127,6 +134,7 @@ class ModelWorld(World):
             estimated=description["estimated"],
             horizon=description["horizon"],
             limit_is_given=description["limit_is_given"],
+            thin_walls=description.get("thin_walls", []),
             suggested=description["suggested"],
             notes=description["notes"],
         )

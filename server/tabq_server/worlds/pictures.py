@@ -11,8 +11,9 @@ import numpy as np
 
 from tabq_engine.mdp import CONTINUES, GOAL, Mdp
 from tabq_proto.v1.policies_pb2 import Picture
+from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 from tabq_server.worlds.blackjack import blackjack
-from tabq_server.worlds.world import Labels
+from tabq_server.worlds.world import Description, Labels
 
 _LAKE_ACTIONS = "LEFT", "DOWN", "RIGHT", "UP"  # as Gymnasium numbers them
 _LAKE_MOVES = np.array([(0, -1), (1, 0), (0, 1), (-1, 0)])
@@ -22,16 +23,32 @@ _BLACKJACK = Picture(
     actions=["Stick", "Hit"],
     panels=["No usable ace", "Usable ace", "Natural"],
 )
-BUILT_IN = {
+_BUILT_IN = {
+    "cartpole": Picture(
+        dimensions=["Position", "Speed", "Angle", "Angular speed"], actions=["Left", "Right"]
+    ),
+    "acrobot": Picture(
+        dimensions=["Shoulder angle", "Elbow angle", "Shoulder speed", "Elbow speed"],
+        actions=["Torque −1", "No torque", "Torque +1"],
+    ),
     "mountain-car": Picture(dimensions=["Position", "Speed"], actions=["Left", "Coast", "Right"]),
-    "pendulum": Picture(dimensions=["Angle", "Angular speed"]),
+    "pendulum": Picture(
+        dimensions=["Angle", "Angular speed"],
+        actions=["Torque −2", "Torque −1", "No torque", "Torque +1", "Torque +2"],
+    ),
 }
 
 
-def picture_of(labels: Labels, horizon: int | None, load: Callable[[], Mdp]) -> Picture:
+def of_simulator(simulator: SimulatorSpec) -> Picture:
+    return _BUILT_IN.get(simulator.built_in, Picture())
+
+
+def picture_of(labels: Labels, description: Description, load: Callable[[], Mdp]) -> Picture:
     """For a model. `load` is called only where the labels could be a lake's."""
-    if horizon:
+    if horizon := description["horizon"]:
         return Picture(horizon=horizon)
+    if labels.grid:
+        return Picture(thin_walls=description.get("thin_walls"))
     if labels.actions == list("01") and labels.names == _blackjack_states():
         return _BLACKJACK
     if _is_numbered_like_a_lake(labels) and (rows := _lake(load())):

@@ -15,6 +15,7 @@ from tabq_server.worlds.model_world import DEFAULT_MAX_STEPS, ModelWorld
 _World = TypeVar("_World", bound=ModelWorld)
 
 _TIMES_THE_DISTANCE = 10
+_NO_ROUTE, _TOO_FAR = "the goal is unreachable: ", "the goal is unreachable within max_steps"
 
 
 def with_step_limit(world: _World, goals: Flags, spec: WorldSpec) -> _World:
@@ -31,15 +32,20 @@ def with_step_limit(world: _World, goals: Flags, spec: WorldSpec) -> _World:
     return replace(world, notes=world.notes + _unreachable_notes(world, goals, distances))
 
 
+def why_no_goal_is_reached(notes: list[str]) -> str | None:
+    """The one of a world's notes that says so, if no policy can reach a goal."""
+    return next((note for note in notes if note.startswith((_NO_ROUTE, _TOO_FAR))), None)
+
+
 def _unreachable_notes(world: ModelWorld, goals: Flags, distances: Ints) -> list[str]:
     if distances.min() == NEVER:
-        return ["the goal is unreachable: no route leads to it from the start"]
+        return [f"{_NO_ROUTE}no route leads to it from the start"]
     notes = []
     if stranded := np.count_nonzero(distances == NEVER):
         notes.append(f"the goal is unreachable from {stranded:,} of the {len(distances):,} starts")
     if distances.min() > world.mdp.max_steps:
         notes.append(
-            f"the goal is unreachable within max_steps, {world.mdp.max_steps:,}: "
+            f"{_TOO_FAR}, {world.mdp.max_steps:,}: "
             f"the shortest route takes {distances.min():,} steps"
         )
     if goals.sum() > 1:

@@ -10,9 +10,11 @@ import numpy as np
 
 from tabq.display import text
 from tabq.display.plots.axes import given_or_new
-from tabq.display.plots.dimensions import Dimension, Space
+from tabq.labels import label
 from tabq.results.q_tables import QTable
+from tabq_engine.errors import InvalidInput
 from tabq_proto import palette
+from tabq_proto.charts import NO_STATE, Dimension, Space, labelled_space
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -24,15 +26,33 @@ if TYPE_CHECKING:
 
 _MOST_PANELS, _PANELS_IN_A_ROW = 6, 3
 _MOST_TICKS = 20
+_MOST_TILES = 4_000_000
 _MOST_IN_A_LEGEND = 6  # actions; any more are taken to be in order, and get a scale
 _UNDECIDED = palette.TERRAIN["."]["color"]
+
+
+def space_to_draw(table: QTable, names: Sequence[str] | None) -> Space | None:
+    """With the dimension that runs up first, then the one across. None unless it has 2 or 3."""
+    labels, axes = list(map(label, table.states)), table._observer.axes if table._observer else ()
+    space = labelled_space(labels, np.asarray(table.policy), table._picture, axes)
+    if space is None or len(space.dimensions) > 3 or space.tile_count > _MOST_TILES:
+        return None
+    dimensions, count = space.dimensions, len(space.dimensions)
+    if names is not None:
+        if isinstance(names, str) or len(names) != count:
+            raise InvalidInput(
+                f"names must be a list with a name for each of the {count} dimensions"
+            )
+        dimensions = [one._replace(name=name) for one, name in zip(dimensions, names, strict=True)]
+    order = space.drawing_order()
+    return Space([dimensions[index] for index in order], space.rows, space.places[:, order])
 
 
 def draw_chart(table: QTable, space: Space, path: Sequence[int], ax: Axes | None) -> Axes:
     """A third dimension gets a panel for each value, or for some evenly spaced ones."""
     up, across, *rest = space.dimensions
-    tiles = np.full([len(dimension.ticks) for dimension in space.dimensions], np.nan)
-    tiles[tuple(space.places.T)] = _shown_actions(table)[space.rows]
+    actions = space.tiles(table.values, np.asarray(table.policy))
+    tiles = np.where(actions == NO_STATE, np.nan, actions)
     on_path = np.zeros(tiles.shape, np.bool_)
     on_path[tuple(space.places[np.isin(space.rows, path)].T)] = True
     tiles, on_path = np.atleast_3d(tiles), np.atleast_3d(on_path)
@@ -56,13 +76,6 @@ def draw_chart(table: QTable, space: Space, path: Sequence[int], ax: Axes | None
             panel.set_xlabel("")
     _draw_key(ax, table, mesh, has_undecided=bool((tiles[..., layers] < 0).any()))
     return ax
-
-
-def _shown_actions(table: QTable) -> Floats:
-    """Each state's action, or -1 where it has several and all are equal, as in one never met."""
-    best = table.values == table.values.max(axis=1, keepdims=True)
-    is_undecided = (best.sum(axis=1) > 1) & (best | np.isneginf(table.values)).all(axis=1)
-    return np.where(is_undecided, -1.0, np.asarray(table.policy))
 
 
 def _columns(panel_count: int) -> int:

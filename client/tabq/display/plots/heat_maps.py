@@ -22,7 +22,6 @@ POINTS_FOR_NUMBERS = 24  # the side of the smallest tile in which a number can b
 _MOST_TICKS = 20
 _LONGEST_LABEL = 24
 _CHARACTERS_ACROSS = 50  # that fit under a plot without being slanted
-_BRIGHTNESS_OF_RGB = 0.3, 0.59, 0.11
 
 
 def draw_heat_map(
@@ -39,7 +38,7 @@ def draw_heat_map(
         rule_tiles(ax, values)
         shades = image.to_rgba(values)
         for row, column in np.argwhere(~np.isnan(values)):
-            value, ink = short_number(values[row, column], 4), ink_on(shades[row, column])
+            value, ink = short_number(values[row, column], 4), palette.ink_on(shades[row, column])
             ax.text(column, row, value, color=ink, ha="center", va="center", in_layout=False)
 
 
@@ -75,11 +74,6 @@ def has_room_for_numbers(ax: Axes, values: Floats) -> bool:
     """Whether a heat map's tiles are large enough to write their values in."""
     across, down = tile_points(ax, values)
     return across >= 2 * POINTS_FOR_NUMBERS and down >= POINTS_FOR_NUMBERS / 2
-
-
-def ink_on(shade: Floats) -> str:
-    """Black or white, whichever can be read on an RGB or RGBA colour."""
-    return "black" if np.dot(shade[:3], _BRIGHTNESS_OF_RGB) > 0.49 else "white"
 
 
 def short_number(value: float, digits: int) -> str:

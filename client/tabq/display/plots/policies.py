@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from tabq.display.plots import heat_maps
 from tabq.display.plots.axes import given_or_new
-from tabq.display.plots.charts import draw_chart
-from tabq.display.plots.dimensions import space_of
-from tabq.display.plots.heat_maps import POINTS_FOR_NUMBERS, Floats, ink_on
+from tabq.display.plots.charts import draw_chart, space_to_draw
+from tabq.display.plots.heat_maps import POINTS_FOR_NUMBERS, Floats
 from tabq.results.q_tables import QTable
 from tabq_engine.errors import InvalidInput
 from tabq_proto import palette
+from tabq_proto.palette import ink_on
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,7 +49,7 @@ def plot_policy(
     path_indices = [] if path is None else [q_table.row_of(state) for state in path]
     if rows := q_table.grid or q_table._picture.lake[:]:
         return _on_grid(q_table, rows, path_indices, ax)
-    if space := space_of(q_table, names):
+    if space := space_to_draw(q_table, names):
         return draw_chart(q_table, space, path_indices, ax)
     return _on_heat_map(q_table, path_indices, ax)
 
@@ -75,6 +75,8 @@ def _on_grid(table: QTable, rows: list[str], path: list[int], ax: Axes | None) -
         _draw_path(ax, path, width, points, loops=has_action.item(path[-1]))
     if points >= POINTS_FOR_NUMBERS:
         heat_maps.rule_tiles(ax, values)
+    if walls := table._picture.thin_walls:
+        _draw_thin_walls(ax, walls[:], points)
     if points >= _POINTS_FOR_MARKS:
         shades = np.where(has_action[..., None], image.to_rgba(values)[..., :3], terrain / 255)
         _write_in_cells(ax, symbols, values, shades, points)
@@ -88,8 +90,17 @@ def _terrain_colors(symbols: NDArray[np.str_]) -> NDArray[np.uint8]:
     """Each cell's colour as RGB bytes."""
     colors = np.full((*symbols.shape, 3), 255, np.uint8)
     for symbol, terrain in palette.TERRAIN.items():
-        colors[symbols == symbol] = list(bytes.fromhex(terrain["color"].removeprefix("#")))
+        colors[symbols == symbol] = palette.rgb_of(terrain["color"])
     return colors
+
+
+def _draw_thin_walls(ax: Axes, walls: list[str], points: float) -> None:
+    """`walls` has a digit for each cell: 1 for a wall on its right, plus 2 for one below it."""
+    digits, thickness = np.array([list(map(int, row)) for row in walls]), max(0.1 * points, 0.8)
+    rows, columns = np.nonzero(digits & 1)
+    ax.vlines(columns + 0.5, rows - 0.5, rows + 0.5, palette.INK, lw=thickness, label="walls")
+    rows, columns = np.nonzero(digits & 2)
+    ax.hlines(rows + 0.5, columns - 0.5, columns + 0.5, palette.INK, lw=thickness, label="walls")
 
 
 def _draw_path(ax: Axes, path: list[int], grid_width: int, points: float, loops: bool) -> None:

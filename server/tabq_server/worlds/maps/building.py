@@ -24,6 +24,7 @@ from tabq_server.worlds.maps.terrain import (
     cell_numbers,
     terrain_of,
 )
+from tabq_server.worlds.maps.thin_walls import as_digits
 from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.outcomes import LARGEST_REWARD, Outcomes, check_size, merged, to_mdp
 from tabq_server.worlds.presets import ExtraRules
@@ -57,7 +58,9 @@ def map_world(drawn: Map, spec: WorldSpec, rules: ExtraRules) -> ModelWorld:
     notes = drawn.notes + _lower_pit_reward(mdp, terrain, spec.slip)
     if not mdp.has_goals and mdp.reward.max() <= 0:
         notes.append("the map has no goal; mark one, or give the goal option as ROW,COLUMN")
-    world = ModelWorld(Labels(list(HEADINGS), grid=terrain.drawing()), mdp, notes=notes)
+    labels = Labels(list(HEADINGS), grid=terrain.drawing())
+    thin_walls = as_digits(drawn.thin_walls) if drawn.thin_walls else []
+    world = ModelWorld(labels, mdp, thin_walls=thin_walls, notes=notes)
     return with_step_limit(world, (terrain.kind == GOAL).ravel(), spec)
 
 

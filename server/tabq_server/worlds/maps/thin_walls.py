@@ -47,5 +47,11 @@ def read_thin_walls(lines: list[str], name: str, first_line: int) -> tuple[list[
     return rows, walls
 
 
+def as_digits(walls: Walls) -> list[str]:
+    """Rows with a digit for each cell: 1 for a wall on its right, plus 2 for one below it."""
+    digits = (ord("0") + walls["RIGHT"] + 2 * walls["DOWN"]).astype(np.uint8)
+    return [row.tobytes().decode() for row in digits]
+
+
 def _is_a_cell(span: str) -> bool:
     return len(span) <= 1 and span != "|"
