@@ -16,9 +16,9 @@ def start(model, steps, seeds=(0,), **chosen):
     return agents
 
 
-def trained(model, steps, specialised=False, **chosen):
+def trained(model, steps, **chosen):
     agents = start(model, steps, **chosen)
-    agents.advance(model, specialised=specialised)
+    agents.advance(model)
     return agents
 
 

@@ -5,8 +5,8 @@ import pytest
 
 import tabq
 from engine.driving import logged, start, trained
-from mdps import model_of, open_grid, random_transitions
-from tabq_engine.environments import alias_table
+from mdps import model_of, random_transitions
+from tabq_engine.environments import alias_table, patterns
 from tabq_engine.environments.alias_table import RAGGED, REGULAR
 from tabq_engine.learning.agents import NO_LIMIT
 from tabq_engine.learning.learners import LEARNERS
@@ -268,19 +268,37 @@ def test_no_traces_and_no_planning_give_the_one_step_learners(chosen, one_step):
     assert trained(model, 5000, **chosen).tables.tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("algorithm", LEARNERS)
-def test_specialised_and_prefetching_builds_give_the_same_bits(algorithm, monkeypatch):
-    def tables(model, specialised):
-        return trained(model, 20_000, specialised, seeds=(0, 1, 2), algorithm=algorithm).tables
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_shared_patterns_and_prefetching_leave_the_bits_alone(slip, monkeypatch):
+    def lake():
+        cells = np.random.default_rng(0).choice(list("........#H"), (9, 9))
+        cells[0, :2], cells[-1, -1] = ["S", "."], "G"
+        return model_of(tabq.Grid("\n".join(map("".join, cells))), slip=slip)
 
-    plain = model_of(open_grid(6, 6), slip=0.2)
-    assert not plain.constants.prefetched_lines
-    generic = tables(plain, specialised=False).tobytes()
+    plain = lake()
+    assert not plain.arrays.prefetched_lines
     monkeypatch.setattr(alias_table, "_CACHED_BYTES", 0)
-    prefetching = model_of(open_grid(6, 6), slip=0.2)
-    assert prefetching.constants.prefetched_lines
-    assert tables(prefetching, specialised=False).tobytes() == generic
-    assert tables(prefetching, specialised=True).tobytes() == generic
+    monkeypatch.setattr(patterns, "_FEW_OUTCOMES", 0)
+    shared = lake()
+    assert shared.arrays.prefetched_lines
+    assert len(shared.arrays.outcomes) < len(plain.arrays.outcomes)
+    updates = [logged(model, 3000, exploring_starts=True)[1] for model in (shared, plain)]
+    assert repr(updates[0]) == repr(updates[1])
+
+
+@pytest.mark.parametrize(
+    "other", [(0.5, -1, False), (0.4, -2, False), (0.4, -1, True)], ids=["chance", "reward", "end"]
+)
+def test_states_that_differ_in_one_thing_share_no_pattern(other, monkeypatch):
+    monkeypatch.setattr(patterns, "_FEW_OUTCOMES", 0)
+    rows = []
+    for state, (chance, reward, done) in enumerate([(0.4, -1, False), (0.4, -1, False), other]):
+        rows += [
+            (state, 0, state + 1, chance, reward, done),
+            (state, 0, state, 1 - chance, 0, False),
+        ]
+    model = model_of(tabq.Transitions([*rows, (3, 0, 0, 1, 0, False)]))
+    assert patterns.find_patterns(model.mdp)[0].tolist() == [0, 0, 1, 2]
 
 
 @pytest.mark.parametrize(("extra_states", "layout"), [(0, REGULAR), (300, RAGGED)])

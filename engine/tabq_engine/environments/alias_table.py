@@ -2,6 +2,9 @@
 
 This is the alias method (Walker, 1977). Each state and action has some slots, and each slot has
 two outcomes. A draw picks a slot, and then one of its outcomes by the slot's threshold.
+
+An outcome gives its next state as an offset from the present one. So states with the same pattern
+share their slots, and the table of a large grid fits in the processor's cache.
 """
 
 from typing import NamedTuple
@@ -10,14 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.environments.environment import Dynamics, Outcome
+from tabq_engine.environments.patterns import find_patterns
 from tabq_engine.graph import reachable
 from tabq_engine.learning.agent import Agent, index_of, row_width
 from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, outcome_counts
 from tabq_engine.native.compiler import Records, compiled, kernel, signed, unsigned
-from tabq_engine.native.hardware import CACHE_LINE, aligned_zeros, prefetch
+from tabq_engine.native.hardware import CACHE_LINE, aligned_zeros, prefetch, rarely
 from tabq_engine.native.random import SPAN, random_index
 
-OUTCOME = np.dtype([("threshold", "u4"), ("next_state", "u4"), ("reward", "f8")])
+OUTCOME = np.dtype([("threshold", "u4"), ("offset", "i4"), ("reward", "f8")])
 
 # How slots are laid out: one for each action, equally many, or as many as each needs. The first
 # two save a load from memory on every step.
@@ -30,40 +34,33 @@ _MOST_PREFETCHED_LINES = 12
 
 
 class AliasTable(NamedTuple):
-    """Indexed as a Q-table is. The terminal row holds the starts, then the exploring starts."""
+    """It has a row of actions for each pattern, and a last one for the two kinds of start."""
 
-    first_slot: NDArray[np.uint32]
+    row_start: NDArray[np.uint32]  # for each state: the index of its pattern's first action
+    first_slot: NDArray[np.uint32]  # by index
     outcomes: Records  # of OUTCOME, two for each slot
-    entered: Ints  # for each outcome
+    entered: Ints  # for each outcome, as an offset
     layout: int
     stride: int  # the slots of every action, unless RAGGED
-    width: int
-    terminal: int
-
-
-class Sampling(NamedTuple):
-    """The constants of a finite model."""
-
-    layout: int
-    prefetched_lines: int
+    prefetched_lines: int  # of the next state's outcomes; 0 where the caches hold the world
 
 
 @kernel
 def _reset(agent: Agent, draw: int) -> int:
     table = agent.environment
-    index = index_of(agent, agent.terminal, agent.parameters.exploring_starts)
-    state: int = table.outcomes[_sample(table, RAGGED, index, draw)].next_state
-    return state
+    index = unsigned(table.row_start[agent.terminal] + agent.parameters.exploring_starts)
+    return unsigned(agent.terminal + table.outcomes[_sample(table, RAGGED, index, draw)].offset)
 
 
 @kernel
 def _step(agent: Agent, state: int, action: int, draw: int) -> Outcome:
-    table, sampling = agent.environment, agent.shape.environment
-    sampled = _sample(table, sampling.layout, index_of(agent, state, action), draw)
+    table = agent.environment
+    sampled = _sample(table, table.layout, unsigned(table.row_start[state] + action), draw)
     outcome = table.outcomes[sampled]
-    if sampling.prefetched_lines:
-        _prefetch_state(agent, outcome.next_state)
-    return Outcome(outcome.reward, outcome.next_state, table.entered[sampled], False)
+    next_state = unsigned(signed(state) + outcome.offset)
+    if rarely(table.prefetched_lines > 0):
+        _prefetch_state(agent, next_state)
+    return Outcome(outcome.reward, next_state, signed(state) + table.entered[sampled], False)
 
 
 DYNAMICS = Dynamics(_reset, _step)
@@ -85,24 +82,18 @@ def _sample(table: AliasTable, layout: int, index: int, draw: int) -> int:
 
 @kernel
 def _prefetch_state(agent: Agent, state: int) -> None:
-    table, row = agent.environment, index_of(agent, state, 0)
-    prefetch(agent.q, row)
-    first = 2 * signed(row) * signed(table.stride)
-    for line in range(agent.shape.environment.prefetched_lines):
+    table = agent.environment
+    prefetch(agent.q, index_of(agent, state, 0))
+    first = 2 * signed(table.row_start[state]) * signed(table.stride)
+    for line in range(table.prefetched_lines):
         prefetch(table.outcomes, first + line * _OUTCOMES_IN_A_LINE)
 
 
-def sampling_of(table: AliasTable) -> Sampling:
-    """A state's outcomes are prefetched where they are few, and the table is too large to cache."""
-    lines = 2 * int(table.stride) * int(table.width) // _OUTCOMES_IN_A_LINE
-    is_large = table.outcomes.nbytes > _CACHED_BYTES
-    pays = table.layout != RAGGED and is_large and lines <= _MOST_PREFETCHED_LINES
-    return Sampling(table.layout, lines if pays else 0)
-
-
 class _Distributions(NamedTuple):
-    """Outcomes as in an Mdp, for a block of rows and columns of the alias table."""
+    """Outcomes as in an Mdp, for some rows of the alias table."""
 
+    states: Ints  # whose pattern each row is
+    rows: Ints  # where to find each row's outcomes, as an Mdp finds a state's
     columns: int
     first: Ints
     next_state: Ints
@@ -114,12 +105,15 @@ class _Distributions(NamedTuple):
 def build_alias_table(mdp: Mdp) -> AliasTable:
     width, counts = row_width(mdp.n_actions), outcome_counts(mdp)
     stride = int(counts.max())
-    # Illegal actions get a slot too, so that even a diverged run stays in bounds.
-    slots = np.full((mdp.n_states + 1, width), stride, np.uint32)
     layout = SINGLE if stride == 1 else REGULAR
-    if stride > 1 and slots.size * stride > _MOST_PADDING * len(mdp.reward):
-        layout, slots[:] = RAGGED, 1
-        slots[:-1, : mdp.n_actions] = np.maximum(counts, 1)
+    if stride > 1 and (mdp.n_states + 1) * width * stride > _MOST_PADDING * len(mdp.reward):
+        layout = RAGGED
+    pattern_of, examples = find_patterns(mdp)
+
+    # Illegal actions get a slot too, so that even a diverged run stays in bounds.
+    slots = np.full((len(examples) + 1, width), 1 if layout == RAGGED else stride, np.uint32)
+    if layout == RAGGED:
+        slots[:-1, : mdp.n_actions] = np.maximum(counts[examples], 1)
     starts = _starts(mdp)
     slots[-1, :2] = np.diff(starts.first)
 
@@ -127,20 +121,26 @@ def build_alias_table(mdp: Mdp) -> AliasTable:
     np.cumsum(slots, out=first_slot[1:])
     size = 2 * int(first_slot[-1])
     table = AliasTable(
+        row_start=(width * np.append(pattern_of, len(examples))).astype(np.uint32),
         first_slot=first_slot,
         outcomes=aligned_zeros(size, OUTCOME),
         entered=np.zeros(size, np.int32),
         layout=layout,
         stride=unsigned(stride),
-        width=unsigned(width),
-        terminal=unsigned(mdp.n_states),
+        prefetched_lines=_prefetched_lines(mdp, layout, size, 2 * stride * width),
     )
-    steps = _Distributions(
-        mdp.n_actions, mdp.first, mdp.next_state, mdp.probability, mdp.reward, mdp.ending
-    )
-    _fill_slots(table, steps, 0, int(slots.max()))
-    _fill_slots(table, starts, mdp.n_states, int(slots.max()))
+    outcomes = mdp.first, mdp.next_state, mdp.probability, mdp.reward, mdp.ending
+    for source in _Distributions(examples, examples, mdp.n_actions, *outcomes), starts:
+        _fill_slots(table, source, int(slots.max()))
     return table
+
+
+def _prefetched_lines(mdp: Mdp, layout: int, n_outcomes: int, row_outcomes: int) -> int:
+    """A state's outcomes are prefetched where they are few, and the table is too large to cache."""
+    lines = row_outcomes // _OUTCOMES_IN_A_LINE
+    if n_outcomes * OUTCOME.itemsize > _CACHED_BYTES:
+        return lines if layout != RAGGED and lines <= _MOST_PREFETCHED_LINES else 0
+    return int(8 * mdp.n_states * mdp.n_actions > _CACHED_BYTES)  # for the sake of Q's row
 
 
 def _starts(mdp: Mdp) -> _Distributions:
@@ -149,6 +149,8 @@ def _starts(mdp: Mdp) -> _Distributions:
     chances = mdp.start[own] / mdp.start[own].sum(), np.ones(len(anywhere)) / len(anywhere)
     size = len(own) + len(anywhere)
     return _Distributions(
+        states=np.array([mdp.n_states], np.int32),
+        rows=np.zeros(1, np.int32),
         columns=2,
         first=np.array([0, len(own), size], np.int32),
         next_state=np.concatenate([own, anywhere]).astype(np.int32),
@@ -159,12 +161,14 @@ def _starts(mdp: Mdp) -> _Distributions:
 
 
 @compiled
-def _fill_slots(table: AliasTable, source: _Distributions, first_row: int, most_slots: int) -> None:
+def _fill_slots(table: AliasTable, source: _Distributions, most_slots: int) -> None:
     """Top up each outcome that has less than an equal share from one that has more (Vose, 1991)."""
     shares, stacks = np.empty(most_slots, np.float64), np.empty(most_slots, np.int32)
-    for pair in range(len(source.first) - 1):
-        index = (first_row + pair // source.columns) * table.width + pair % source.columns
+    for entry in range(len(source.states) * source.columns):
+        row, column = divmod(entry, source.columns)
+        state, pair = source.states[row], source.rows[row] * source.columns + column
         first, count = source.first[pair], source.first[pair + 1] - source.first[pair]
+        index = signed(table.row_start[state]) + column
         base = signed(table.first_slot[index])
         slots = signed(table.first_slot[index + 1]) - base if count else 0
 
@@ -173,7 +177,7 @@ def _fill_slots(table: AliasTable, source: _Distributions, first_row: int, most_
         for slot in range(slots):
             shares[slot] = source.probability[first + slot] * slots if slot < count else 0.0
             for side in range(2):
-                _place(table, 2 * (base + slot) + side, source, first + min(slot, count - 1))
+                _place(table, 2 * (base + slot) + side, source, state, first + min(slot, count - 1))
             if shares[slot] < 1:
                 stacks[under] = slot
                 under += 1
@@ -184,7 +188,7 @@ def _fill_slots(table: AliasTable, source: _Distributions, first_row: int, most_
         while under > 0 and over < slots:
             taker, giver = stacks[under - 1], stacks[over]
             table.outcomes[2 * (base + taker)].threshold = unsigned(shares[taker] * SPAN)
-            _place(table, 2 * (base + taker) + 1, source, first + giver)
+            _place(table, 2 * (base + taker) + 1, source, state, first + giver)
             shares[giver] -= 1 - shares[taker]
             if shares[giver] < 1:
                 stacks[under - 1] = giver
@@ -194,8 +198,9 @@ def _fill_slots(table: AliasTable, source: _Distributions, first_row: int, most_
 
 
 @kernel
-def _place(table: AliasTable, place: int, source: _Distributions, outcome: int) -> None:
-    entered, continues = source.next_state[outcome], source.ending[outcome] == CONTINUES
-    table.entered[place] = entered
-    table.outcomes[place].next_state = unsigned(entered) if continues else table.terminal
+def _place(table: AliasTable, place: int, source: _Distributions, state: int, outcome: int) -> None:
+    entered, terminal = source.next_state[outcome], len(table.row_start) - 1
+    next_state = entered if source.ending[outcome] == CONTINUES else terminal
+    table.entered[place] = entered - state
+    table.outcomes[place].offset = next_state - state
     table.outcomes[place].reward = source.reward[outcome]

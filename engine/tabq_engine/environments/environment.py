@@ -28,8 +28,8 @@ class Outcome(NamedTuple):
 class Dynamics(NamedTuple):
     """An environment as two kernels. Each gets one random draw, and may take more from the run.
 
-    They find the environment's `arrays` in `agent.environment`, its `constants` in
-    `agent.shape.environment`, and what it keeps for the run in `agent.instance`.
+    They find the environment's `arrays` in `agent.environment`, and what it keeps for the run in
+    `agent.instance`.
     """
 
     reset: "Callable[[Agent, int], int]"  # (agent, draw) -> an episode's first state
@@ -47,7 +47,6 @@ class Environment(ABC):
     lists_states = False  # whether it adds states as it meets them, by counting up `run.rows`
     is_known_to_end = False  # whether it is known to have endings before any is met
     holds_a_run = False  # whether it has state of its own, and so serves one run at a time
-    may_specialise = True  # whether a build for its shape is worth compiling, for a long job
 
     @property
     @abstractmethod
@@ -57,11 +56,6 @@ class Environment(ABC):
     @abstractmethod
     def arrays(self) -> tuple[object, ...]:
         """The arrays and numbers that its kernels read."""
-
-    @property
-    def constants(self) -> tuple[int, ...]:
-        """What its kernels test on every step. A long job gets a build with these fixed."""
-        return ()
 
     @property
     def shortest_episode(self) -> int:

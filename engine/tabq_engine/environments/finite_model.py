@@ -9,9 +9,7 @@ import numpy as np
 from tabq_engine.environments.alias_table import (
     DYNAMICS,
     AliasTable,
-    Sampling,
     build_alias_table,
-    sampling_of,
 )
 from tabq_engine.environments.environment import Dynamics, Environment
 from tabq_engine.errors import Error, Limit
@@ -76,10 +74,6 @@ class FiniteModel(Environment):
     @property
     def arrays(self) -> AliasTable:
         return self._once("alias table", lambda: build_alias_table(self.mdp))
-
-    @property
-    def constants(self) -> Sampling:
-        return sampling_of(self.arrays)
 
     def masked(self, tables: Floats) -> Floats:
         return masked(self.mdp, tables)

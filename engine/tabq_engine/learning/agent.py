@@ -34,11 +34,13 @@ SAVED_RUN = np.dtype(
 RUN = np.dtype(
     [
         *SAVED_RUN.descr,
+        ("upcoming", "u8"),  # the generator's next number
         ("rows", "i8"),  # of the Q-table that are in use
         ("ready_rows", "i8"),  # those whose maxima have been worked out
         ("truncated", "?"),  # whether the environment has just cut the episode off
         ("learning_rate", "f8"),  # this episode's
         ("exploration", "f8"),  # this episode's epsilon, temperature or UCB weight
+        ("exploring_draws", "i8"),  # with that epsilon, how many of all draws explore
         ("pause_steps", "i8"),
         ("pause_episodes", "i8"),
         ("next_stop", "i8"),  # the steps at the step limit or the pause, whichever comes first
@@ -66,6 +68,8 @@ class Parameters(NamedTuple):
     decay_per_episode: float  # the share of a decay that passes; 0 where it follows steps
     decay_per_step: float  # 0 where it follows episodes
     decay_visits: float
+    decays_with_time: bool  # whether either of the two schedules follows episodes or steps
+    counts_visits: bool
     trace_decay: float
     planning_steps: int
     n_steps: int
@@ -77,13 +81,13 @@ class Parameters(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """What the loop tests on every step. A build for one shape has these as constants."""
+    """How a build of the loop lays out its tables. Tests of these cost nothing at run time."""
 
     width: int  # of a row of the Q-table
-    counts_visits: bool
+    vector_width: int  # the same if a row is handled as one vector, and otherwise 0
+    keeps_maxima: bool  # whether each row's maximum is kept up to date, or found when needed
     lists_states: bool
     logs: bool
-    environment: Any  # the environment's constants, in a tuple of its own
 
 
 class Agent(NamedTuple):
@@ -99,6 +103,7 @@ class Agent(NamedTuple):
     memory: Records  # whatever else the learner keeps
     instance: Floats  # whatever the environment keeps
     curve: Records
+    weights: Floats  # room for one row, in which a behaviour may weigh up the actions
     log: Records  # empty except in a replay
     environment: Any  # the environment's arrays, in a tuple of its own
     terminal: int  # an extra state that every ending leads to, and that is worth zero

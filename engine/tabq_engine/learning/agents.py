@@ -8,7 +8,7 @@ import numpy as np
 from tabq_engine.environments.alias_table import AliasTable
 from tabq_engine.environments.environment import Environment
 from tabq_engine.learning import untagged
-from tabq_engine.learning.agent import SAVED_RUN, Shape, row_width
+from tabq_engine.learning.agent import SAVED_RUN, VECTOR_WIDTHS, Shape, row_width
 from tabq_engine.learning.checkpoints import (
     Checkpoint,
     NamedArrays,
@@ -18,7 +18,7 @@ from tabq_engine.learning.checkpoints import (
     unpack,
 )
 from tabq_engine.learning.curves import CURVE_POINTS, POINT, point_count
-from tabq_engine.learning.loop import AgentArrays, build_loop
+from tabq_engine.learning.loop import AgentArrays, Method, build_loop
 from tabq_engine.learning.starting import first_arrays, parameters_of
 from tabq_engine.learning.updates import UPDATE
 from tabq_engine.mdp import Flags, Floats, Longs
@@ -92,50 +92,39 @@ class Agents:
         self.runs["next_stop"] = 0
 
     def advance(
-        self,
-        environment: Environment,
-        rounds: int = NO_LIMIT,
-        specialised: bool = False,
-        log: Records = _NO_LOG,
+        self, environment: Environment, steps: int = NO_LIMIT, log: Records = _NO_LOG
     ) -> None:
-        """Train until every run has paused, or for some rounds of a step or two.
-
-        A specialised build is quicker, but has to be compiled for each shape of world.
-        """
+        """Train until every run has paused, or for at most a step more than `steps` in all."""
         if not environment.lists_states:
-            self._call_loop(environment, rounds, specialised, log)
+            self._call_loop(environment, steps, log)
             return
-        while rounds > 0 and not self.paused.all():
-            if (room := environment.n_states - self.runs["rows"][0]) < _spare_rows(
-                environment
-            ) // 2:
+        while steps > 0 and not self.paused.all():
+            room = environment.n_states - self.runs["rows"][0]
+            if room < _spare_rows(environment) // 2:
                 self._grow(environment)
                 continue
-            safe_rounds = min(rounds, room // 2 - 1)  # a step and a reset may each add a row
-            self._call_loop(environment, safe_rounds, specialised, log)
-            rounds -= safe_rounds
+            safe_steps = min(steps, int(room) // 2 - 2)  # a step and a reset may each add a row
+            self._call_loop(environment, safe_steps, log)
+            steps -= safe_steps
 
-    def _call_loop(
-        self, environment: Environment, rounds: int, specialised: bool, log: Records
-    ) -> None:
-        settings = self.settings
+    def _call_loop(self, environment: Environment, steps: int, log: Records) -> None:
+        settings, width = self.settings, row_width(environment.n_actions)
+        vector_width = width if width in VECTOR_WIDTHS else 0
         shape = Shape(
-            width=row_width(environment.n_actions),
-            counts_visits=settings.counts_visits,
+            width=vector_width,
+            vector_width=vector_width,
+            keeps_maxima=settings.learner.keeps_maxima,
             lists_states=environment.lists_states,
             logs=len(log) > 0,
-            environment=environment.constants,
         )
-        fixed_shape = shape if specialised and environment.may_specialise else None
-        loop = build_loop(
-            environment.dynamics, settings.algorithm, settings.exploration, fixed_shape
-        )
+        method = Method(environment.dynamics, settings.algorithm, settings.exploration)
+        loop = build_loop(method, shape)
         # The loop takes replacements from the end, so this order trains the earliest runs first.
         waiting = np.flatnonzero(~self.paused).astype(np.uint32)
         active = np.concatenate([waiting[:2], waiting[2:][::-1]])
-        parameters = parameters_of(settings, environment)
+        parameters, weights = parameters_of(settings, environment), aligned_zeros(width, np.float64)
         with environment.stepping(self.runs, self.arrays.instances):
-            loop(self.arrays, active, rounds, log, environment.arrays, parameters, shape)
+            loop(self.arrays, active, steps, weights, log, environment.arrays, parameters)
 
     def _grow(self, environment: Environment) -> None:
         """Move the one run of an environment that lists states into larger arrays."""

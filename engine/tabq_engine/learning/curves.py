@@ -7,6 +7,7 @@ import numpy as np
 from tabq_engine.learning.agent import Agent
 from tabq_engine.mdp import Floats, Longs
 from tabq_engine.native.compiler import kernel, unsigned
+from tabq_engine.native.hardware import rarely
 
 CURVE_POINTS = 2048
 POINT = np.dtype([("reward", "<f8"), ("steps", "<i8")])  # sums over a point's episodes
@@ -24,7 +25,7 @@ class Curve(NamedTuple):
 def add_episode(agent: Agent) -> None:
     """Add the episode that has just ended to the agent's curve."""
     run, curve = agent.run, agent.curve
-    if run.episodes >> run.merges == len(curve):
+    if rarely(run.episodes >> run.merges == len(curve)):
         run.merges += 1
         for point in range(len(curve)):
             reward, steps = curve[point].reward, curve[point].steps

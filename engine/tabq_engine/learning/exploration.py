@@ -4,13 +4,15 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tabq_engine.learning.agent import Agent, index_of
-from tabq_engine.learning.q_table import LOWEST_LEGAL, best_value, random_action, value_of
-from tabq_engine.learning.schedules import exploration_level, state_visits
-from tabq_engine.native.compiler import kernel, unsigned
-from tabq_engine.native.random import SPAN, remix
+import numpy as np
 
-Pair = tuple[float, float]
+from tabq_engine.learning.action_sets import Row, best_of, maximum_of, random_member, value_in
+from tabq_engine.learning.agent import Agent
+from tabq_engine.learning.q_table import LOWEST_LEGAL, best_value, random_action, row_of, value_of
+from tabq_engine.learning.schedules import exploration_level, exploring_draws, state_visits
+from tabq_engine.native.compiler import kernel, signed, unsigned
+from tabq_engine.native.random import SPAN, remix
+from tabq_engine.native.series import exp_of_negative
 
 
 class Behaviour(NamedTuple):
@@ -31,7 +33,7 @@ class Exploration(NamedTuple):
 @kernel
 def _choose_epsilon_greedy(agent: Agent, state: int, draw: int) -> int:
     """With chance ε any legal action, otherwise one of the best."""
-    explored = draw < exploration_level(agent, state) * SPAN
+    explored = draw < exploring_draws(agent, state)
     agent.run.explored = explored
     return random_action(agent, state, explored, remix(draw))  # LEGAL is 1, and BEST is 0
 
@@ -47,76 +49,73 @@ def _expect_epsilon_greedy(agent: Agent, state: int) -> float:
     return epsilon * total / legal + (1 - epsilon) * best_value(agent, state)
 
 
-def _in_proportion(
-    prepare: Callable[[Agent, int], Pair], weight: Callable[[Agent, int, int, Pair], float]
-) -> Behaviour:
-    """Choose in proportion to `weight`, which also gets what `prepare` found for the state."""
+@kernel
+def _choose_softmax(agent: Agent, state: int, draw: int) -> int:
+    """In proportion to exp(Q / temperature), measured from the best so that it can't overflow."""
+    row, weights = row_of(agent, state), agent.weights
+    best, temperature = best_value(agent, state), exploration_level(agent, state)
+    for action in range(len(weights)):
+        weights[action] = exp_of_negative((value_in(row, action) - best) / temperature)
 
-    @kernel
-    def choose(agent: Agent, state: int, draw: int) -> int:
-        prepared, total = prepare(agent, state), 0.0
-        for action in range(agent.shape.width):
-            total += weight(agent, state, action, prepared)
-        threshold, cumulative, chosen = total * (draw / SPAN), 0.0, 0
-        for action in range(agent.shape.width - 1):
-            cumulative += weight(agent, state, action, prepared)
-            chosen += cumulative <= threshold
-        agent.run.explored = value_of(agent, state, chosen) < best_value(agent, state)
-        return unsigned(chosen)
-
-    @kernel
-    def expected_value(agent: Agent, state: int) -> float:
-        prepared, total, weighted = prepare(agent, state), 0.0, 0.0
-        for action in range(agent.shape.width):
-            share = weight(agent, state, action, prepared)
-            total += share
-            weighted += share * value_of(agent, state, action) if share > 0 else 0.0
-        return weighted / total
-
-    return Behaviour(choose, expected_value)
+    for action in range(1, row.width):
+        weights[action] += weights[action - 1]
+    total, chosen = weights[unsigned(row.width - 1)], 0
+    threshold = total * (draw / SPAN) if total > 0 else -1.0  # no weights: the row has overflowed
+    for action in range(row.width - 1):
+        chosen += weights[action] <= threshold
+    agent.run.explored = value_in(row, chosen) < best
+    return unsigned(chosen)
 
 
 @kernel
-def _prepare_softmax(agent: Agent, state: int) -> Pair:
-    return best_value(agent, state), exploration_level(agent, state)
-
-
-@kernel
-def _softmax_weight(agent: Agent, state: int, action: int, prepared: Pair) -> float:
-    """exp(Q / temperature), measured from the best value so that it can't overflow."""
-    best, temperature = prepared
-    return math.exp((value_of(agent, state, action) - best) / temperature)
-
-
-@kernel
-def _upper_bound(agent: Agent, state: int, action: int, log_visits: float) -> float:
-    """Q + c·√(ln N(s) / N(s, a)), and untried actions first (Auer and others, 2002)."""
-    value, visits = value_of(agent, state, action), agent.visits[index_of(agent, state, action)]
-    if visits == 0:
-        return math.inf if value >= LOWEST_LEGAL else -math.inf
-    return float(value + agent.run.exploration * math.sqrt(log_visits / visits))
-
-
-@kernel
-def _prepare_ucb(agent: Agent, state: int) -> Pair:
-    highest, log_visits = -math.inf, math.log(max(state_visits(agent, state), 1.0))
+def _expect_softmax(agent: Agent, state: int) -> float:
+    best, temperature = best_value(agent, state), exploration_level(agent, state)
+    total = weighted = 0.0
     for action in range(agent.shape.width):
-        highest = max(highest, _upper_bound(agent, state, action, log_visits))
-    return highest, log_visits
+        value = value_of(agent, state, action)
+        weight = math.exp((value - best) / temperature)  # to the last bit, since it goes into Q
+        total += weight
+        weighted += weight * value if weight > 0 else 0.0
+    return weighted / total
 
 
 @kernel
-def _ucb_weight(agent: Agent, state: int, action: int, prepared: Pair) -> float:
-    highest, log_visits = prepared
-    return 1.0 if _upper_bound(agent, state, action, log_visits) == highest else 0.0
+def _upper_bounds(agent: Agent, state: int) -> Row:
+    """Q + c·√(ln N(s) / N(s, a)), and untried actions first (Auer and others, 2002)."""
+    row, bounds, ucb_weight = row_of(agent, state), agent.weights, agent.run.exploration
+    log_visits = math.log(max(state_visits(agent, state), 1.0))
+    for action in range(len(bounds)):
+        value, visits = value_in(row, action), agent.visits[np.uint64(row.start + action)]
+        untried = math.inf if value >= LOWEST_LEGAL else -math.inf
+        bound = value + ucb_weight * math.sqrt(log_visits / max(visits, 1))
+        bounds[action] = bound if visits else untried
+    return Row(bounds, signed(0), row.width, row.vector_width)
+
+
+@kernel
+def _choose_ucb(agent: Agent, state: int, draw: int) -> int:
+    bounds = _upper_bounds(agent, state)
+    highest, actions = best_of(bounds)
+    chosen = random_member(bounds, actions, highest, draw)
+    agent.run.explored = value_of(agent, state, chosen) < best_value(agent, state)
+    return chosen
+
+
+@kernel
+def _expect_ucb(agent: Agent, state: int) -> float:
+    bounds = _upper_bounds(agent, state)
+    highest, ties, total = maximum_of(bounds), 0.0, 0.0
+    for action in range(bounds.width):
+        if value_in(bounds, action) == highest:
+            ties += 1
+            total += value_of(agent, state, action)
+    return total / ties
 
 
 EXPLORATIONS = {
     "epsilon_greedy": Exploration(
         Behaviour(_choose_epsilon_greedy, _expect_epsilon_greedy), level="epsilon"
     ),
-    "softmax": Exploration(_in_proportion(_prepare_softmax, _softmax_weight), level="temperature"),
-    "ucb": Exploration(
-        _in_proportion(_prepare_ucb, _ucb_weight), level="ucb_weight", counts_visits=True
-    ),
+    "softmax": Exploration(Behaviour(_choose_softmax, _expect_softmax), level="temperature"),
+    "ucb": Exploration(Behaviour(_choose_ucb, _expect_ucb), level="ucb_weight", counts_visits=True),
 }

@@ -38,6 +38,8 @@ class Learner:
         start_memory: Fills in one state's part of the memory, given the first Q-values.
         settings: The names of the settings that apply only with this learner.
         updates_per_step: About how many values one step changes, which is what a step costs.
+        keeps_maxima: Whether rows' maxima are kept up to date. That doesn't pay for a learner
+            that changes values more often than it chooses actions.
         on_policy: Whether it learns the value of its own behaviour, exploration included.
         noisy_targets: Whether its targets vary by chance even where moves are certain.
         long_returns: Whether its targets sum the rewards of several steps, exploration's too.
@@ -51,6 +53,7 @@ class Learner:
     start_memory: Callable[[Agent, int], None] = _leave_zeros
     settings: tuple[str, ...] = ()
     updates_per_step: "Callable[[Settings], int]" = lambda _: 1
+    keeps_maxima: bool = True
     on_policy: bool = False
     noisy_targets: bool = False
     long_returns: bool = False

@@ -132,6 +132,7 @@ LEARNERS["q_lambda"] = Learner(
     memory=TRACE,
     settings=("trace_decay",),
     updates_per_step=lambda _: 1 + _TYPICAL_TRACES,
+    keeps_maxima=False,
     noisy_targets=True,
 )
 
@@ -148,6 +149,7 @@ LEARNERS["sarsa_lambda"] = Learner(
     memory=TRACE,
     settings=("trace_decay",),
     updates_per_step=lambda _: 1 + _TYPICAL_TRACES,
+    keeps_maxima=False,
     on_policy=True,
     noisy_targets=True,
 )
@@ -213,6 +215,7 @@ LEARNERS["dyna_q"] = Learner(
     memory=planning.REMEMBERED_STEP,
     settings=("planning_steps",),
     updates_per_step=lambda settings: 1 + settings.planning_steps,
+    keeps_maxima=False,
 )
 
 

@@ -42,11 +42,13 @@ def _keep(entry: Record, step: Step) -> None:
 
 @kernel
 def recalled(agent: Agent, entry: Record) -> Step:
+    # The terminal state is the highest. A maximum finds it with no branch, which would be slow.
+    next_state = max(signed(entry.entered), signed(agent.terminal * entry.terminated))
     return Step(
         entry.state,
         entry.action,
         entry.reward,
-        agent.terminal if entry.terminated else unsigned(entry.entered),
+        unsigned(next_state),
         entry.terminated,
         entry.truncated,
         entry.entered,

@@ -13,6 +13,7 @@ from tabq_engine.learning.agent import (
     index_of,
 )
 from tabq_engine.native.compiler import kernel
+from tabq_engine.native.random import draws_below
 
 
 @kernel
@@ -44,6 +45,7 @@ def set_episode_levels(agent: Agent) -> None:
     elapsed += run.episode_start * parameters.decay_per_step
     run.learning_rate = by_time(parameters.learning_rate, run.episodes, min(elapsed, 1.0))
     run.exploration = by_time(parameters.exploration, run.episodes, min(elapsed, 1.0))
+    run.exploring_draws = draws_below(run.exploration)
 
 
 @kernel
@@ -57,7 +59,7 @@ def state_visits(agent: Agent, state: int) -> float:
 @kernel
 def learning_rate(agent: Agent, state: int, action: int) -> float:
     schedule = agent.parameters.learning_rate
-    if agent.shape.counts_visits and schedule.decay == VISITS:
+    if schedule.decay == VISITS:
         visits = agent.visits[index_of(agent, state, action)]
         return by_visits(schedule, agent.parameters.decay_visits, visits)
     return float(agent.run.learning_rate)
@@ -67,6 +69,14 @@ def learning_rate(agent: Agent, state: int, action: int) -> float:
 def exploration_level(agent: Agent, state: int) -> float:
     """Epsilon or the temperature, in one state."""
     schedule = agent.parameters.exploration
-    if agent.shape.counts_visits and schedule.decay == VISITS:
+    if schedule.decay == VISITS:
         return by_visits(schedule, agent.parameters.decay_visits, state_visits(agent, state))
     return float(agent.run.exploration)
+
+
+@kernel
+def exploring_draws(agent: Agent, state: int) -> int:
+    """Epsilon as a number of draws. Whole numbers are compared sooner than fractions."""
+    if agent.parameters.exploration.decay == VISITS:
+        return draws_below(exploration_level(agent, state))
+    return int(agent.run.exploring_draws)

@@ -5,14 +5,22 @@ import math
 import numpy as np
 
 from tabq_engine.environments.environment import Environment
-from tabq_engine.learning.agent import DECAYS, RUN, Parameters, Schedule, row_width
+from tabq_engine.learning.agent import (
+    CONSTANT,
+    DECAYS,
+    RUN,
+    VISITS,
+    Parameters,
+    Schedule,
+    row_width,
+)
 from tabq_engine.learning.curves import POINT
 from tabq_engine.learning.exploration import EXPLORATIONS
 from tabq_engine.learning.loop import AgentArrays
-from tabq_engine.learning.q_table import MAXIMUM, terminal_maximum
+from tabq_engine.learning.q_table import MAXIMUM
 from tabq_engine.mdp import Floats, Longs
 from tabq_engine.native.hardware import aligned_zeros
-from tabq_engine.native.random import INCREMENT, first_counters, scramble
+from tabq_engine.native.random import INCREMENT, draws_below, first_counters, scramble
 from tabq_engine.settings import Settings, kind_of
 
 
@@ -35,8 +43,10 @@ def first_arrays(
         curves=np.zeros((count, curve_points), POINT),
     )
     arrays.runs["state"] = terminal
+    arrays.runs["learning_rate"] = settings.learning_rate
+    level = getattr(settings, EXPLORATIONS[settings.exploration].level)
+    arrays.runs["exploration"], arrays.runs["exploring_draws"] = level, draws_below(level)
     arrays.runs["rows"] = 0 if environment.lists_states else terminal
-    arrays.maxima[:, terminal] = terminal_maximum(width)
     rows = arrays.q.reshape(count, terminal + 1, width)[:, :terminal]
     rows[..., :n_actions] = environment.masked(_initial_q(environment, settings, seeds))
     rows[..., n_actions:] = -np.inf
@@ -61,14 +71,18 @@ def parameters_of(settings: Settings, environment: Environment) -> Parameters:
         pace = float(decay if kind == "factor" else settings.decay_rate)
         return Schedule(DECAYS.index(kind), float(start), float(final), pace)
 
+    learning_rate = schedule("learning_rate")
+    exploration = schedule(EXPLORATIONS[settings.exploration].level)
     decay_steps = None if settings.decay_episodes else settings.decay_steps or settings.steps
     return Parameters(
         discount=float(settings.discount),
-        learning_rate=schedule("learning_rate"),
-        exploration=schedule(EXPLORATIONS[settings.exploration].level),
+        learning_rate=learning_rate,
+        exploration=exploration,
         decay_per_episode=1 / (settings.decay_episodes or math.inf),
         decay_per_step=1 / (decay_steps or math.inf),
         decay_visits=float(settings.decay_visits),
+        decays_with_time=not {learning_rate.decay, exploration.decay} <= {CONSTANT, VISITS},
+        counts_visits=settings.counts_visits,
         trace_decay=float(settings.trace_decay),
         planning_steps=settings.planning_steps,
         n_steps=settings.n_steps,

@@ -61,11 +61,19 @@ def upgraded_memory(memory: NDArray[Any], count: int, table: AliasTable) -> NDAr
         return memory
     upgraded = np.zeros(len(memory), REMEMBERED_STEP)
     steps, tried = upgraded[:count], memory[:count]
-    indices = tried["state"] * table.width + tried["action"]
-    places = memory["outcome"][indices]
-    steps["state"], steps["action"] = tried["state"], tried["action"]
+    states, actions, terminal = tried["state"], tried["action"], len(table.row_start) - 1
+    width = len(memory) // (terminal + 1)
+    indices = states * width + actions
+
+    # That table had slots for every state, where states now share them.
+    shared = (table.row_start[:, None] + np.arange(width)).ravel()
+    slots = np.diff(table.first_slot)[shared].astype(np.int64)
+    slots_moved = table.first_slot[shared] - (np.cumsum(slots) - slots)
+    places = memory["outcome"][indices] + 2 * slots_moved[indices]
+
+    steps["state"], steps["action"] = states, actions
     steps["reward"] = table.outcomes["reward"][places]
-    steps["entered"] = table.entered[places]
-    steps["terminated"] = table.outcomes["next_state"][places] == table.terminal
+    steps["entered"] = states + table.entered[places]
+    steps["terminated"] = states + table.outcomes["offset"][places] == terminal
     upgraded["place"][indices] = np.arange(1, count + 1)
     return upgraded

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabq_engine.learning.agent import Agent
+from tabq_engine.learning.agent import Agent, index_of
 from tabq_engine.learning.q_table import set_value, value_of
 from tabq_engine.learning.schedules import learning_rate
-from tabq_engine.native.compiler import Record, kernel
+from tabq_engine.native.compiler import Record, kernel, unsigned
 
 KINDS = ("greedy", "explored", "planned", "traced", "delayed")
 PLANNED, TRACED, DELAYED = map(KINDS.index, ("planned", "traced", "delayed"))
@@ -96,18 +96,18 @@ def update_along_traces(agent: Agent, step: Step, next_value: float) -> None:
     traces, discount = agent.memory, agent.parameters.discount
     error = td_error(value_of(agent, step.state, step.action), step.reward, discount, next_value)
     update(agent, step, next_value)
-    kept = 0
+    kept, latest = 0, index_of(agent, step.state, step.action)
     for place in range(agent.run.remembered):
         state, action = traces[place].state, traces[place].action
         trace = traces[place].trace * (discount * agent.parameters.trace_decay)
-        is_replaced = state == step.state and action == step.action
+        is_replaced = index_of(agent, state, action) == latest
         if trace >= FAINTEST_TRACE and not is_replaced:
             credit = Credit(state, action, TRACED, learning_rate(agent, state, action), trace)
             value = moved(agent, step, credit, value_of(agent, state, action), next_value, error)
             set_value(agent, state, action, value)
-            _keep_trace(traces[kept], state, action, trace)
+            _keep_trace(traces[unsigned(kept)], state, action, trace)
             kept += 1
-    _keep_trace(traces[kept], step.state, step.action, 1.0)
+    _keep_trace(traces[unsigned(kept)], step.state, step.action, 1.0)
     agent.run.remembered = kept + 1
 
 

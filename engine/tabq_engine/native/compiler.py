@@ -7,6 +7,7 @@ loaded by the first compiled call, so that whoever needs only names or settings 
 import hashlib
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, update_wrapper
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -23,6 +24,9 @@ Records: TypeAlias = NDArray[Any]
 unsigned = cast(Callable[[Any], int], np.uint32)
 signed = cast(Callable[[Any], int], np.int64)
 
+_OPTIONS: dict[str, object] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNEL_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False}
+
 _lock = threading.RLock()
 _unregistered: list[Callable[..., Any]] = []  # kernels that numba doesn't know of yet
 _compiling = threading.Event()
@@ -30,14 +34,24 @@ _compiling = threading.Event()
 
 def compiled(function: Function) -> Function:
     """Mark a loop that Python calls. It releases the GIL, and is cached on disk."""
-    return cast(Function, _Compiled(function, variant=(), allocates=True))
+    return cast(Function, _Compiled(function, variant=(), options={}))
 
 
 def compiled_for(*variant: object) -> Callable[[Function], Function]:
     """Mark one of several builds of a loop that allocates nothing, and so counts no references."""
+    return _marker(variant, {"_nrt": False})
 
+
+def kernel_for(*variant: object) -> Callable[[Function], Function]:
+    """Mark one of several builds of a kernel so large that it is worth caching by itself."""
+    return _marker(variant, _KERNEL_OPTIONS | {"no_cpython_wrapper": True})
+
+
+def _marker(
+    variant: tuple[object, ...], options: dict[str, object]
+) -> Callable[[Function], Function]:
     def mark(function: Function) -> Function:
-        return cast(Function, _Compiled(function, variant, allocates=False))
+        return cast(Function, _Compiled(function, variant, options))
 
     return mark
 
@@ -57,9 +71,7 @@ def load_numba() -> Any:
     """The numba module, once it knows all the kernels that have been defined."""
     with _lock:
         numba = _import_numba()
-        register = numba.extending.register_jitable(
-            forceinline=True, _nrt=False, no_cfunc_wrapper=True, error_model="numpy"
-        )
+        register = numba.extending.register_jitable(**_KERNEL_OPTIONS)
         while _unregistered:
             register(_unregistered.pop())
     return numba
@@ -69,14 +81,18 @@ class _Compiled:
     """Stands for a compiled function until the first call, from Python or from compiled code."""
 
     def __init__(
-        self, function: Callable[..., Any], variant: tuple[object, ...], allocates: bool
+        self, function: Callable[..., Any], variant: tuple[object, ...], options: dict[str, object]
     ) -> None:
         update_wrapper(self, function)
-        self._function, self._variant, self._allocates = function, variant, allocates
+        self._function, self._variant, self._options = function, variant, options
         self._dispatcher: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
         return (self._dispatcher or self._load())(*arguments)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """numba's cache knows a function by a pickle of its closure, which may hold this."""
+        return str, (self._function.__name__,)
 
     @property
     def _numba_type_(self) -> Any:
@@ -91,8 +107,10 @@ class _Compiled:
                 # source file. This name changes with the variant and with any piece of the engine.
                 digest = hashlib.sha256(_source_digest() + repr(self._variant).encode())
                 function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-                options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-                self._dispatcher = numba.njit(function, cache=True, _nrt=self._allocates, **options)
+                dispatcher = numba.njit(function, **_OPTIONS | self._options)
+                with suppress(RuntimeError):  # no folder can be written to, so it is compiled anew
+                    dispatcher.enable_caching()
+                self._dispatcher = dispatcher
         return self._dispatcher
 
 

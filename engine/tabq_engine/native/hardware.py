@@ -11,16 +11,32 @@ from tabq_engine.mdp import Floats
 CACHE_LINE = 64
 
 
+def best_in_row(values: Floats, start: int, width: int) -> tuple[float, int]:
+    """A row's maximum, and a bit for each place that holds it.
+
+    In compiled code, `width` must be a literal multiple of four.
+    """
+    row = values[start : start + width].tolist()
+    best = max(row)
+    return best, sum(1 << place for place, value in enumerate(row) if value >= best)
+
+
 def replace_in_row(
     values: Floats, start: int, width: int, place: int, value: float
 ) -> tuple[float, int]:
-    """Change one value of a row. Returns its maximum, and a bit for each place that holds it.
+    """Change one value of a row, and then do as `best_in_row`."""
+    values[start + place] = value
+    return best_in_row(values, start, width)
 
-    In compiled code, `width` must be a literal power of two.
-    """
-    row = values[start : start + width]
-    row[place] = value
-    return row.max(), sum(1 << other for other in range(width) if row[other] == row.max())
+
+def larger(one: float, other: float) -> float:
+    """As `max`, but free to take either for a NaN, which lets a loop of them be vectorised."""
+    return one if one > other else other
+
+
+def rarely(condition: bool) -> bool:
+    """The condition itself. The compiler moves what it guards out of the way."""
+    return condition
 
 
 def prefetch(array: NDArray[Any], index: int | np.integer) -> None:

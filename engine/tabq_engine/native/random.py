@@ -3,6 +3,7 @@
 A draw is a random whole number below SPAN. `holder` is any record with the counter as `random`.
 """
 
+import math
 from typing import TypeVar
 
 import numpy as np
@@ -30,10 +31,17 @@ def first_counters(seeds: NDArray[np.int64]) -> NDArray[np.uint64]:
 
 
 @kernel
+def look_ahead(holder: Record) -> None:
+    """Work out the next number early, so that whoever draws it doesn't have to wait."""
+    holder.upcoming = scramble(holder.random + INCREMENT)
+
+
+@kernel
 def next_two_draws(holder: Record) -> tuple[int, int]:
     """The two halves of the generator's next number."""
+    bits = holder.upcoming
     holder.random += INCREMENT
-    bits = scramble(holder.random)
+    look_ahead(holder)
     return signed(bits >> np.uint64(32)), signed(bits & np.uint64(SPAN - 1))
 
 
@@ -52,3 +60,9 @@ def random_index(count: int, draw: int) -> int:
 def remix(draw: int) -> int:
     """A draw that is uniform even when the one given is known to lie in some range."""
     return (draw * 0x9E3779B9) & (SPAN - 1)
+
+
+@kernel
+def draws_below(chance: float) -> int:
+    """A draw is below this with the given chance."""
+    return math.ceil(min(chance, 1.0) * SPAN)

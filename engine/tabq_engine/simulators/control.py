@@ -11,7 +11,7 @@ import numpy as np
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Floats
 from tabq_engine.native.compiler import kernel
 from tabq_engine.native.random import INCREMENT, scramble
-from tabq_engine.native.trigonometry import sin_cos
+from tabq_engine.native.series import sin_cos
 from tabq_engine.simulators.bins import Axis
 from tabq_engine.simulators.physics import Link, Physics, Traits
 

@@ -100,7 +100,6 @@ class Hosted(Simulation):
     """
 
     holds_a_run = True
-    may_specialise = False  # the callback takes most of the time
 
     def __init__(self, traits: Traits, stepper: Stepper | None = None) -> None:
         super().__init__(traits)

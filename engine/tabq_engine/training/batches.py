@@ -23,7 +23,6 @@ CHECKPOINT_SECONDS = 5.0
 _CHECKPOINT_BYTES = 16 * 2**20  # larger tables are saved less often, so that saving stays cheap
 _CALL_SECONDS = 0.02  # how long the compiled loop runs before the clock is read
 _REPORT_BYTES = 32 * 2**20
-_SPECIALISE_STEPS = 50_000_000  # of work, past which a build for the world's shape pays
 
 
 @dataclass
@@ -35,7 +34,6 @@ class Batch:
     run_ids: Longs
     seeds: Longs
     checkpoints: dict[int, Checkpoint] = field(default_factory=dict)  # to go on from, by run id
-    expected_steps: float = 0.0  # of the whole experiment
     agents: Agents | None = None  # None until the first slice
     rounds: int = 20_000  # of the loop, in one call
     unsaved_seconds: float = 0.0
@@ -111,8 +109,7 @@ class _Slice:
     def _advance(self) -> None:
         """Train until all have paused, or for about _CALL_SECONDS."""
         batch, began = self.batch, time.monotonic()
-        work = max(batch.expected_steps, self.agents.runs["steps"].sum())
-        self.agents.advance(self.environment, batch.rounds, specialised=work > _SPECIALISE_STEPS)
+        self.agents.advance(self.environment, batch.rounds)
         if not self.agents.paused.all():
             speed_up = _CALL_SECONDS / max(time.monotonic() - began, 1e-6)
             batch.rounds = max(10, int(batch.rounds * min(max(speed_up, 0.25), 8)))

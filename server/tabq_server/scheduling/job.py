@@ -107,7 +107,6 @@ class Job:
             run_ids=np.array([run.id for run in runs], np.int64),
             seeds=np.array([run.seed for run in runs], np.int64),
             checkpoints=checkpoints,
-            expected_steps=judge.expected_steps() * self._run_count,
         )
 
     def _batch_size(
