@@ -110,8 +110,24 @@ class _Compiled:
                 dispatcher = numba.njit(function, **_OPTIONS | self._options)
                 with suppress(RuntimeError):  # no folder can be written to, so it is compiled anew
                     dispatcher.enable_caching()
+                    _load_without_the_compiler(dispatcher._cache)
                 self._dispatcher = dispatcher
         return self._dispatcher
+
+
+def _load_without_the_compiler(disk: Any) -> None:
+    """Before numba reads its cache, it imports all that it would need to compile, SciPy too.
+
+    That takes a third of a short command's time, and cached code needs only numba's allocator.
+    """
+    from numba.core.runtime import rtsys
+
+    def load(signature: object, context: object) -> Any:
+        rtsys.initialize(context)
+        with disk._guard_against_spurious_io_errors():
+            return disk._load_overload(signature, context)
+
+    disk.load_overload = load
 
 
 @cache
