@@ -1,4 +1,4 @@
-"""Kill a busy server fifty times, and compare every run with one that was left in peace."""
+"""Kill a busy server and a client's workers, and compare every run with one left in peace."""
 
 import argparse
 import sys
@@ -19,7 +19,7 @@ def main() -> None:
         folder = Path(name)
         toll = ordeal(options.database or folder / "tabq.db", folder, options.kills, options.seed)
     for label, figure in {"kills": options.kills, **toll._asdict()}.items():
-        print(f"{label:12}{figure:8,}")
+        print(f"{label:14}{figure:8,}")
     sys.exit(bool(toll.missing or toll.doubled or toll.different))
 
 

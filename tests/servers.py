@@ -2,8 +2,10 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
+import textwrap
 import time
 import uuid
 from pathlib import Path
@@ -13,17 +15,40 @@ TABQ = [sys.executable, "-m", "tabq"]
 
 def tabq_with(constants):
     """The command, with some constants changed, as {"module.NAME": value}."""
-    script = f"""
+    return tabq_after(f"""
 from importlib import import_module
-from tabq.cli import main
 
 for path, value in {constants!r}.items():
     module, name = path.rsplit(".", 1)
     module = import_module(module)
     old = getattr(module, name)
     setattr(module, name, old._replace(most=value) if hasattr(old, "most") else value)
-main()
-"""
+""")
+
+
+def python(script, *arguments, **environment):
+    """What a script prints. It has to end soon, and without a complaint."""
+    command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+    with subprocess.Popen(
+        command,
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        try:
+            output, complaints = process.communicate(timeout=90)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)  # with any workers that it has forked
+            raise
+    assert process.returncode == 0 and "Traceback" not in complaints, complaints
+    return output
+
+
+def tabq_after(preparation):
+    """The command, in a process that has run some code first."""
+    script = f"{textwrap.dedent(preparation)}\nfrom tabq.cli import main\nmain()"
     return [sys.executable, "-c", script]
 
 

@@ -1,15 +1,22 @@
-"""Killing a busy server again and again, and counting what that cost."""
+"""Killing a busy server and a client's workers again and again, and counting what that cost."""
 
 import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from itertools import count
 from typing import NamedTuple
+from unittest.mock import patch
+
+import psutil
 
 import tabq
+from logs.known_worlds import random_world
 from operations.stored import CHECKPOINTS, fingerprints, select, undisturbed
 from servers import Server, tabq_with, until
+from simulators.examples import SlipperyWalk
+from tabq.simulators import lease
 
 # Checkpoints and takeovers come sooner than usual, so that short lives see many of them.
 HURRIED = tabq_with(
@@ -19,15 +26,12 @@ HURRIED = tabq_with(
     }
 )
 LONG = {"world": "frozenlake", "runs": 2, "steps": 20_000_000, "snapshot_every": 50_000}
-_WORKLOADS = (
-    {"world": "tutorial", "runs": 50, "snapshot_every": 50},
-    {"world": "cliff", "runs": 4, "episodes": 3000, "algorithm": ["q_learning", "sarsa"]},
-    LONG,
-)
-_WARM_UP = {"world": "frozenlake", "episodes": 1, "algorithm": ["q_learning", "sarsa"]}
+_LONGEST_WAIT = 0.8  # in seconds, before a kill
+_SEEDS = 3  # that a workload goes round, which bounds the work of checking it
 
 
 class Toll(NamedTuple):
+    worker_kills: int
     experiments: int
     runs: int
     checkpoints: int  # that were in the store at the kills
@@ -36,29 +40,60 @@ class Toll(NamedTuple):
     different: int
 
 
-def ordeal(database, folder, kills, seed):
-    """Each workload has a client of its own, which trains and waits throughout."""
-    luck, done, acknowledged, checkpoints = random.Random(seed), threading.Event(), [], set()
+def _workloads(size):
+    """Requests by name. A size below 1 makes them shorter."""
 
-    def keep_training(client, workload):
+    def times(amount):
+        return round(amount * size)
+
+    learners = ["q_learning", "sarsa"]
+    return {
+        "short": {"world": "tutorial", "runs": times(50), "snapshot_every": 50},
+        "sweep": {"world": "cliff", "runs": 4, "episodes": times(3000), "algorithm": learners},
+        "long": {**LONG, "steps": times(LONG["steps"])},
+        "log": {"world": random_world(0).log(300, seed=0), "runs": 2, "steps": times(5_000_000)},
+        "built-in": {"world": "cartpole", "runs": 2, "steps": times(2_000_000), "bins": 6},
+        "own": {"world": SlipperyWalk, "runs": 2, "steps": times(100_000), "snapshot_every": 5000},
+    }
+
+
+def ordeal(database, folder, kills, seed, size=1.0):
+    """Each workload has a client of its own, which trains and waits throughout."""
+    workloads, seeds = _workloads(size), range(seed, seed + min(kills, _SEEDS) * 100, 100)
+    requests = {
+        name: [{**workload, "name": f"{name} {first}", "seed": first} for first in seeds]
+        for name, workload in workloads.items()
+    }
+    luck, done, acknowledged = random.Random(seed), threading.Event(), []
+
+    def keep_training(client, choices):
         for turn in count():
-            request = {**workload, "name": f"{workload['world']} {turn}", "seed": seed + 100 * turn}
-            queued = client.train(**request, wait=False, fetch_runs=False)
-            acknowledged.append(request)
-            client.wait(queued, progress=False, fetch_runs=False)
+            request = choices[turn % len(choices)]
+            name = f"{request['name']}/{turn}"
+            queued = client.train(**request | {"name": name}, wait=False, fetch_runs=False)
+            acknowledged.append(name)
+            _finish(client, queued)
             if done.is_set():
-                client.close()
                 return
 
-    with ThreadPoolExecutor() as pool, Server(database, folder, command=HURRIED) as server:
-        clients = [tabq.connect(server.address) for _ in _WORKLOADS]
-        for client in clients:  # or a server might never live long enough to compile its kernels
-            client.delete_experiment(client.train(**_WARM_UP))
-        working = list(map(pool.submit, [keep_training] * len(clients), clients, _WORKLOADS))
-        for _ in range(kills):
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(lease, "SLICE_SECONDS", 0.05))
+        # First, or a server might never live long enough to compile its kernels.
+        expected = undisturbed([one for choices in requests.values() for one in choices], folder)
+        pool = stack.enter_context(ThreadPoolExecutor(len(workloads)))
+        server = stack.enter_context(Server(database, folder, command=HURRIED))
+        clients = {name: stack.enter_context(tabq.connect(server.address)) for name in workloads}
+        working = [pool.submit(keep_training, clients[name], requests[name]) for name in workloads]
+        stack.callback(done.set)  # or a failure here would leave them training for ever
+        until(lambda: len({name.split()[0] for name in acknowledged}) == len(workloads))
+
+        checkpoints, worker_kills = set(), 0
+        for kill in range(kills):
             if luck.random() < 0.8:  # in full work; otherwise, while it starts and takes over
                 until(lambda: "queued" in server.log and "ended" in server.log)
-            time.sleep(luck.uniform(0, 0.8))
+            time.sleep(luck.uniform(0, _LONGEST_WAIT))
+            if kill % 3 == 0:  # new workers need a while to start, and then to get anywhere
+                worker_kills += _kill_a_worker(clients["own"], luck)
             server.kill()
             checkpoints.update(select(database, CHECKPOINTS))
             server.start()
@@ -66,12 +101,41 @@ def ordeal(database, folder, kills, seed):
         for work in working:
             work.result(timeout=300)
 
-    found, expected = fingerprints(database), undisturbed(acknowledged, folder)
-    return Toll(
-        experiments=len(acknowledged),
-        runs=len(expected),
-        checkpoints=len(checkpoints),
-        missing=len(expected.keys() - found.keys()),
-        doubled=sum(len(copies) - (key in expected) for key, copies in found.items()),
-        different=sum(found[key][0] != expected[key][0] for key in found.keys() & expected.keys()),
-    )
+    differences = _compare(fingerprints(database), acknowledged, expected)
+    return Toll(worker_kills, len(acknowledged), checkpoints=len(checkpoints), **differences)
+
+
+def _finish(client, experiment):
+    """A client gives up if the same slice loses its worker several times running."""
+    finish = client.wait
+    while True:
+        try:
+            return finish(experiment, progress=False, fetch_runs=False)
+        except tabq.NotPossible as error:
+            assert "workers keep dying" in str(error)
+            finish = client.resume
+
+
+def _kill_a_worker(client, luck):
+    """Whether there was one."""
+    workers = list(client._simulators.hosting._pool._workers._processes)
+    with suppress(IndexError, psutil.NoSuchProcess):
+        psutil.Process(luck.choice(workers)).kill()
+        return True
+    return False
+
+
+def _compare(found, acknowledged, undisturbed_runs):
+    """An experiment's name is that of its undisturbed twin, a slash, and its turn."""
+    expected = {
+        (name, *setting_and_seed): digest
+        for name in acknowledged
+        for (twin, *setting_and_seed), [digest] in undisturbed_runs.items()
+        if twin == name.partition("/")[0]
+    }
+    return {
+        "runs": len(expected),
+        "missing": len(expected.keys() - found.keys()),
+        "doubled": sum(len(copies) - (key in expected) for key, copies in found.items()),
+        "different": sum(found[key][0] != expected[key] for key in found.keys() & expected.keys()),
+    }

@@ -15,8 +15,9 @@ from tabq_server.store.schema import snapshots
 
 
 def test_kills_leave_no_run_missing_doubled_or_different(database, tmp_path):
-    toll = ordeal(database, tmp_path, kills=2, seed=5)
-    assert toll.experiments > 3  # more than one from each client
+    toll = ordeal(database, tmp_path, kills=1, seed=5, size=0.1)
+    assert toll.experiments > 6  # more than one from each client
+    assert toll.worker_kills == 1
     assert (toll.missing, toll.doubled, toll.different) == (0, 0, 0)
 
 

@@ -14,7 +14,7 @@ import tabq
 from operations.stored import fingerprints
 from servers import Server, tabq_with, until
 from simulators.examples import SlipperyWalk, Walk
-from tabq.simulators import lease
+from tabq.simulators import describing, lease
 from tabq_engine.learning.checkpoints import Checkpoint, pack, unpack
 
 SHORT_LEASES = tabq_with({"tabq_server.store.leases.LEASE_SECONDS": 2.5})
@@ -55,6 +55,44 @@ def test_a_killed_client_leaves_an_experiment_that_resumes_with_the_same_bits(da
     with tabq.connect(database=tmp_path / "undisturbed.db") as client:
         client.train(SlipperyWalk, **REQUEST)
     assert fingerprints(database) == fingerprints(tmp_path / "undisturbed.db")
+
+
+def test_a_slice_whose_worker_dies_runs_again_and_a_simulator_that_always_crashes_is_named(
+    tmp_path,
+):
+    client_id, lives = os.getpid(), tmp_path / "lives"
+
+    def mortal():
+        if os.getpid() != client_id and lives.read_text():
+            lives.write_text(lives.read_text()[1:])
+            os.kill(os.getpid(), signal.SIGKILL)
+        return SlipperyWalk()
+
+    lives.write_text("x" * 4)
+    with tabq.connect(database=tmp_path / "tabq.db", threads=1) as client:
+        with pytest.raises(tabq.NotPossible, match=r"workers keep dying.*experiment 1 keeps"):
+            client.train(mortal, steps=2000)
+        assert (client.get_experiment(1).status, lives.read_text()) == ("interrupted", "x")
+        resumed, calm = client.resume(1).best, client.train(mortal, steps=2000).best
+        assert np.array_equal(client.get_q_table(resumed).values, client.get_q_table(calm).values)
+
+
+def test_a_function_makes_one_simulator_for_each_call_and_it_is_described_once(client, monkeypatch):
+    made, described, find_axes = [], [], describing.find_axes
+
+    def make():
+        made.append(None)
+        return SlipperyWalk()
+
+    def count_description(*arguments, **options):
+        described.append(None)
+        return find_axes(*arguments, **options)
+
+    monkeypatch.setattr(describing, "find_axes", count_description)
+    client.create_world(make)
+    first = client.train(make, steps=500).best
+    assert client.train(make, from_run=first, steps=500).best.steps == 1000
+    assert (len(made), len(described)) == (3, 3)
 
 
 def test_training_in_the_background_can_be_cancelled_or_left(tmp_path):

@@ -21,6 +21,7 @@ from tabq.results.q_tables import QTable
 from tabq.results.settings import Setting
 from tabq.results.summaries import Summary
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
+from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions
 from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_proto.v1 import runs_pb2
@@ -76,6 +77,7 @@ class ExperimentCalls(RunCalls):
         if isinstance(from_table, QTable) and (bins := from_table.bins):
             settings.setdefault("bins", bins)
         single, sweep = settings_and_sweep(settings)
+        world = made_once(world)
         carried_over = self._simulators.options_to_continue(world, from_run)
         fields = self._world_to_use(world, {**carried_over, **(world_options or {})})
         own = self._simulators.to_train(world, fields, from_run, executor)

@@ -11,6 +11,7 @@ from tabq.references import (
 )
 from tabq.results.evaluations import Evaluation, Solution
 from tabq.results.q_tables import QTable
+from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1 import worlds_pb2
@@ -46,6 +47,7 @@ class PolicyCalls(RunCalls):
             find_mistakes: Whether to list the states where another action is better.
             **options: For a source, the options that `create_world` takes.
         """
+        world = made_once(world)
         fields = self._world_to_use(world, options)
         if simulator := self._simulators.to_play(world, fields, run, episode, q_table):
             return self._play(simulator, run, episode, q_table, policy)

@@ -8,6 +8,7 @@ from tabq.calls.base import Calls
 from tabq.results.contents import State, Transition, states_of, transitions_of
 from tabq.results.exports import save_csv_text
 from tabq.results.worlds import World
+from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions, to_spec
 from tabq_engine.errors import NotFound
 
@@ -26,6 +27,7 @@ class WorldCalls(Calls):
                 wind, legend and the rewards; for a log, columns and caution; for a simulator,
                 bounds. docs/worlds.md describes them all.
         """
+        source = made_once(source)
         world = self._call("CreateWorld", spec=to_spec(source, **options))
         self._simulators.remember(world, source)
         return World.from_message(world)

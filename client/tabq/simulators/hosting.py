@@ -1,9 +1,8 @@
 """Running the engine on a user's simulators: in workers to train, and otherwise here."""
 
-import time
 from collections.abc import Mapping
-from concurrent.futures import BrokenExecutor, Executor
-from typing import Any
+from concurrent.futures import Executor
+from typing import TYPE_CHECKING, Any
 
 from tabq.connection import Connection
 from tabq.simulators import workers
@@ -19,7 +18,8 @@ from tabq_proto import work
 from tabq_proto.simulators import played_evaluation, traits_of
 from tabq_proto.v1 import policies_pb2, work_pb2, worlds_pb2
 
-_IDLE_SECONDS = 60  # after which a worker leaves, also one whose client was killed
+if TYPE_CHECKING:
+    from tabq.simulators.pool import WorkerPool
 
 
 class Hosting:
@@ -29,8 +29,7 @@ class Hosting:
         self.sources = sources  # pickled simulators, by world
         self._connection, self._cores = connection, cores
         self._leases: dict[int, Lease] = {}  # by experiment
-        self._pool: Any = None  # of worker processes
-        self._pool_started = 0.0
+        self._pool: WorkerPool | None = None
 
     def start(
         self,
@@ -62,8 +61,6 @@ class Hosting:
         """Wait for its training to wind up, and raise whatever interrupted it."""
         if lease := self._leases.pop(experiment_id, None):
             lease.join()
-            if isinstance(lease.failure, BrokenExecutor):  # a worker has crashed
-                self._close_pool_if_idle()
             if lease.failure:
                 raise lease.failure
 
@@ -78,21 +75,17 @@ class Hosting:
 
     def _close_pool_if_idle(self) -> None:
         if self._pool and not any(lease.is_alive() for lease in self._leases.values()):
-            self._pool.shutdown(kill_workers=True)
+            self._pool.close()
             self._pool = None
 
     def _local_pool(self) -> tuple[Executor, int]:
-        import loky  # whose workers need no `if __name__ == "__main__"` in the user's script
+        from tabq.simulators.pool import WorkerPool  # slow to import
 
-        cores = self._cores or loky.cpu_count()
         # A worker keeps the modules that it has imported, however they are edited afterwards.
-        if self._pool is None or last_edit() > self._pool_started:
+        if self._pool is None or last_edit() > self._pool.started:
             self._close_pool_if_idle()
-            self._pool_started = time.time()
-            self._pool = loky.ProcessPoolExecutor(
-                cores, timeout=_IDLE_SECONDS, initializer=workers.ignore_ctrl_c
-            )
-        return self._pool, cores
+            self._pool = WorkerPool(self._cores)
+        return self._pool, self._pool.size
 
     def explain(self, world_id: str, request: dict[str, Any]) -> policies_pb2.Explanation:
         answer: work_pb2.Replay = self._connection.call("GetReplay", explain=request)

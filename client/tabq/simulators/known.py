@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from tabq.connection import Connection
 from tabq.references import RunLike, run_id
 from tabq.results.q_tables import QTable
-from tabq.simulators.simulator import is_steppable
+from tabq.simulators.simulator import is_steppable, made_once
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_proto.v1.worlds_pb2 import World
@@ -51,14 +51,18 @@ class Simulators:
 
             self._sources[world.id] = pickled(source)
 
-    def recognise(self, world: World, source: object) -> None:
-        """Remember a simulator as that of a stored world, once it has shown that it is."""
+    def recognise(self, world: World, source: object, digest: str = "") -> None:
+        """Remember a simulator as that of a stored world, once it has shown that it is.
+
+        `digest` spares describing it, where that has been done at the world's step limit.
+        """
         from tabq.simulators.adapters import made
         from tabq.simulators.describing import describe
 
         if not world.simulator.digest:
             raise InvalidInput("the world is no simulator of your own, so leave the simulator out")
-        if describe(made(source), world.max_steps).digest != world.simulator.digest:
+        source = made_once(source)
+        if (digest or describe(made(source), world.max_steps).digest) != world.simulator.digest:
             raise InvalidInput(
                 "this simulator is another world than the one that was trained; "
                 "give it as it was then, or train it afresh"
@@ -83,8 +87,13 @@ class Simulators:
     def to_train(
         self, source: object, fields: Fields, from_run: RunLike | None, executor: object
     ) -> World | None:
-        if from_run is not None and (_is_own(fields) or source is None):
-            world = self.of_run(run_id(from_run), source)
+        world: World | None
+        if from_run is not None and _is_own(fields):
+            world, described = self._world_of(run_id(from_run)), fields["spec"].simulator
+            is_comparable = described.max_steps == world.max_steps
+            self.recognise(world, source, described.digest if is_comparable else "")
+        elif from_run is not None and source is None:
+            world = self.of_run(run_id(from_run))
         else:
             world = self._of_request(source, fields)
         if executor is not None:

@@ -1,10 +1,9 @@
 """Training one experiment beside the user, and reporting to the server under a lease."""
 
 import threading
-from collections import deque
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections import Counter, deque
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -12,14 +11,16 @@ import numpy as np
 from tabq.connection import Connection
 from tabq.simulators import workers
 from tabq.simulators.workers import Parcel
-from tabq_engine.errors import Error
+from tabq_engine.errors import Error, NotPossible
 from tabq_engine.training.batches import Batch, Sliced
 from tabq_engine.training.reports import Progress, Report
-from tabq_proto import work
+from tabq_proto import VERSION, work
 from tabq_proto.v1 import work_pb2
 
 SLICE_SECONDS = 2.0
 _HEARTBEAT_SECONDS = 1.0
+_MOST_TRIES = 3  # of a task whose worker dies
+_RACE = -1  # in place of a batch's key
 
 
 class Lease(threading.Thread):
@@ -44,6 +45,7 @@ class Lease(threading.Thread):
         self._running: dict[Future[Sliced], Batch] = {}
         self._last_run, self._has_all_runs, self._sequence = 0, False, 0
         self._parcel = Parcel(source, b"")
+        self._deaths: Counter[int] = Counter()  # by a batch's key, since its latest whole slice
 
     def take_over(self) -> None:
         """Take the experiment from whoever had it."""
@@ -57,9 +59,18 @@ class Lease(threading.Thread):
         try:
             is_finished = self._train() and self._race()
         except BaseException as error:
-            self.failure, is_finished = error, False
+            self.failure = self._explained(error) if isinstance(error, BrokenExecutor) else error
+            is_finished = False
         if not is_finished:
             self._give_up()
+
+    def _explained(self, death: BrokenExecutor) -> NotPossible:
+        failure = NotPossible(
+            "the workers keep dying, as they do if the simulator crashes or memory runs out; "
+            f"experiment {self._key['experiment']} keeps what it has, and resume goes on from there"
+        )
+        failure.__cause__ = death
+        return failure
 
     def _give_up(self) -> None:
         """Release the lease, so that the experiment shows as interrupted at once."""
@@ -76,8 +87,9 @@ class Lease(threading.Thread):
             report = Report()
             if done:
                 future = done.pop()  # one at a time, which bounds a report's size
-                report, rest = future.result()
-                del self._running[future]
+                batch = self._running.pop(future)
+                is_lost = self._needs_another_try(future, batch.key)
+                report, rest = (Report(), batch) if is_lost else future.result()
                 if rest:
                     self._waiting.appendleft(rest)
             self._fill_slots()  # first, so that storing overlaps with training
@@ -89,12 +101,20 @@ class Lease(threading.Thread):
         contenders = [work.contender_of(one) for one in self._fetch().contenders]
         if not contenders:  # it was cancelled or taken over, or no run succeeded
             return False
-        future = self._executor.submit(workers.run_race, self._parcel, contenders)
-        while not wait([future], _HEARTBEAT_SECONDS).done:
-            if not self._report(Report()) or self._stopping.is_set():
-                return False
-        self._report(Report(raced=future.result()))
-        return True
+        while True:
+            future = self._executor.submit(workers.run_race, self._parcel, contenders)
+            while not wait([future], _HEARTBEAT_SECONDS).done:
+                if not self._report(Report()) or self._stopping.is_set():
+                    return False
+            if not self._needs_another_try(future, _RACE):
+                self._report(Report(raced=future.result()))
+                return True
+
+    def _needs_another_try(self, task: Future[Any], key: int) -> bool:
+        """Whether its worker died. The same input gives the same bits, so nothing is lost."""
+        has_died = isinstance(task.exception(), BrokenExecutor)
+        self._deaths[key] = self._deaths[key] + 1 if has_died else 0
+        return 0 < self._deaths[key] < _MOST_TRIES
 
     def _fill_slots(self) -> None:
         while len(self._running) < self._slots:
@@ -107,7 +127,7 @@ class Lease(threading.Thread):
             self._running[future] = batch
 
     def _fetch(self, take_over: bool = False) -> work_pb2.Work:
-        asked = {"after_run": self._last_run, "take_over": take_over, "version": version("tabq")}
+        asked = {"after_run": self._last_run, "take_over": take_over, "version": VERSION}
         answer: work_pb2.Work = self._call("GetWork", **self._key, **asked)
         self._parcel = Parcel(self._source, answer.simulator.SerializeToString())
         self._has_all_runs = not answer.runs

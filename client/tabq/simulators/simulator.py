@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from numpy.random import Generator
@@ -47,6 +48,23 @@ class Simulator:
             raise InvalidInput(
                 "actions must be a list of one or more, or a function from a state to a list"
             )
+
+
+class Maker:
+    """A function that makes a simulator, which may be slow, so that one call makes only one."""
+
+    def __init__(self, function: Callable[[], object]) -> None:
+        self.function, self._make = function, cache(function)
+
+    def __call__(self) -> object:
+        return self._make()
+
+
+def made_once(source: object) -> object:
+    """A function as a Maker, and any other source as it is."""
+    if callable(source) and not (is_environment(source) or isinstance(source, Maker)):
+        return Maker(source)
+    return source
 
 
 def is_steppable(source: object) -> bool:

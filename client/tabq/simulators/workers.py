@@ -14,7 +14,7 @@ from tabq.simulators.describing import check_copy
 from tabq.simulators.modules import users_modules
 from tabq.simulators.observations import action_from_json, name_of
 from tabq.simulators.probing import probe
-from tabq.simulators.simulator import Simulator
+from tabq.simulators.simulator import Maker, Simulator
 from tabq.simulators.steppers import PythonStepper
 from tabq.simulators.wrappers import register, registration_of
 from tabq_engine.errors import InvalidInput
@@ -43,6 +43,7 @@ def ignore_ctrl_c() -> None:
 def pickled(source: object) -> bytes:
     """With the code of the user's own modules, which a worker may lack or have an old copy of."""
     simulator = made(source)
+    source = source.function if isinstance(source, Maker) else source
     core, registered = getattr(simulator, "unwrapped", simulator), registration_of(simulator)
     if simulator is not source and hasattr(simulator, "close"):
         simulator.close()

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from tabq_engine.errors import NotFound, NotPossible
+from tabq_proto.extras import needs_extra
 
 Env = Any  # anything with reset, step and action_space
 
@@ -32,9 +33,7 @@ def make(env_id: str) -> Env:
     try:
         import gymnasium
     except ImportError:
-        raise NotPossible(
-            f"{env_id} needs an extra: pip install '.[gymnasium]' in the clone"
-        ) from None
+        raise needs_extra(env_id, "gymnasium") from None
     try:
         with warnings.catch_warnings(action="ignore"):  # they repeat the error
             return gymnasium.make(env_id)
