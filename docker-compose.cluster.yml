@@ -38,8 +38,10 @@ services:
 
   worker:
     <<: *dask
-    command:
-      [dask, worker, "tcp://scheduler:8786", --nthreads, "1", --no-dashboard, --dashboard-address, "127.0.0.1:0"]
+    # A limit of 1.0 is all of the memory. Dask's own default is one core's share of it.
+    command: >-
+      dask worker tcp://scheduler:8786 --nthreads 1 --memory-limit ${TABQ_WORKER_MEMORY:-1.0}
+      --no-dashboard --dashboard-address 127.0.0.1:0
     scale: 2
     depends_on: [scheduler]
 

@@ -7,8 +7,8 @@ services:
     environment:
       TABQ_TOKEN: ${TABQ_TOKEN:-}
     ports:
-      - 127.0.0.1:50051:50051
-      - 127.0.0.1:8080:8080
+      - 127.0.0.1:${TABQ_GRPC_PORT:-50051}:50051 # which Windows often reserves
+      - 127.0.0.1:${TABQ_HTTP_PORT:-8080}:8080
     volumes:
       - data:/data
     healthcheck:

@@ -35,7 +35,7 @@ def pytest_runtest_makereport():
 
 
 @contextmanager
-def new_database(kind, folder):
+def new_database(kind, folder, options=""):
     if kind == "sqlite":
         yield str(folder / "tabq.db")
         return
@@ -46,7 +46,7 @@ def new_database(kind, folder):
         url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT"
     )
     with engine.connect() as admin:
-        admin.exec_driver_sql(f"CREATE DATABASE {name}")
+        admin.exec_driver_sql(f"CREATE DATABASE {name} {options}")
         yield url.set(database=name).render_as_string(hide_password=False)
         admin.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
     engine.dispose()

@@ -222,7 +222,7 @@ def test_matplotlib_is_not_loaded_by_the_import():
 
 def test_a_missing_extra_is_named(client, plain, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    with pytest.raises(tabq.NotPossible, match=r"pip install '\.\[plot\]'"):
+    with pytest.raises(tabq.NotPossible, match=r'pip install "\.\[plot\]"'):
         tabq.plot_curves(client.get_curve(plain.best))
 
 

@@ -1,16 +1,16 @@
 """The Python client."""
 
 import os
-import weakref
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 
-from tabq import local
+from tabq import forks, local
 from tabq.calls.experiments import ExperimentCalls
 from tabq.calls.policies import PolicyCalls
 from tabq.calls.worlds import WorldCalls
 from tabq.connection import Connection
+from tabq.resources import Resources
 from tabq.simulators.known import Simulators
 from tabq_engine.errors import InvalidInput
 
@@ -42,6 +42,7 @@ def connect(
         timeout: How many seconds a call may take.
         patience: How many seconds a server that goes away gets to come back.
     """
+    forks.check_usable()
     if server and (database or threads):
         raise InvalidInput("a server has its own database and threads; give one or the other")
     if threads is not None and threads < 1:
@@ -55,8 +56,9 @@ def connect(
         else:
             location = os.fspath(database or os.environ.get("TABQ_DATABASE", ""))
             embedded = local.start_embedded(location, threads)
+            stack.callback(forks.note_stopped_server)
             stack.callback(embedded.stop)
-            server, token, tls_ca = embedded.address, None, None
+            server, token, tls_ca = embedded.address, embedded.token, None
         connection = Connection(server, token, tls_ca, timeout, patience)
         stack.callback(connection.close)
         return Client(connection, stack.pop_all(), threads)
@@ -73,14 +75,14 @@ class Client(WorldCalls, ExperimentCalls, PolicyCalls):
     def __init__(self, connection: Connection, resources: ExitStack, cores: int | None) -> None:
         simulators = resources.enter_context(closing(Simulators(connection, cores)))
         super().__init__(connection, simulators)
-        self._close = weakref.finalize(self, resources.close)
+        self._resources = Resources(self, resources)
 
     def close(self) -> None:
         """Disconnect, and stop the server if it is inside this process.
 
         The runs that such a server leaves unfinished go on when the database is next in use.
         """
-        self._close()
+        self._resources.close()
 
     def __enter__(self) -> Self:
         return self

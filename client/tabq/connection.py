@@ -15,6 +15,7 @@ import grpc
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
+from tabq import forks
 from tabq_engine import errors
 from tabq_proto.tokens import check_token_alphabet
 from tabq_proto.v1 import runs_pb2, service_pb2, service_pb2_grpc
@@ -137,6 +138,7 @@ class Connection:
                 stream.cancel()
 
     def _start(self, method: str, request: Message, timeout: float) -> Any:
+        forks.check_usable()
         if self._closed:
             raise errors.NotPossible("this client is closed; connect again")
         return getattr(self._stub, method)(request, timeout=timeout, metadata=self._metadata)

@@ -1,5 +1,5 @@
 """The tabq service."""
 
-from importlib.metadata import version
+from tabq_proto import VERSION
 
-VERSION = version("tabq")
+__all__ = ["VERSION"]

@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 import tabq
-from servers import TABQ, until
+from servers import TABQ, python, until
 from tabq import cli
 
 SECRET = "hunter2"
@@ -85,3 +85,17 @@ def test_ctrl_c_cancels_training(tmp_path):
             "tabq: interrupted"
         ]
         assert [run.status for run in client.list_runs()] == ["cancelled"] * 9
+
+
+def test_a_command_imports_nothing_slow_that_it_does_not_need(tmp_path):
+    def imported(*words):
+        listing = "import sys; from tabq import cli; cli.run(sys.argv[1:]); print(*sys.modules)"
+        output = python(listing, *words, TABQ_DATABASE=str(tmp_path / "tabq.db"))
+        return set(output.splitlines()[-1].split())
+
+    with tabq.connect(database=tmp_path / "other.db") as client:
+        client.evaluate(client.train("tutorial").best)  # so that the kernels are in the cache
+    never = {"alembic", "scipy.linalg", "starlette", "uvicorn", "tqdm", "openpyxl"}
+    assert imported("train", "tutorial") & never == set()
+    assert imported("best", "tutorial") & {*never, "numba", "scipy"} == set()
+    assert imported("--help") & {*never, "numpy", "grpc", "google.protobuf", "sqlalchemy"} == set()

@@ -1,7 +1,11 @@
-"""A SQLite file on a real disk: full, slow, copied and emptied."""
+"""A SQLite file on a real disk: full, slow, private, copied, damaged and emptied."""
 
+import os
+import re
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -10,10 +14,11 @@ import sqlalchemy as sa
 
 import tabq
 from operations.stored import fingerprints, select, undisturbed, writing
-from servers import TABQ, until
+from servers import TABQ, tabq_after, until
 from tabq import cli
 
 CHECK = sa.text("PRAGMA integrity_check")
+RELEASED = Path(__file__).parents[1] / "fixtures/database-0.1.0.sql"
 FIELD = tabq.Grid("\n".join(["S" + "." * 99, *["." * 100] * 98, "." * 99 + "G"]))
 
 
@@ -108,3 +113,93 @@ def test_deleting_frees_space(tmp_path):
             full = size()
             delete(trained)
             assert size() < full / 10
+
+
+def modes(folder):
+    """By name, without any time in it. All the locks' modes are merged under "lock"."""
+    found = {}
+    for path in folder.rglob("*"):
+        name = re.sub(r"-\d+$", "", path.name) if path.parent == folder else "lock"
+        found[name] = found.get(name, 0) | path.stat().st_mode & 0o777
+    return found
+
+
+def test_a_new_database_and_all_that_goes_with_it_are_private(tmp_path):
+    path, usual = tmp_path / "lab.db", os.umask(0)
+    try:
+        with tabq.connect(database=path) as client:
+            client.create_world("tutorial")
+            assert cli.run(["backup", str(tmp_path / "copy.db"), "--database", str(path)]) == 0
+            private = dict.fromkeys(
+                ["lab.db", "lab.db-wal", "lab.db-shm", "copy.db", "lock"], 0o600
+            )
+            assert modes(tmp_path) == private | {"lab.db-locks": 0o700}
+    finally:
+        os.umask(usual)
+
+
+def test_a_shared_database_stays_shared_and_its_copies_are_private(tmp_path):
+    path = tmp_path / "lab.db"
+    with closing(sqlite3.connect(path)) as released:
+        released.executescript(RELEASED.read_text())
+    path.chmod(0o660)
+    (tmp_path / "lab.db.before-upgrade-1.left.partial").mkdir()  # by a start that was killed
+    with tabq.connect(database=path):
+        found = modes(tmp_path)
+    del found["lab.db-locks"]  # whose mode depends on the umask too
+    shared = dict.fromkeys(["lab.db", "lab.db-wal", "lab.db-shm", "lock"], 0o660)
+    assert found == shared | {"lab.db.before-upgrade": 0o600}
+
+
+SLOW_COPIES = """
+import pathlib, threading, time, sqlalchemy
+
+def dawdle():
+    if threading.current_thread() is not threading.main_thread():
+        pathlib.Path("../copying").touch()
+        time.sleep(0.2)
+
+slow_down = lambda connection, _: connection.set_progress_handler(dawdle, 1)
+sqlalchemy.event.listen(sqlalchemy.Engine, "connect", slow_down)
+"""
+
+
+@pytest.mark.parametrize("command", ["backup copy.db", "serve --grpc-port 0 --http-port 0"])
+def test_sigterm_during_a_backup_or_before_an_upgrade_leaves_no_partial_copy(command, tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    with closing(sqlite3.connect(folder / "lab.db")) as released:
+        released.executescript(RELEASED.read_text())
+    words = [*tabq_after(SLOW_COPIES), *command.split(), "--database", "lab.db"]
+    with subprocess.Popen(words, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            until((tmp_path / "copying").exists)
+            process.terminate()
+            assert process.communicate(timeout=20)[1].strip() == "tabq: interrupted"
+        finally:
+            process.kill()
+    assert {path.name for path in folder.iterdir()} <= {"lab.db", "lab.db-locks"}
+
+
+def spoil_a_page(path):
+    [(root,)] = select(path, sa.text("SELECT rootpage FROM sqlite_master WHERE name = 'snapshots'"))
+    [(size,)] = select(path, sa.text("PRAGMA page_size"))
+    with path.open("r+b") as file:
+        file.seek((root - 1) * size)
+        file.write(b"\xff" * size)
+
+
+def spoil_a_value(path):
+    with writing(path) as connection:
+        connection.exec_driver_sql("UPDATE snapshots SET q = x'7affff'")
+
+
+@pytest.mark.parametrize("spoil", [spoil_a_page, spoil_a_value])
+def test_damage_is_named_at_once(spoil, tmp_path):
+    path = tmp_path / "tabq.db"
+    with tabq.connect(database=path) as client:
+        run = client.train("tutorial").best
+    spoil(path)
+    with tabq.connect(database=path) as client:
+        assert client.list_worlds()
+        with pytest.raises(tabq.NotPossible, match=r"is damaged .*; restore a backup"):
+            client.get_q_table(run)

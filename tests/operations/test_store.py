@@ -52,9 +52,11 @@ def trained(database):
 
 def test_the_migrations_make_the_declared_tables(database):
     options = {"version_table": VERSION_TABLE, "compare_type": True}
-    with closing(open_database(database)) as opened, opened.read() as connection:
-        context = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(context, tables.metadata) == []
+    with closing(opening.locate(database)) as empty:
+        opening.migrate(empty)
+        with empty.read() as connection:
+            context = MigrationContext.configure(connection, opts=options)
+            assert compare_metadata(context, tables.metadata) == []
 
 
 def test_the_best_run_comes_from_an_index(database):

@@ -9,6 +9,7 @@ import click
 from tabq.cli import experiments, operating, plots, runs, worlds
 from tabq.display.text import shown
 from tabq_engine.errors import Error
+from tabq_proto import VERSION
 
 _INTERRUPTED = 130
 
@@ -23,7 +24,7 @@ _INTERRUPTED = 130
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(package_name="tabq")
+@click.version_option(VERSION)
 def tabq() -> None:
     """Train Q-tables on any finite world, score them exactly, and find the best later.
 
@@ -39,8 +40,12 @@ def main() -> None:
     # At this one, such a command ends before the first collection.
     gc.set_threshold(500_000)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # our own line says what went wrong
+    # Or NumPy's idle threads would spin on every other core for a tenth of a second.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        # On Windows, a file or a pipe would get a code page that has no arrows.
+        encoding = stream.encoding if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])
     sys.stdout.flush()
     # Everything is stored and closed. A usual exit would wait for a solver that is mid-sweep.

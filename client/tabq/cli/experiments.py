@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import tabq
-from tabq.cli.options import Given, client_command, label_option, setting_options, world_options
+from tabq.cli.options import Given, client_command, label_option
 from tabq.cli.output import Output, paragraphs, preview
 from tabq.display import text
 
@@ -26,8 +26,6 @@ _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
 @click.option("--from-run", type=int, metavar="RUN", help="Train a stored run further.")
 @click.option("--from-table", metavar="FILE", help="Start from a Q-table in a .npy or CSV file.")
 @click.option("--wait/--no-wait", default=True, help="Wait for the result.")
-@setting_options
-@world_options
 def train(client: tabq.Client, settings: Given, options: WorldOptions, **request: Any) -> Output:
     """Train Q-tables on WORLD, and show the best.
 

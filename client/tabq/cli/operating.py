@@ -1,6 +1,9 @@
 """The commands for whoever runs a server."""
 
 import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +18,11 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 @click.command(context_settings={"show_default": True})
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
-@click.option("--grpc-port", default=50051, type=_PORT, help="0 picks a free one.")
+@click.option(
+    "--grpc-port",
+    type=_PORT,
+    help="By default 50051, unless the system reserves that. 0 picks a free one.",
+)
 @click.option("--http-port", default=8080, type=_PORT, help="For REST and the dashboard.")
 @database_option
 @click.option(
@@ -37,7 +44,8 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--dask", metavar="ADDRESS", help="Train on the Dask cluster with this scheduler.")
 def serve(database: str | None, **options: Any) -> None:
     """Serve gRPC, REST and the dashboard."""
-    local.serve(database=database or os.environ.get("TABQ_DATABASE"), **options)
+    with _sigterm_as_ctrl_c():  # which may come while the database is copied for an upgrade
+        local.serve(database=database or os.environ.get("TABQ_DATABASE"), **options)
 
 
 @click.command()
@@ -45,8 +53,19 @@ def serve(database: str | None, **options: Any) -> None:
 @database_option
 def backup(target: Path, database: str | None) -> None:
     """Copy the SQLite database, even while in use."""
-    local.backup(database or os.environ.get("TABQ_DATABASE"), target)
+    with _sigterm_as_ctrl_c():
+        local.backup(database or os.environ.get("TABQ_DATABASE"), target)
     click.echo(f"Saved {target}.")
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """So that a partial copy is removed, where SIGTERM would end the process on the spot."""
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
 
 COMMANDS = serve, backup

@@ -1,38 +1,18 @@
-"""Options that several commands share. Those of settings and worlds are made from the proto."""
+"""Options that several commands share."""
 
-import re
-from collections.abc import Callable, Iterable
-from functools import partial, wraps
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, wraps
 from typing import Any
 
 import click
-from google.protobuf.descriptor import FieldDescriptor
 
 import tabq
 from tabq.cli.connecting import connected
 from tabq.cli.output import Output, to_json
-from tabq_proto.comments import comments
-from tabq_proto.dicts import Scalar, is_list
-from tabq_proto.v1.settings_pb2 import Settings
-from tabq_proto.v1.worlds_pb2 import WorldSpec
 
 Command = Callable[..., Output]
-Decorator = Callable[[Command], Command]
 Given = dict[str, Any]  # the options of a group that the user gave, by their names in Python
-
-# For the options whose field in WorldSpec is missing, or is written another way there.
-_HELP = {
-    "wind": "In a grid, how many cells each column pushes up, as 0,0,1.",
-    "legend": "In a grid, what a symbol means, as SYMBOL=KIND[:REWARD[:ending]].",
-    "bounds": "In a simulator, the low and the high of each real dimension, as -1,1,0,5.",
-    "columns": "In a table or a log, a column's role and title, as episode=customer.",
-    "samples": "For Gymnasium, make a log of this many random steps, and learn from that.",
-    "sample_seed": "The seed for that sampling.",
-}
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
-# Of three or more numbers, such as 50,100,200, only one that starts with 0 shows a mistake.
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3}|(?=.*,0)(,\d{3})+)")
-_NUMBER_TYPES = {FieldDescriptor.TYPE_INT32: int, FieldDescriptor.TYPE_DOUBLE: float}
 
 
 def _labels(_: object, __: object, pairs: Iterable[str]) -> dict[str, str]:
@@ -60,9 +40,16 @@ _CLIENT_OPTIONS = (
 
 
 def client_command(name: str | None = None) -> Callable[[Command], click.Command]:
-    """A command whose function takes a client, and returns a result and a way to describe it."""
+    """A command whose function takes a client, and returns a result and a way to describe it.
+
+    A function that takes `settings` gets an option for each setting, and one that takes `options`
+    gets those of worlds. It is passed those that were given, as a dictionary for each group.
+    """
 
     def decorate(function: Command) -> click.Command:
+        takes = inspect.signature(function).parameters
+        groups = [group for group in ("settings", "options") if group in takes]
+
         @wraps(function)
         def run(
             as_json: bool,
@@ -71,13 +58,15 @@ def client_command(name: str | None = None) -> Callable[[Command], click.Command
             token: str | None,
             **arguments: object,
         ) -> None:
+            given = {group: _take_group(arguments, group) for group in groups}
             with connected(server, database, token) as client:
-                result, describe = function(client, **arguments)
+                result, describe = function(client, **arguments, **given)
                 click.echo(to_json(result) if as_json else describe())
             if isinstance(result, tabq.Experiment) and result.status == "failed":
                 raise click.exceptions.Exit(1)
 
-        command = click.command(name)(run)
+        command = click.command(name, _ClientCommand)(run)
+        command.groups = groups
         for add_option in _CLIENT_OPTIONS:
             add_option(command)
         return command
@@ -85,109 +74,30 @@ def client_command(name: str | None = None) -> Callable[[Command], click.Command
     return decorate
 
 
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+def _take_group(arguments: Given, group: str) -> Given:
+    """Remove a group's options from a command's arguments, and return those that were given."""
+    given, prefix = {}, f"{group}_"
+    for name in [name for name in arguments if name.startswith(prefix)]:
+        value = arguments.pop(name)
+        if value not in (None, ()):
+            given[name.removeprefix(prefix)] = list(value) if isinstance(value, tuple) else value
+    return given
 
 
-def _group_of(group: str, options: dict[str, Decorator]) -> Decorator:
-    """Add options, and pass the function those that were given as one dictionary, named `group`.
+class _ClientCommand(click.Command):
+    """Its options are completed once it is chosen, so that `tabq --help` needs no protobuf."""
 
-    click knows each as GROUP_NAME, since a world and an experiment both have a name.
-    """
+    groups: Sequence[str] = ()
 
-    def decorate(function: Command) -> Command:
-        @wraps(function)
-        def gather(*positional: object, **arguments: object) -> Output:
-            given: Given = {}
-            for name in options:
-                value = arguments.pop(f"{group}_{name}")
-                if value not in (None, ()):
-                    given[name] = list(value) if isinstance(value, tuple) else value
-            return function(*positional, **arguments, **{group: given})
+    @cached_property
+    def _group_options(self) -> list[click.Parameter]:
+        from tabq.cli import proto_options
 
-        command: Command = gather
-        for add_option in reversed(options.values()):  # as decorators apply, from the bottom up
-            command = add_option(command)
-        return command
+        makers = {"settings": proto_options.of_settings, "options": proto_options.of_worlds}
+        return [option for group in self.groups for option in makers[group]()]
 
-    return decorate
-
-
-def _setting_value(field: FieldDescriptor, word: str) -> Scalar:
-    is_text = (field.name, word) == ("initial_q", "random") or (
-        field.name == "bins" and "x" in word
-    )
-    if field.type == field.TYPE_STRING or is_text:
-        return word
-    if field.type == field.TYPE_BOOL:
-        return bool(click.BOOL(word))
-    try:
-        return float(word)
-    except ValueError:
-        raise click.BadParameter(f"{word!r} isn't a number") from None
-
-
-def _refuse_if_ambiguous(field: FieldDescriptor, given: str) -> None:
-    """A comma makes a sweep, but people also write one within a number."""
-    is_whole = field.type == field.TYPE_INT64 or field.name == "bins"
-    if (_THOUSANDS if is_whole else _DECIMAL_COMMA).fullmatch(
-        given
-    ) and field.type != field.TYPE_BOOL:
-        number = given.replace(",", "" if is_whole else ".")
-        raise click.BadParameter(
-            f'{given} is ambiguous; write {number} for one number, or "{given}," with a comma at '
-            "the end for a sweep"
-        )
-
-
-def _setting_option(field: FieldDescriptor) -> Decorator:
-    """An option that takes one value, or several between commas for a sweep."""
-
-    def parse(_: object, __: object, given: str | None) -> Scalar | list[Scalar] | None:
-        if given is None:
-            return None
-        _refuse_if_ambiguous(field, given)
-        words = given.removesuffix(",").split(",")
-        values = [_setting_value(field, word.strip()) for word in words]
-        return values if len(values) > 1 else values[0]
-
-    names = _flag(field.name), f"settings_{field.name}"
-    description = comments()[f"Settings.{field.name}"]
-    option = partial(click.option, *names, help=description, callback=parse)
-    if field.type == field.TYPE_BOOL:  # given alone, it means yes
-        return option(metavar="[yes|no]", is_flag=False, flag_value="true")
-    return option(metavar="A[,B...]")
-
-
-def _world_option(name: str, kind: type, multiple: bool = False) -> Decorator:
-    return click.option(
-        _flag("world_name" if name == "name" else name),
-        f"options_{name}",
-        type=kind,
-        multiple=multiple,
-        help=_HELP.get(name) or comments()[f"WorldSpec.{name}"],
-    )
-
-
-def _world_options() -> dict[str, Decorator]:
-    """One for each option in WorldSpec, and the two for sampling, which the client does itself."""
-    sources = WorldSpec.DESCRIPTOR.oneofs_by_name["source"].fields
-    options = {}
-    for field in WorldSpec.DESCRIPTOR.fields:
-        if field in sources or field.name in ("file_name", "legend_text"):
-            continue
-        if field.has_presence and field.type in _NUMBER_TYPES:
-            options[field.name] = _world_option(field.name, _NUMBER_TYPES[field.type])
-        else:
-            is_list_of_text = is_list(field) and field.type == field.TYPE_STRING
-            may_repeat = is_list_of_text or field.name in ("legend", "columns")
-            options[field.name] = _world_option(field.name, str, may_repeat)
-    for name in ("samples", "sample_seed"):
-        options[name] = _world_option(name, int)
-    return options
-
-
-setting_options = _group_of(
-    "settings", {field.name: _setting_option(field) for field in Settings.DESCRIPTOR.fields}
-)
-world_options = _group_of("options", _world_options())
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        """Its own options, then those of its groups, then those that all commands have."""
+        params = super().get_params(ctx)
+        place = [param.name for param in params].index("as_json")
+        return [*params[:place], *self._group_options, *params[place:]]

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import tabq
-from tabq.cli.options import Given, client_command, setting_options, world_options
+from tabq.cli.options import Given, client_command
 from tabq.cli.output import Output, paragraphs, preview
 from tabq.display import text
 from tabq_engine.wording import counted
@@ -19,7 +19,6 @@ episode_option = click.option(
 
 @client_command()
 @click.argument("world")
-@world_options
 def best(client: tabq.Client, world: str, options: Given) -> Output:
     """Show the run with the highest total reward on WORLD."""
     run = client.best_run(world, **options)
@@ -37,7 +36,6 @@ def best(client: tabq.Client, world: str, options: Given) -> Output:
 )
 @click.option("--limit", type=click.IntRange(min=1), help="20 by default; all of them when saving.")
 @click.option("--output", "-o", metavar="FILE.csv", help="Save them, with all their settings.")
-@setting_options
 def runs(
     client: tabq.Client, limit: int | None, output: str | None, settings: Given, **wanted: Any
 ) -> Output:
@@ -85,7 +83,6 @@ def snapshots(client: tabq.Client, run: str) -> Output:
 @click.option("--q-table", metavar="FILE", help="A Q-table, as .npy, CSV, JSON, Excel or Parquet.")
 @click.option("--policy", metavar="FILE", help="A CSV with the columns state and policy.")
 @click.option("--discount", type=float, help="The discount for value and gap.")
-@world_options
 def evaluate(client: tabq.Client, options: Given, **request: Any) -> Output:
     """Score a run's policy exactly, or one trained elsewhere."""
     evaluation = client.evaluate(**request, **options)

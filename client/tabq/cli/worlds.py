@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import tabq
-from tabq.cli.options import Given, client_command, world_options
+from tabq.cli.options import Given, client_command
 from tabq.cli.output import Output, paragraphs, preview
 from tabq.display import text
 
@@ -16,7 +16,6 @@ _LISTED = "id", "state_count", "max_steps", "estimated"
 
 @client_command("create-world")
 @click.argument("source")
-@world_options
 def create_world(client: tabq.Client, source: str, options: Given) -> Output:
     """Store a world, and say what was understood."""
     world = client.create_world(source, **options)
@@ -70,7 +69,6 @@ def presets(client: tabq.Client) -> Output:
 @click.option(
     "--output", "-o", metavar="FILE", help="Also save the optimal Q-table, as .csv, .json or .npy."
 )
-@world_options
 def solve(client: tabq.Client, output: str | None, options: Given, **request: Any) -> Output:
     """Compute WORLD's optimal values and policy."""
     solution = client.solve(**request, **options)

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.errors import InvalidInput
+from tabq_proto.extras import needs_extra
 from tabq_proto.spreadsheets import CSV_ENCODING, Csv, Spreadsheet
 
 if TYPE_CHECKING:
@@ -31,9 +32,7 @@ def data_frame(spreadsheet: Spreadsheet) -> DataFrame:
     try:
         from pandas import DataFrame
     except ImportError:
-        raise NotPossible(
-            "DataFrames need an extra: pip install '.[pandas]' in the clone"
-        ) from None
+        raise needs_extra("A DataFrame", "pandas") from None
     return DataFrame(list(spreadsheet.rows), columns=list(spreadsheet.header))
 
 

@@ -1,5 +1,7 @@
 """Transactions and locks, whichever database is behind them."""
 
+import json
+import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -7,10 +9,14 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
+import zstandard
 
-from tabq_engine.errors import InvalidInput, LimitExceeded, NotPossible, Unavailable
+from tabq_engine.errors import Error, InvalidInput, LimitExceeded, NotPossible, Unavailable
 
 Connection = sa.Connection
+_PASSING = sa.exc.OperationalError, sa.exc.InterfaceError, OSError
+_UNREADABLE = zstandard.ZstdError, json.JSONDecodeError  # of a value in a page that looks sound
+_DAMAGE = re.compile("malformed|Could not decode|invalid page|corrupt")  # in the drivers' words
 
 
 class Database(ABC):
@@ -38,19 +44,26 @@ class Database(ABC):
 
     @contextmanager
     def clear_errors(self) -> Iterator[None]:
+        """Raise errors of our own in place of the driver's."""
         try:
             yield
-        except sa.exc.DataError as error:
-            raise InvalidInput(f"the database can't hold that: {cause_of(error)}") from error
         except sa.exc.IntegrityError:
             raise
-        except sa.exc.ProgrammingError as error:  # such as a missing privilege; waiting won't help
-            raise NotPossible(f"can't use the database {self.name}: {cause_of(error)}") from error
-        except (sa.exc.DatabaseError, sa.exc.InterfaceError, OSError) as error:
-            cause = cause_of(error)
-            if "disk is full" in cause or "No space left" in cause:
-                raise LimitExceeded(f"the disk of {self.name} is full; free some space") from error
-            raise Unavailable(f"can't use the database {self.name}: {cause}") from error
+        except (sa.exc.DBAPIError, OSError, *_UNREADABLE) as error:
+            raise self._explained(error) from error
+
+    def _explained(self, error: Exception) -> Error:
+        """Unavailable only if waiting may help, since a client then tries again for a minute."""
+        cause = cause_of(error)
+        if isinstance(error, sa.exc.DataError):
+            return InvalidInput(f"the database can't hold that: {cause}")
+        if "disk is full" in cause or "No space left" in cause:
+            return LimitExceeded(f"the disk of {self.name} is full; free some space")
+        if isinstance(error, _UNREADABLE) or _DAMAGE.search(cause):
+            return NotPossible(f"the database {self.name} is damaged ({cause}); restore a backup")
+        may_pass = isinstance(error, _PASSING) and "readonly" not in cause
+        kind = Unavailable if may_pass else NotPossible
+        return kind(f"can't use the database {self.name}: {cause}")
 
     @abstractmethod
     def _begin(self, connection: sa.Connection, writes: bool) -> None: ...

@@ -9,12 +9,16 @@ import sqlalchemy as sa
 from platformdirs import user_data_path
 
 from tabq_engine.errors import InvalidInput, NotFound, NotPossible
+from tabq_server.store import schema
 from tabq_server.store.database import Database
 from tabq_server.store.postgresql import Postgresql
 from tabq_server.store.sqlite import Sqlite
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 VERSION_TABLE = "tabq_version"
+_VERSION = sa.Table(  # as Alembic has it
+    VERSION_TABLE, sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
 _CONNECTION_STRING = re.compile(
     r"""^[\w+.-]{2,}:(?!\d\d\D)   # a scheme or a host; but no drive, nor a time of day
       | ^[^/\\]*@[^/\\]*[:/]      # user@host/name
@@ -48,8 +52,7 @@ def locate(location: str | None) -> Database:
 def open_database(location: str | None) -> Database:
     with _closed_on_error(locate(location)) as database:
         if isinstance(database, Sqlite):
-            with database.clear_errors():
-                database.path.parent.mkdir(parents=True, exist_ok=True)
+            database.create()
         # Revisions are named by their files, so the usual start needn't load Alembic.
         revisions = sorted(path.stem for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
         revision = revision_of(database)
@@ -57,8 +60,10 @@ def open_database(location: str | None) -> Database:
             raise NotPossible(f"{database.name} is from a newer version of tabq; upgrade tabq")
         is_behind = revision != revisions[-1]
         database.prepare(upgrading=is_behind and revision is not None)
-        if is_behind:
-            _migrate(database)
+        if revision is None:
+            _create_tables(database, revisions[-1])
+        elif is_behind:
+            migrate(database)
     return database
 
 
@@ -96,7 +101,17 @@ def revision_of(database: Database) -> str | None:
     return None
 
 
-def _migrate(database: Database) -> None:
+def _create_tables(database: Database, revision: str) -> None:
+    """As the migrations would leave them, which takes a fraction of the time."""
+    with database.write() as connection:
+        if not sa.inspect(connection).has_table(VERSION_TABLE):  # or another process was first
+            schema.metadata.create_all(connection, checkfirst=False)
+            _VERSION.create(connection)
+            connection.execute(_VERSION.insert(), {"version_num": revision})
+
+
+def migrate(database: Database) -> None:
+    """Run the migrations that it hasn't had, in one transaction."""
     from alembic import command, config
 
     with database.write() as connection:

@@ -6,6 +6,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from tabq_engine.errors import NotPossible
+from tabq_proto.extras import needs_extra
 from tabq_server.store.database import Database
 
 _WRITERS_LOCK = int.from_bytes(b"tabq")
@@ -16,15 +17,14 @@ class Postgresql(Database):
         try:
             engine = sa.create_engine(
                 url.set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": 10},
+                # Without an encoding, a database in SQL_ASCII would give its text as bytes.
+                connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
                 pool_pre_ping=True,
                 pool_size=16,
                 max_overflow=-1,  # a call may need two at once, so waiting for one could deadlock
             )
         except ImportError as error:
-            raise NotPossible(
-                "PostgreSQL needs an extra: pip install '.[postgresql]' in the clone"
-            ) from error
+            raise needs_extra("PostgreSQL", "postgresql") from error
         super().__init__(engine, str(url.set(query={})))  # which hides the password
         self._holder: sa.Connection | None = None
         self._holding = threading.Lock()

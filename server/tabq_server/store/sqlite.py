@@ -1,22 +1,30 @@
 """SQLite, set up so that nothing acknowledged is lost and nobody sees a lock error."""
 
 import sqlite3
-import tempfile
-import time
+import stat
+import threading
 from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from tabq_engine.errors import InvalidInput, NotPossible
-from tabq_server.store.database import Database, cause_of
+from tabq_engine.errors import NotPossible
+from tabq_server.store import copies
+from tabq_server.store.database import Database
 
 _PATIENCE_SECONDS = 3600
+_OLDEST_VERSION = 3, 27  # which brought VACUUM INTO
+_creating = threading.Lock()
 
 
 class Sqlite(Database):
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            raise NotPossible(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and tabq needs 3.27 or later; "
+                "use a newer Python, such as conda's, or PostgreSQL"
+            )
         self.path = path.expanduser().resolve()
         engine = sa.create_engine(
             sa.URL.create("sqlite", database=str(self.path)),
@@ -28,6 +36,14 @@ class Sqlite(Database):
         sa.event.listen(engine, "connect", _configure)
         super().__init__(engine, str(self.path))
         self._held: FileLock | None = None
+
+    def create(self) -> None:
+        """Make the file, if it is new, for its owner alone. SQLite gives its journals that mode."""
+        # Closing a file drops all of a process's locks on it, so other threads wait to open it.
+        with self.clear_errors(), _creating:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                self.path.touch(copies.PRIVATE, exist_ok=False)
 
     def _begin(self, connection: sa.Connection, writes: bool) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
@@ -49,31 +65,24 @@ class Sqlite(Database):
         return False
 
     def _lock(self, name: object) -> FileLock:
-        return FileLock(Path(f"{self.path}-locks", str(name)), thread_local=False)
+        """Those who may use the database may take its locks, and nobody else can hold one up."""
+        folder, mode = Path(f"{self.path}-locks"), stat.S_IMODE(self.path.stat().st_mode)
+        may_enter = (mode & 0o444) >> 2  # whoever may read
+        folder.mkdir(mode | may_enter, exist_ok=True)
+        return FileLock(folder / str(name), mode=mode, thread_local=False)
 
     def prepare(self, upgrading: bool) -> None:
         # Switching to WAL fails at once, without waiting, if another process is doing it too.
         with self.clear_errors(), self._lock("setup"):
             if upgrading:
-                self.backup(Path(f"{self.path}.before-upgrade-{time.time_ns()}"))
+                copies.copy_before_upgrade(self.engine, self.path)
             # Setting these is a write, which would make every start wait for other writers.
             if self._run("PRAGMA journal_mode") != "wal":
                 layout = "PRAGMA page_size = 8192", "PRAGMA auto_vacuum = FULL"
                 self._run(*layout, "PRAGMA journal_mode = WAL")
 
     def backup(self, target: Path) -> None:
-        if target.exists():
-            raise InvalidInput(f"{target} exists already; back up to a new file")
-        try:
-            with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-                partial = Path(folder, target.name)
-                with self.engine.connect() as connection:
-                    connection.exec_driver_sql("VACUUM INTO ?", (str(partial),))
-                partial.chmod(self.path.stat().st_mode)
-                partial.rename(target)
-        except (OSError, sa.exc.DatabaseError) as error:
-            cause = getattr(error, "strerror", None) or cause_of(error)
-            raise NotPossible(f"can't back up to {target}: {cause}") from error
+        copies.copy_to(self.engine, target)
 
     def release_space(self) -> None:
         # Only if no reader is in the way: waiting for one would hold up every writer.

@@ -15,7 +15,8 @@ from pathlib import Path
 import grpc
 import uvicorn
 
-from tabq_engine.errors import InvalidInput, NotPossible, Unavailable
+from tabq_engine.errors import InvalidInput, Unavailable
+from tabq_proto.extras import needs_extra
 from tabq_proto.tokens import check_token_alphabet
 from tabq_server.scheduling.executors import Executor, Threads
 from tabq_server.store.opening import open_database
@@ -27,6 +28,7 @@ from tabq_server.transport.service import Service
 
 log = logging.getLogger(__name__)
 _GRACE_SECONDS = 1
+_GRPC_PORT = 50051
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Options:
     """The options of `tabq serve`, whose help describes each."""
 
     host: str
-    grpc_port: int
+    grpc_port: int | None
     http_port: int
     database: str | None = field(repr=False)
     token: str | None = field(repr=False)
@@ -82,7 +84,7 @@ async def _serve(options: Options) -> None:
     access = Access(options.token, [host.lower() for host in options.allow_host])
     with ExitStack() as stack:
         http_socket = stack.enter_context(_listen(options.host, options.http_port, "--http-port"))
-        _listen(options.host, options.grpc_port, "--grpc-port").close()  # gRPC wouldn't say why
+        grpc_port = _grpc_port(options)
         executor = stack.enter_context(closing(await asyncio.to_thread(_executor, options)))
         database = stack.enter_context(closing(open_database(options.database)))
         service = stack.enter_context(closing(Service(database, executor)))
@@ -90,7 +92,7 @@ async def _serve(options: Options) -> None:
         rpc_server = grpc_server(service, access)
         await _add_health_and_reflection(rpc_server)
         host = f"[{options.host}]" if ":" in options.host else options.host
-        grpc_port = _add_port(rpc_server, f"{host}:{options.grpc_port}", options)
+        grpc_port = _add_port(rpc_server, f"{host}:{grpc_port}", options)
         await rpc_server.start()
         http_server = _HttpServer(service, access, options)
         for stop in (signal.SIGINT, signal.SIGTERM):
@@ -111,9 +113,7 @@ async def _add_health_and_reflection(server: grpc.aio.Server) -> None:
         from grpc_health.v1 import health, health_pb2, health_pb2_grpc
         from grpc_reflection.v1alpha import reflection
     except ImportError:
-        log.warning(
-            'gRPC\'s health check and reflection need an extra: pip install ".[serve]" in the clone'
-        )
+        log.warning("%s", needs_extra("Serving gRPC's health check and reflection", "serve"))
         return
     checks = health.aio.HealthServicer()
     await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
@@ -128,8 +128,22 @@ def _executor(options: Options) -> Executor:
     try:
         from tabq_server.scheduling.cluster import Cluster
     except ImportError as error:
-        raise NotPossible("Dask needs an extra: pip install '.[dask]' in the clone") from error
+        raise needs_extra("Dask", "dask") from error
     return Cluster(options.dask)
+
+
+def _grpc_port(options: Options) -> int:
+    """The port to ask gRPC for. It is tried first, since gRPC wouldn't say why it can't be had."""
+    port = _GRPC_PORT if options.grpc_port is None else options.grpc_port
+    try:
+        _listen(options.host, port, "--grpc-port").close()
+    except Unavailable as error:
+        if options.grpc_port is not None or not isinstance(error.__cause__, PermissionError):
+            raise
+        # Windows often keeps a range around it for Hyper-V.
+        log.warning("this system reserves port %d, so gRPC gets a free one", port)
+        return 0
+    return port
 
 
 def _listen(host: str, port: int, option: str) -> socket.socket:
@@ -140,7 +154,7 @@ def _listen(host: str, port: int, option: str) -> socket.socket:
         cause = str(error.strerror).partition(" (")[0].lower()
         raise Unavailable(
             f"can't listen on {host}:{port}: {cause}; choose another {option} or --host"
-        ) from None
+        ) from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 

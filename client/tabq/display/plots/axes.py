@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from tabq.results.summaries import Summary
-from tabq_engine.errors import NotPossible
+from tabq_proto.extras import needs_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ def given_or_new(ax: Axes | None, height_inches: float = 4) -> Axes:
     try:
         from matplotlib import pyplot
     except ImportError:
-        raise NotPossible("Plots need an extra: pip install '.[plot]' in the clone") from None
+        raise needs_extra("Plotting", "plot") from None
     if ax is not None:
         return ax
     return pyplot.figure(figsize=(_WIDTH_INCHES, height_inches), layout="constrained").add_subplot()

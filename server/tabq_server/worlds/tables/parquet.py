@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.errors import InvalidInput
+from tabq_proto.extras import needs_extra
 from tabq_server import limits
 from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn, text_column
 from tabq_server.worlds.tables.delimited import FIELDS
@@ -22,9 +23,7 @@ def read_parquet(data: bytes, name: str) -> Table:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:
-        raise NotPossible(
-            "Parquet needs an extra where the server runs: pip install '.[parquet]' in the clone"
-        ) from None
+        raise needs_extra("Where the server runs, Parquet", "parquet") from None
     try:
         file = parquet.ParquetFile(io.BytesIO(data))
         limits.TRANSITIONS.check(file.metadata.num_rows)
