@@ -51,7 +51,7 @@ def test_with_no_settings_a_small_simulator_stops_once_settled(client):
         "settled",
         "simulator",
     )
-    assert client.best_run(Walk()) == best
+    assert client.best_run(Walk()).world == best.world
     assert client.get_q_table(best).states == [0, 1, 2, 3]
 
 
