@@ -8,8 +8,8 @@ from operations.stored import ENDLESS, fingerprints
 from simulators.examples import Walk
 from tabq import connection
 from tabq_server.transport.calls import SERVICE
+from tabq_server.transport.routes import routes
 
-READING = "Get", "List", "Watch"
 ROOM, HALL = tabq.Grid("S.G"), tabq.Grid("S..G")
 
 
@@ -88,7 +88,8 @@ def test_losing_the_first_answer_to_every_call_changes_no_result(tmp_path):
     assert fingerprints(tmp_path / "lossy.db") == fingerprints(tmp_path / "calm.db")
 
     # A new call that changes anything has to be added to use_every_call.
-    changing = {name for name in SERVICE.methods_by_name if not name.startswith(READING)}
+    posted = {route.method.name for route in routes() if route.verb != "GET"}
+    changing = {name for name in posted if not name.startswith("Get")}
     assert changing <= {method for method, _ in lost}
 
 
