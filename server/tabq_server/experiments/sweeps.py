@@ -54,7 +54,8 @@ def expand(environment: Environment, asked: Alternatives, suggested: Choices) ->
         combinations = _combinations({**asked, **tried})
 
     def resolve_all() -> list[Settings]:
-        return [resolve(environment, shared | chosen) for chosen in combinations]
+        among_learners = len(asked.get("algorithm", ())) > 1
+        return [resolve(environment, shared | chosen, among_learners) for chosen in combinations]
 
     rows = resolve_all()
     if any(row.learner.long_returns for row in rows):

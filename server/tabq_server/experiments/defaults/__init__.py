@@ -22,9 +22,10 @@ def defaults_for(environment: Environment, chosen: Choices) -> Defaults:
     return DEFAULTS[environment.kind](environment, chosen)
 
 
-def resolve(environment: Environment, chosen: Choices) -> Settings:
+def resolve(environment: Environment, chosen: Choices, among_learners: bool = False) -> Settings:
     """Every setting that applies: as it was chosen, or else its default for this environment."""
     defaults, settings = defaults_for(environment, chosen), Settings()
+    defaults.among_learners = among_learners
     for name in SETTINGS:
         if name in defaults.foreign or not settings.applies(name):
             continue

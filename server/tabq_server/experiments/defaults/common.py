@@ -24,6 +24,7 @@ class Defaults:
         if {"decay_episodes", "decay_steps"} <= chosen.keys():
             raise InvalidInput("give decay_episodes or decay_steps, not both")
         self.chosen = chosen
+        self.among_learners = False  # whether other learners are to be compared on these settings
         self.has_budget = "episodes" in chosen or "steps" in chosen
 
     def alternatives(self) -> Mapping[str, Sequence[Value]]:

@@ -1,12 +1,20 @@
 """The defaults for a finite model."""
 
+import math
+
 from tabq_engine.environments.finite_model import FiniteModel
+from tabq_engine.scoring.optimum import Optimum
 from tabq_engine.settings import Choices, Settings
 from tabq_server.experiments.defaults.common import Defaults
 
 _LONGEST_HORIZON = 1000
 _VALUE_ERROR = 0.01
 _FAR_SIGHTED_VISITS = 300.0
+_FEWEST_VISITS = 10.0
+_LONG_WAY = 100  # steps
+_FEW_ACTIONS, _FEW_PLANS = 8, 10_000
+_WAGER_LEARNING_RATE, _WAGER_VISITS = 0.01, 1000.0
+_STEP_SIZES = {"initial_q", "learning_rate", "learning_rate_decay", "decay_visits"}
 _EXPLORATION = {"epsilon", "epsilon_decay", "exploration"}
 
 
@@ -31,7 +39,7 @@ class ModelDefaults(Defaults):
         With the user's own step size and budget, such optimism may never wear off: then it is 0.
         A far-sighted run can't afford more optimism than the highest value that any state has.
         """
-        if "learning_rate" in self.chosen and self.has_budget:
+        if ("learning_rate" in self.chosen and self.has_budget) or self._is_wager(settings):
             return 0.0
         optimum = self._is_far_sighted(settings) and self._model.optimum(settings.discount)
         if optimum:
@@ -73,6 +81,9 @@ class ModelDefaults(Defaults):
         is_constant = self._is_noiseless(settings) or "learning_rate" in self.chosen
         return "constant" if is_constant else "visits"
 
+    def learning_rate(self, settings: Settings) -> float:
+        return _WAGER_LEARNING_RATE if self._is_wager(settings) else 1.0
+
     def exploring_starts(self, _: Settings) -> bool:
         """Where nothing ends, a random action may keep undoing slow changes, such as wear."""
         is_left_to_us = not self.chosen.keys() & _EXPLORATION
@@ -82,11 +93,56 @@ class ModelDefaults(Defaults):
         """Where no slip does it, wandering is what carries values back along a long path."""
         if self._model.deterministic:
             return 0.5
-        return 0.1 if self._is_far_sighted(settings) else 0.3
+        if self._is_far_sighted(settings):
+            return 0.1
+        return 0.15 if (self._length_of_the_way(settings) or 0) > _LONG_WAY else 0.3
 
     def decay_visits(self, settings: Settings) -> float:
-        starts_level = self._is_far_sighted(settings) and "initial_q" not in self.chosen
-        return _FAR_SIGHTED_VISITS if starts_level else float(round(self._horizon(settings)))
+        """Steps must stay large until the first values are forgotten, and then shrink at once."""
+        if self._is_far_sighted(settings) and "initial_q" not in self.chosen:
+            return _FAR_SIGHTED_VISITS
+        if self._is_wager(settings):
+            return _WAGER_VISITS
+        visits = self._horizon(settings)
+        if length := self._length_of_the_way(settings):
+            visits = min(visits, max(length / 3, _FEWEST_VISITS))
+        return float(round(visits))
+
+    def _length_of_the_way(self, settings: Settings) -> float | None:
+        """Where moves are random and each has a cost: how many updates a value needs.
+
+        That is the optimal episode's steps, or more if wearing off the first values takes more.
+        """
+        cost, first = -self._model.reward_range.best_step, settings.initial_q
+        if not (0 < cost < math.inf and isinstance(first, float) and self._model.is_known_to_end):
+            return None
+        if not (optimum := self._optimum_for_plain_learner(settings)):
+            return None
+        lowest = float(optimum.values[optimum.states].min())
+        return max(optimum.score.mean_steps, abs(first - lowest) / cost)
+
+    def _is_wager(self, settings: Settings) -> bool:
+        """Whether a few moves, each one of many and free of cost, decide a payout by chance.
+
+        The best of many noisy values is too high, and free moves pass that around without wearing
+        it off. So steps must be small from the start. Random play finds the payout unaided.
+        """
+        rewards, actions = self._model.reward_range, self._model.n_actions
+        are_free = rewards.worst_step >= 0 >= rewards.best_step
+        if not are_free or actions <= _FEW_ACTIONS or self.chosen.keys() & _STEP_SIZES:
+            return False
+        optimum = self._optimum_for_plain_learner(settings)
+        return optimum is not None and optimum.score.mean_steps <= math.log(_FEW_PLANS, actions)
+
+    def _optimum_for_plain_learner(self, settings: Settings) -> Optimum | None:
+        """The optimum of a true model with random moves, if Q-learning alone is to learn it.
+
+        Other learners have more to unlearn, such as their own exploration, and need large steps.
+        """
+        learner, model = settings.learner, self._model
+        is_plain = not (learner.memory or learner.noisy_targets or self.among_learners)
+        is_random = model.kind == "model" and not model.deterministic
+        return model.optimum(settings.discount) if is_plain and is_random else None
 
     def _is_far_sighted(self, settings: Settings) -> bool:
         """Where nothing ends and the discount is near 1, all values share one large level.
