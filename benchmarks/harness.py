@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 
 import tabq
@@ -42,11 +43,14 @@ def random_rows(states, actions, outcomes):
 
 WORLDS = {
     "Taxi": lambda: ("Taxi-v4", {}),
+    "rainy Taxi": lambda: (gymnasium.make("Taxi-v4", is_rainy=True), {}),
+    "gambler, 50 actions": lambda: ("gambler", {}),
+    "slippery 60x60": lambda: (open_grid(60), {"slip": 0.2}),
     "FrozenLake 8x8": lambda: ("FrozenLake8x8-v1", {}),
     "slippery 100x100": lambda: (open_grid(100), {"slip": 0.2}),
     "slippery 300x300": lambda: (open_grid(300), {"slip": 0.2}),
     "slippery 1000x1000": lambda: (open_grid(1000), {"slip": 0.2}),
-    "dense, 50 outcomes": lambda: (tabq.Transitions(random_rows(200, 8, 50)), {}),
+    "random, 50 outcomes": lambda: (tabq.Transitions(random_rows(200, 8, 50)), {}),
 }
 
 
@@ -121,16 +125,18 @@ def peer(requirement, job, *arguments):
     return measure
 
 
-def report(work, ours, beside="", theirs="", ratio="", target=""):
-    print(f"| {work} | {ours} | {beside} | {theirs} | {ratio} | {target} |", flush=True)
+def duration(seconds):
+    return f"{1e3 * seconds:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
 
 
-def compare(work, ours, beside, theirs, target, unit):
+def report(work, ours, beside="", theirs="", ratio=""):
+    print(f"| {work} | {ours} | {beside} | {theirs} | {ratio} |", flush=True)
+
+
+def compare(work, ours, beside, theirs, unit):
     """Two rates, shown by `unit`."""
     if theirs is None:
-        report(work, unit(ours), beside, "wouldn't install", "", target)
+        report(work, unit(ours), beside, "wouldn't install")
     else:
         ratio = ours / theirs
-        report(
-            work, unit(ours), beside, unit(theirs), f"{ratio:,.{2 if ratio < 10 else 0}f}x", target
-        )
+        report(work, unit(ours), beside, unit(theirs), f"{ratio:,.{2 if ratio < 10 else 0}f}x")

@@ -64,4 +64,4 @@ def planning():
         )
         work = f"`prioritized_sweeping` to the optimum of a 50x50 maze, {name}"
         counts = f"{sweeping:,} updates", "`dyna_q`", f"{dyna:,} updates"
-        report(work, *counts, f"{dyna / sweeping:.2f}x", "5x")
+        report(work, *counts, f"{dyna / sweeping:.2f}x")

@@ -55,7 +55,7 @@ def acting():
             rest.close()  # the server drops an idle connection, and the next request opens another
             for name, ask in (("gRPC", over_grpc), ("REST", over_rest)):
                 work = f"`GetAction` over {name}, {side * side:,} states, while every core trains"
-                report(work, median_ms(partial(ask, run), side), target="2 ms")
+                report(work, median_ms(partial(ask, run), side))
         assert client.cancel_experiment(load).succeeded_count == 0
 
 
@@ -66,14 +66,14 @@ def exporting():
             save = partial(lambda path: client.get_q_table(run).save(path), folder / name)
             [took] = in_turns(partial(seconds, save))
             work = f"Fetch a table of a million states, and save it as {name[1:]}"
-            report(work, f"{took:.2f} s", target="1.5 s")
+            report(work, f"{took:.2f} s")
 
 
 def listing():
     with embedded() as client:
         client.train("tutorial", episodes=5, runs=100_000, progress=False, fetch_runs=False)
         [took] = in_turns(partial(seconds, client.list_runs))
-    report("List 100,000 runs", f"{took:.2f} s", target="1.5 s")
+    report("List 100,000 runs", f"{took:.2f} s")
 
 
 if __name__ == "__main__":

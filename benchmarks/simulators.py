@@ -82,9 +82,9 @@ def python_simulator():
     before, ours, after = bare_loop(), on(1), bare_loop()
     bare, usual, on_two = (before + after) / 2, usual_loop(), on(2)
     work = "CartPole in Python, 2,000,000 steps, one core"
-    compare(work, ours, "a bare `env.step` loop", bare, "0.85x", thousands)
-    compare("", ours, "the usual NumPy loop", usual, "4x", thousands)
-    compare("The same, two runs on two cores", on_two, "one core", ours, "1.8x", thousands)
+    compare(work, ours, "a bare `env.step` loop", bare, thousands)
+    compare("", ours, "the usual NumPy loop", usual, thousands)
+    compare("The same, two runs on two cores", on_two, "one core", ours, thousands)
 
 
 def built_in_simulator():
@@ -93,5 +93,5 @@ def built_in_simulator():
             training(client, "cartpole", 2, 30_000_000), usual_loop, peer(ENVPOOL, "envpool")
         )
     work = "CartPole built in, 2 runs of 30,000,000 steps, one core"
-    compare(work, ours, "the usual NumPy loop", usual, "15M steps/s", thousands)
-    compare("", ours, "EnvPool, stepping alone", envpool, "2x", thousands)
+    compare(work, ours, "the usual NumPy loop", usual, thousands)
+    compare("", ours, "EnvPool, stepping alone", envpool, thousands)

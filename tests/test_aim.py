@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import tabq
+from mdps import open_grid
 
 SALE_CHANCES = {50: 0.6, 80: 0.35, 120: 0.15}
 
@@ -216,3 +217,21 @@ def test_with_no_settings_nine_seeds_of_ten_end_within_one_percent(client, name)
         abs(run.total_reward / best - 1) <= 0.01 and run.value_error <= 0.01 for run in runs
     ]
     assert sum(is_close) >= 9
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "most_steps"),
+    [("gambler", {}, 5_000_000), (open_grid(30, 30), {"slip": 0.2}, 30_000_000)],
+    ids=["a wager", "a slippery route"],
+)
+def test_the_defaults_get_to_the_optimum_in_few_steps(client, source, options, most_steps):
+    run = client.train(client.create_world(source, **options)).best
+    assert (run.stop_reason, run.optimal) == ("optimal", True)
+    assert run.steps < most_steps
+
+
+def test_learners_that_are_compared_all_keep_large_steps(client):
+    world = client.create_world(open_grid(5, 5), slip=0.2)
+    alone = client.train(world, steps=10).best
+    compared = client.train(world, steps=10, algorithm=["q_learning", "sarsa"]).runs
+    assert [run.settings.decay_visits for run in (alone, *compared)] == [10, 100, 100]
