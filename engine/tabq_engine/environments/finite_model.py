@@ -1,9 +1,5 @@
 """An MDP as an environment."""
 
-import threading
-from collections.abc import Callable, Hashable
-from typing import TypeVar, cast
-
 import numpy as np
 
 from tabq_engine.environments.alias_table import (
@@ -28,6 +24,7 @@ from tabq_engine.mdp import (
     masked,
     reward_range,
 )
+from tabq_engine.memo import Memo
 from tabq_engine.scoring import aim
 from tabq_engine.scoring.exact import COMMON_SEED, FRESH_SEED, score_policies, scores_and_visits
 from tabq_engine.scoring.optimum import Optimum
@@ -35,9 +32,10 @@ from tabq_engine.scoring.score import Score
 from tabq_engine.solving.finite_horizon import reward_bound
 from tabq_engine.solving.solver import Solution, Solver
 
-Result = TypeVar("Result")
 NEGLIGIBLE_SHARE = 1e-3  # of the optimal value, where moves are random
 _ROUNDING_SHARE = 1e-10  # where they are certain
+_MOST_FACTS = 64  # of a model, whatever the discount: more than there are
+_OPTIMA_BYTES, _FEWEST_OPTIMA = 2**24, 12  # of those kept; the larger of the two holds
 
 
 class FiniteModel(Environment):
@@ -59,8 +57,13 @@ class FiniteModel(Environment):
         self.open_ended, self.horizon = open_ended, horizon
         self.n_states, self.n_actions, self.max_steps = mdp.n_states, mdp.n_actions, mdp.max_steps
         self.is_known_to_end = has_endings(mdp)
-        self._known: dict[Hashable, object] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
+        optimum_bytes = self.n_states * (12 + self.n_actions) + 4096
+        discounts = max(_OPTIMA_BYTES // optimum_bytes, _FEWEST_OPTIMA)
+        self._facts, self._optima, self._ceilings = (
+            Memo(_MOST_FACTS),
+            Memo(discounts),
+            Memo(discounts),
+        )
         self._latest: tuple[float, Solution] | None = None
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -73,7 +76,7 @@ class FiniteModel(Environment):
 
     @property
     def arrays(self) -> AliasTable:
-        return self._once("alias table", lambda: build_alias_table(self.mdp))
+        return self._facts.get("alias table", lambda: build_alias_table(self.mdp))
 
     def masked(self, tables: Floats) -> Floats:
         return masked(self.mdp, tables)
@@ -87,35 +90,35 @@ class FiniteModel(Environment):
             from_starts = steps_to_ending(self.mdp, ENDS)[self.mdp.start > 0]
             return min(int(from_starts.min()), self.max_steps)
 
-        return self._once("shortest episode", shortest)
+        return self._facts.get("shortest episode", shortest)
 
     @property
     def route_length(self) -> int:
-        return self._once("route", lambda: route_length(self.mdp))
+        return self._facts.get("route", lambda: route_length(self.mdp))
 
     @property
     def surely_ends(self) -> bool:
         """Whether an ending stays in reach wherever an episode goes."""
         mdp = self.mdp
-        return self._once(
+        return self._facts.get(
             "ends", lambda: bool(steps_to_ending(mdp, ENDS)[reachable(mdp)].max() < NEVER)
         )
 
     @property
     def deterministic(self) -> bool:
-        return self._once("deterministic", lambda: is_deterministic(self.mdp))
+        return self._facts.get("deterministic", lambda: is_deterministic(self.mdp))
 
     @property
     def reward_range(self) -> RewardRange:
-        return self._once("rewards", lambda: reward_range(self.mdp))
+        return self._facts.get("rewards", lambda: reward_range(self.mdp))
 
     @property
     def reward_bound(self) -> float:
-        return self._once("bound", lambda: reward_bound(self.mdp, self.work_limit))
+        return self._facts.get("bound", lambda: reward_bound(self.mdp, self.work_limit))
 
     @property
     def solver(self) -> Solver:
-        return self._once("solver", lambda: Solver(self.mdp, self.work_limit))
+        return self._facts.get("solver", lambda: Solver(self.mdp, self.work_limit))
 
     @property
     def least_difference(self) -> float:
@@ -125,7 +128,7 @@ class FiniteModel(Environment):
     @property
     def best_discount(self) -> float:
         """The discount whose optimal policy does best at what the user is after."""
-        return self._once("discount", lambda: aim.best_discount(self))
+        return self._facts.get("discount", lambda: aim.best_discount(self))
 
     def solution(self, discount: float, tolerance: float | None = None) -> Solution:
         """The optimum, to the default tolerance or a tighter one.
@@ -141,7 +144,7 @@ class FiniteModel(Environment):
 
     def optimum(self, discount: float) -> Optimum | None:
         """None where it isn't finite, or is too costly to compute."""
-        return self._once(("optimum", discount), lambda: self._optimum(discount))
+        return self._optima.get(discount, lambda: self._optimum(discount))
 
     def score(self, policies: Ints, discount: float, seed: int = COMMON_SEED) -> list[Score]:
         """Score each row of `policies` against the optimum."""
@@ -178,7 +181,7 @@ class FiniteModel(Environment):
         [score] = score_policies(self.mdp, policies, discount, None, FRESH_SEED)
         score = score._replace(value=solution.value) if knows_value else score
         share = _ROUNDING_SHARE if self.deterministic else NEGLIGIBLE_SHARE
-        states = self._once("reachable", lambda: np.sort(reachable(self.mdp)))
+        states = self._facts.get("reachable", lambda: np.sort(reachable(self.mdp)))
         values = solution.q[np.arange(self.n_states), solution.policy]
         good_enough = values - (share * abs(np.nan_to_num(values)) + self.least_difference)
         return Optimum(
@@ -197,12 +200,6 @@ class FiniteModel(Environment):
         optimum, optimal = self.optimum(discount), {score for score in scores if score.optimal}
         if not (optimum and optimal):
             return scores
-        ceiling = self._once(("ceiling", discount), lambda: aim.ceiling(self, discount, optimum))
+        ceiling = self._ceilings.get(discount, lambda: aim.ceiling(self, discount, optimum))
         completed = {score: aim.with_shortfall(self, score, ceiling) for score in optimal}
         return [completed.get(score, score) for score in scores]
-
-    def _once(self, key: Hashable, work: Callable[[], Result]) -> Result:
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._known:
-                self._known[key] = work()
-        return cast(Result, self._known[key])

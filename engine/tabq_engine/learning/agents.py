@@ -30,7 +30,7 @@ from tabq_engine.settings import Settings
 NO_LIMIT = 2**62
 NOTE = "note_"  # how the names of a judge's arrays begin
 _SPARE_VALUES = 2**17  # the least room for new states, in a table that lists them
-_NO_LOG = np.zeros(0, UPDATE)
+NO_LOG = np.zeros(0, UPDATE)
 
 
 class Agents:
@@ -92,7 +92,7 @@ class Agents:
         self.runs["next_stop"] = 0
 
     def advance(
-        self, environment: Environment, steps: int = NO_LIMIT, log: Records = _NO_LOG
+        self, environment: Environment, steps: int = NO_LIMIT, log: Records = NO_LOG
     ) -> None:
         """Train until every run has paused, or for at most a step more than `steps` in all."""
         if not environment.lists_states:

@@ -9,6 +9,7 @@ from tabq_engine.environments.environment import Environment
 from tabq_engine.errors import NotPossible
 from tabq_engine.learning.agents import NO_LIMIT, Agents
 from tabq_engine.learning.checkpoints import Checkpoint
+from tabq_engine.learning.pacing import Pace
 from tabq_engine.learning.updates import KINDS, TRACED, UPDATE
 from tabq_engine.native.compiler import Record
 from tabq_engine.settings import Settings
@@ -53,17 +54,18 @@ class Update(NamedTuple):
 def replay(environment: Environment, wanted: Replay) -> tuple[list[Update], int]:
     """Some of an episode's updates, and how many it made in all."""
     agents = Agents.start(environment, wanted.settings, np.array([wanted.seed]), wanted.origin)
+    pace = Pace()
     agents.pause_at(wanted.episode - 1, wanted.later_steps)
-    agents.advance(environment)
+    pace.advance_to_pause(agents, environment)
 
     log = np.zeros(len(wanted.shown), UPDATE)
     agents.runs["log_place"] = -wanted.shown.start
     agents.pause_at(wanted.episode, wanted.later_steps)
-    agents.advance(environment, log=log)
+    pace.advance_to_pause(agents, environment, log)
     logged = int(agents.runs["log_place"][0])
 
     agents.pause_at(NO_LIMIT, wanted.later_steps)
-    agents.advance(environment)
+    pace.advance_to_pause(agents, environment)
     if agents.tables[0].tobytes() != wanted.later_q:
         raise NotPossible(
             "replaying the run doesn't arrive at its stored table, so this isn't what it did; "

@@ -1,11 +1,10 @@
 """The Markov chain that a way of acting makes of a log's counts."""
 
-from functools import cached_property
-
 import numpy as np
 
 from tabq_engine.logs.counts import Counts, share
 from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp
+from tabq_engine.memo import cached_property
 from tabq_engine.solving.equations import Equations
 from tabq_engine.solving.linear import LinearSolver
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tabq_engine.mdp import CONTINUES, Flags, Floats, Ints, Mdp
+from tabq_engine.turns import give_way
 
 
 class Steps(NamedTuple):
@@ -115,6 +116,7 @@ class Counter:
 
     def count(self, weight: Floats | Flags) -> Counts:
         """Count each step by its weight. An outcome whose steps have none has a count of 0."""
+        give_way()
         steps, first, outcome = self._steps, self._first_step, self._outcome
         count = np.bincount(outcome, weight).astype(np.float64)
         mean = share(np.bincount(outcome, weight * self._offset), count)

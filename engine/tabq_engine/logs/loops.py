@@ -9,6 +9,7 @@ import numpy as np
 from tabq_engine.logs.chain import Chain
 from tabq_engine.logs.counts import Counts, share
 from tabq_engine.mdp import CONTINUES, Flags
+from tabq_engine.turns import give_way
 
 # How many steps that never left a loop make it believed. One that would lure a policy needs more.
 _STEPS_IF_BAD, _STEPS_IF_GOOD = 10, 100
@@ -53,6 +54,7 @@ def _doubtful_states(counts: Counts, reward_elsewhere: float) -> Flags:
     from scipy.sparse import csr_array  # slow to import
     from scipy.sparse.csgraph import connected_components
 
+    give_way()
     if not counts.has_random_moves():
         return np.asarray(counts.by_state(counts.count) == 0)
     seen = counts.count > 0

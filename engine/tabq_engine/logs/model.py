@@ -1,14 +1,11 @@
 """A log as an environment."""
 
-import threading
-
-from cachetools import LRUCache
-
 from tabq_engine.environments.finite_model import FiniteModel
 from tabq_engine.errors import Limit
 from tabq_engine.logs.estimates import Estimator
 from tabq_engine.logs.evidence import Evidence
 from tabq_engine.mdp import Ints, Mdp
+from tabq_engine.memo import Memo
 from tabq_engine.scoring.score import Score
 
 _REMEMBERED_BYTES = 2**24  # of policies whose scores are kept, since many runs come to the same
@@ -29,8 +26,7 @@ class LogModel(FiniteModel):
         super().__init__(mdp, work_limit)
         self.evidence = evidence
         most = max(_REMEMBERED_BYTES // (4 * mdp.n_states + 1000), 1)
-        self._estimates: LRUCache[tuple[bytes, bool], Score] = LRUCache(most)
-        self._estimates_lock = threading.Lock()
+        self._estimates = Memo(most)
 
     def __reduce__(self) -> tuple[object, ...]:
         return type(self), (self.mdp, self.evidence, self.work_limit)
@@ -39,7 +35,7 @@ class LogModel(FiniteModel):
     def estimator(self) -> Estimator:
         assert self.evidence
         evidence = self.evidence
-        return self._once("estimator", lambda: Estimator(evidence, self.mdp))
+        return self._facts.get("estimator", lambda: Estimator(evidence, self.mdp))
 
     def estimate(self, policy: Ints, chosen_here: bool = True) -> Score:
         """What the policy would really earn, as far as the log can tell."""
@@ -47,11 +43,8 @@ class LogModel(FiniteModel):
             [score] = self.score(policy[None], discount=0)
             totals = score.total_reward, score.success_rate, score.mean_steps
             return Score(*totals, loops=score.loops, at_face_value=True)
-        with self._estimates_lock:
-            key = policy.tobytes(), chosen_here
-            if key not in self._estimates:
-                self._estimates[key] = self.estimator.score(policy, chosen_here)
-            return self._estimates[key]
+        key = policy.tobytes(), chosen_here
+        return self._estimates.get(key, lambda: self.estimator.score(policy, chosen_here))
 
     def looks_chosen_here(self, policy: Ints, discount: float) -> bool:
         """Whether a policy of unknown origin acts as the cautious one does in nearly all steps."""

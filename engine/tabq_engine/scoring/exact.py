@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from tabq_engine.graph import NEVER, Graph, steps_to
-from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, has_endings
+from tabq_engine.mdp import CONTINUES, Floats, Ints, Longs, Mdp, has_endings
 from tabq_engine.native.compiler import compiled
 from tabq_engine.scoring.chains import follow
 from tabq_engine.scoring.intervals import margin_of
@@ -17,6 +17,7 @@ from tabq_engine.scoring.score import Score, ten_digits
 from tabq_engine.scoring.totals import Totals, propagate
 from tabq_engine.solving.equations import equations_of
 from tabq_engine.solving.linear import LinearSolver, finite_values
+from tabq_engine.turns import NextPiece, compiled_pieces, give_way
 
 EXACT_WORK = 600_000_000  # outcomes visited for one exact score
 COMMON_SEED, FRESH_SEED = 0, 1  # for scores that are compared, and for one that is reported
@@ -38,7 +39,8 @@ def scores_and_visits(
 ) -> tuple[list[Score], Floats]:
     """Each policy's score, and its expected visits to each state in an episode."""
     table, visits = np.empty((len(policies), len(Totals._fields))), np.zeros(policies.shape)
-    _propagate_all(mdp, policies, float(discount), EXACT_WORK, table, visits)
+    with compiled_pieces() as pieces:
+        _propagate_all(mdp, policies, float(discount), EXACT_WORK, table, visits, *pieces)
     can_end = has_endings(mdp)
     if can_end:
         table[:, Totals._fields.index("average")] = 0  # which nobody asks of such a world
@@ -72,6 +74,7 @@ def _completed(
     totals: Totals, chain: Mdp, discount: float, seed: int
 ) -> tuple[Totals, float | None]:
     """Fill in what pushing the distribution left unknown. Sampled totals come with a margin."""
+    give_way()
     margin = None
     if math.isnan(totals.reward):
         episodes = play(chain, seed)
@@ -91,7 +94,14 @@ def _completed(
 
 @compiled
 def _propagate_all(
-    mdp: Mdp, policies: Ints, discount: float, work: int, table: Floats, visits: Floats
+    mdp: Mdp,
+    policies: Ints,
+    discount: float,
+    work: int,
+    table: Floats,
+    visits: Floats,
+    piece: Longs,
+    next_piece: NextPiece,
 ) -> None:
     """Each policy's Totals as a row of the table. Compiled, since there may be thousands."""
     for index in range(len(policies)):
@@ -113,7 +123,9 @@ def _propagate_all(
                 value_work = 0
 
         chain_visits = np.empty(chain.n_states, np.float64)
-        totals = propagate(chain, to_ending, discount, work, value_work, chain_visits)
+        totals = propagate(
+            chain, to_ending, discount, work, value_work, chain_visits, piece, next_piece
+        )
         for column, total in enumerate(totals):
             table[index, column] = total
         for state in range(chain.n_states):

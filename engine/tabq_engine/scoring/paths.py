@@ -7,6 +7,7 @@ import numpy as np
 from tabq_engine.graph import NEVER, graph_of, steps_to, steps_to_ending
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Ints, Mdp, has_endings
 from tabq_engine.scoring.chains import follow
+from tabq_engine.turns import give_way
 
 LONGEST_PATH = 100_000
 _AS_LIKELY = 1 - 1e-9  # of the highest chance, since equal chances differ by rounding
@@ -27,6 +28,7 @@ def trace_path(mdp: Mdp, policy: Ints, loops: bool) -> tuple[list[int], list[int
 
     place_in_path: dict[int, int] = {}
     while state not in place_in_path and len(place_in_path) < LONGEST_PATH:
+        give_way()
         place_in_path[state] = len(place_in_path)
         pair = state * mdp.n_actions + policy[state]
         outcomes = range(mdp.first[pair], mdp.first[pair + 1])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from tabq_engine.mdp import CONTINUES, GOAL, Floats, Mdp
+from tabq_engine.mdp import CONTINUES, GOAL, Floats, Longs, Mdp
 from tabq_engine.native.compiler import compiled, kernel
 from tabq_engine.native.random import INCREMENT, scramble
+from tabq_engine.turns import NextPiece, compiled_pieces
 
 _FEWEST_EPISODES, _MOST_EPISODES = 10, 1_000
 _MOST_STEPS = 30_000_000
@@ -13,21 +14,28 @@ _MOST_STEPS = 30_000_000
 def play(chain: Mdp, seed: int) -> Floats:
     """A row of (reward, success, steps) for each episode. Long episodes make for fewer rows."""
     episodes = np.empty((_MOST_EPISODES, 3))
-    return episodes[: _play(chain, seed, episodes)]
+    with compiled_pieces() as pieces:
+        return episodes[: _play(chain, seed, episodes, *pieces)]
 
 
 @compiled
-def _play(chain: Mdp, seed: int, episodes: Floats) -> int:
+def _play(chain: Mdp, seed: int, episodes: Floats, piece: Longs, next_piece: NextPiece) -> int:
     all_steps = 0
     for episode in range(_MOST_EPISODES):
         if all_steps >= _MOST_STEPS and episode >= _FEWEST_EPISODES:
             return episode
         counter = scramble(np.uint64(seed * _MOST_EPISODES + episode) + INCREMENT)
         state = _pick(chain.start, 0, chain.n_states, counter)
+        piece[0] -= state
         reward, steps, ending = 0.0, 0, np.uint8(CONTINUES)
         while steps < chain.max_steps and ending == CONTINUES:
+            if piece[0] <= 0:
+                piece[0] = next_piece()
+                if piece[0] == 0:
+                    return 0
             counter += INCREMENT
             outcome = _pick(chain.probability, chain.first[state], chain.first[state + 1], counter)
+            piece[0] -= 1 + outcome - chain.first[state]
             state, ending = chain.next_state[outcome], chain.ending[outcome]
             reward += chain.reward[outcome]
             steps += 1

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.graph import NEVER
-from tabq_engine.mdp import CONTINUES, GOAL, Floats, Ints, Mdp
+from tabq_engine.mdp import CONTINUES, GOAL, Floats, Ints, Longs, Mdp
 from tabq_engine.native.compiler import compiled, kernel
+from tabq_engine.turns import NextPiece
 
 NEGLIGIBLE = 1e-24  # a probability that can't show in ten digits
 SETTLED = 1e-13  # the relative change in a step below which a state's share counts as constant
@@ -32,7 +33,14 @@ class Totals(NamedTuple):
 
 @compiled
 def propagate(
-    chain: Mdp, to_ending: Ints, discount: float, work: int, value_work: int, visits: Floats
+    chain: Mdp,
+    to_ending: Ints,
+    discount: float,
+    work: int,
+    value_work: int,
+    visits: Floats,
+    piece: Longs,
+    next_piece: NextPiece,
 ) -> Totals:
     """Add up how often each state is visited, and from that the totals.
 
@@ -45,6 +53,7 @@ def propagate(
         work: The most links to visit within the step limit.
         value_work: The most to visit after it, where only the value still grows.
         visits: Gets each state's expected visits within the step limit, or as far as `work` went.
+        piece, next_piece: As `compiled_pieces` gives them.
     """
     size = chain.n_states
     links = np.empty(len(chain.reward), _LINK)
@@ -69,6 +78,10 @@ def propagate(
         within_limit = 1.0 if step < chain.max_steps else 0.0
         if low == high or work <= 0 or not (within_limit or weight > _FADED):
             break
+        if piece[0] <= 0:
+            piece[0] = next_piece()
+            if piece[0] == 0:
+                break
 
         for at in range(np.uint64(low), np.uint64(high)):  # unsigned, so that it is vectorised
             present[at] = arriving[at] if arriving[at] > NEGLIGIBLE else 0.0
@@ -83,8 +96,9 @@ def propagate(
         if step % _STEPS_BETWEEN_CHECKS == 0:
             ending_rate = _settled_rate(present, arriving, low, high)
         weight = weight * discount if weight > NEGLIGIBLE else 0.0
-        work -= chain.first[high] - chain.first[low] + abs(low - lowest[low])
-        work = value_work if step == chain.max_steps else work
+        visited = chain.first[high] - chain.first[low] + abs(low - lowest[low])
+        piece[0] -= visited
+        work = value_work if step == chain.max_steps else work - visited
         high = highest[high - 1] + 1
         low = min(lowest[low], high)
 

@@ -7,14 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tabq_engine.mdp import CONTINUES, GOAL, Flags, Floats
+from tabq_engine.mdp import CONTINUES, GOAL, Flags, Floats, Longs
 from tabq_engine.native.compiler import Records, compiled_for, kernel
 from tabq_engine.simulators.bins import grid_state, to_records
 from tabq_engine.simulators.listing import NOT_FOUND, Listing, find_row, new_listing
 from tabq_engine.simulators.physics import FAILED, Physics
 from tabq_engine.simulators.states import States
+from tabq_engine.turns import NextPiece
 
 EPISODE = np.dtype([("reward", "f8"), ("steps", "i8"), ("success", "?")], align=True)
+_STEP_COST = 20  # in transitions of a model
 
 
 class Policy(NamedTuple):
@@ -70,11 +72,18 @@ def build_player(physics: Physics) -> Callable[..., int]:
         max_steps: int,
         episodes: Records,
         steps_allowed: int,
+        piece: Longs,
+        next_piece: NextPiece,
     ) -> int:
         """Fill in episodes, until the steps allowed are used up. Returns how many."""
         for number in range(len(episodes)):
             episode, status = episodes[number], reset(link, instance, first_seed + number)
             while status == CONTINUES and episode.steps < max_steps:
+                piece[0] -= _STEP_COST
+                if piece[0] <= 0:
+                    piece[0] = next_piece()
+                    if piece[0] == 0:
+                        return 0
                 observe(instance, observation)
                 reward, status = step(link, instance, _act(policy, observation, link.legal))
                 episode.reward += reward

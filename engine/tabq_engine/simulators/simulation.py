@@ -18,6 +18,7 @@ from tabq_engine.simulators.bins import with_bins
 from tabq_engine.simulators.physics import Physics, Traits
 from tabq_engine.simulators.playing import EPISODE, Policy, build_player, policy_of
 from tabq_engine.simulators.states import NAME_AXES, States
+from tabq_engine.turns import compiled_pieces
 from tabq_engine.wording import counted
 
 
@@ -73,14 +74,16 @@ class Simulation(Environment):
         """Episodes on consecutive seeds: `count`, or fewer if they use up the steps allowed."""
         episodes = np.zeros(count, EPISODE)
         instance, observation = np.zeros(self.instance_size), np.zeros(self.traits.observation_size)
-        played = build_player(self.physics)(
-            policy,
-            self.link,
-            instance,
-            observation,
-            first_seed,
-            self.max_steps,
-            episodes,
-            steps_allowed,
-        )
+        with compiled_pieces() as pieces:
+            played = build_player(self.physics)(
+                policy,
+                self.link,
+                instance,
+                observation,
+                first_seed,
+                self.max_steps,
+                episodes,
+                steps_allowed,
+                *pieces,
+            )
         return episodes[:played]

@@ -12,6 +12,7 @@ from tabq_engine.mdp import Floats, Ints, Mdp, greedy
 from tabq_engine.solving.equations import Equations, PolicyEquations, equations_of
 from tabq_engine.solving.linear import LinearSolver, never_ending, transition_matrix
 from tabq_engine.solving.work import Work
+from tabq_engine.turns import give_way
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -117,7 +118,14 @@ def _by_krylov(matrix: "csr_array", right_side: Floats) -> Floats | None:
 
     size = abs(right_side).max() or 1.0  # SciPy's test for a breakdown assumes numbers near 1
     with np.errstate(all="ignore"):
-        solution = size * bicgstab(matrix, right_side / size, rtol=1e-15, maxiter=_KRYLOV_STEPS)[0]
+        scaled, _ = bicgstab(
+            matrix,
+            right_side / size,
+            rtol=1e-15,
+            maxiter=_KRYLOV_STEPS,
+            callback=lambda _: give_way(),
+        )
+        solution = size * scaled
         errors = abs(matrix @ solution - right_side)
     is_accurate = (errors <= _KRYLOV_ERROR * (abs(solution) + abs(right_side).mean())).all()
     return np.asarray(solution) if is_accurate else None

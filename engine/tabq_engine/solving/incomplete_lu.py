@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tabq_engine.mdp import Floats
-from tabq_engine.native.compiler import compiled, kernel
+from tabq_engine.native.compiler import compiled, kernel, signed
 from tabq_engine.solving.equations import Equations, Indices
+from tabq_engine.turns import PIECE, give_way
 
 
 class Factors(NamedTuple):
@@ -32,7 +33,10 @@ def factor(chain: Equations) -> Factors:
         column=np.empty(most_entries, np.uint32),
         entry=np.empty(most_entries),
     )
-    _factor(chain, factors, np.zeros(n_states, np.uint32))
+    place_of, row = np.zeros(n_states, np.uint32), 0
+    while row < n_states:
+        give_way()
+        row = _factor(chain, factors, place_of, row)
     return factors
 
 
@@ -44,10 +48,13 @@ def substitute(factors: Factors, right_side: Floats) -> Floats:
 
 
 @compiled
-def _factor(chain: Equations, factors: Factors, place_of: Indices) -> None:
+def _factor(chain: Equations, factors: Factors, place_of: Indices, first_row: int) -> int:
+    """Factor a piece's worth of rows, whose cost is their length squared. Returns the next row."""
     first, diagonal, column, entry = factors
-    end = 0
-    for row in range(len(diagonal)):
+    end, work = signed(first[first_row]), 0
+    for row in range(first_row, len(diagonal)):
+        if work > PIECE:
+            return row
         begin = end
         column[begin], entry[begin] = row, 1.0
         end = begin + 1
@@ -55,6 +62,7 @@ def _factor(chain: Equations, factors: Factors, place_of: Indices) -> None:
             amount = -chain.discount * chain.weight[term]
             end = _add_entry(factors, begin, end, chain.successor[term], amount)
         first[row + 1] = end
+        work += (end - begin) ** 2
         # Places left over from earlier rows are below `begin`, so they need no clearing.
         for place in range(begin, end):
             place_of[column[place]] = place
@@ -68,6 +76,7 @@ def _factor(chain: Equations, factors: Factors, place_of: Indices) -> None:
                 if target >= begin:
                     entry[target] -= entry[place] * entry[other]
         entry[diagonal[row]] = 1 / entry[diagonal[row]]
+    return len(diagonal)
 
 
 @kernel

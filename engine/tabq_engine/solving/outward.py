@@ -17,6 +17,7 @@ from tabq_engine.native.compiler import compiled
 from tabq_engine.solving.equations import NO_ACTION, ROUNDING, Equations, PolicyEquations, backup
 from tabq_engine.solving.linear import LinearSolver, never_ending
 from tabq_engine.solving.work import Work
+from tabq_engine.turns import give_way
 
 _ENDLESS_COST = 1e9  # in largest rewards: the lower bound that stands for -inf at discount 1
 _POLICY_SWEEPS = 4  # after each sweep over all the actions
@@ -40,6 +41,7 @@ def optimal_values(
     values = np.zeros(mdp.n_states)
     order = _sweep_order(mdp, equations.discount)
     while len(order):
+        give_way()
         try:
             values[order] = _Sweeps(mdp, equations, order, scale, work).run(residual)
             break
@@ -93,6 +95,7 @@ class _Sweeps:
             self.work.add(equations.size * (1 + _POLICY_SWEEPS / equations.n_actions))
             if _improve(equations, values, policy, self.scale) <= residual:
                 break
+            give_way()
             if rounds >= rounds_of_sweeps:
                 np.maximum(values, linear_solver.solve(self._chain(), values), out=values)
             elif rounds > 1:  # where moves are certain, the first sweep has often done it all
@@ -109,7 +112,8 @@ class _Sweeps:
         if len(paid_to_stay):
             raise _PayingLoop(self.order[paid_to_stay])
         is_free = np.ones(len(self.order), np.bool_)
-        _keep_free(equations, is_free)
+        while _keep_free(equations, is_free):
+            give_way()
         return np.where(is_free, 0, -_ENDLESS_COST * (abs(mdp.reward).max() or 1))
 
     def _chain(self) -> Equations:
@@ -194,19 +198,18 @@ def _evaluate(equations: Equations, values: Floats, policy: Ints, sweeps: int) -
 
 
 @compiled
-def _keep_free(equations: Equations, is_free: Flags) -> None:
-    """Keep the states where some way of acting pays exactly nothing from there on."""
-    changed = True
-    while changed:
-        changed = False
-        for state in range(len(is_free)):
-            if not is_free[state]:
-                continue
-            has_free_action = False
-            for pair in range(state * equations.n_actions, (state + 1) * equations.n_actions):
-                stays_free = equations.reward[pair] == 0
-                for term in range(equations.first[pair], equations.first[pair + 1]):
-                    stays_free &= is_free[equations.successor[term]]
-                has_free_action |= stays_free
-            is_free[state] = has_free_action
-            changed |= not has_free_action
+def _keep_free(equations: Equations, is_free: Flags) -> bool:
+    """Drop the states where no action pays nothing and leads only to free ones. True if any was."""
+    changed = False
+    for state in range(len(is_free)):
+        if not is_free[state]:
+            continue
+        has_free_action = False
+        for pair in range(state * equations.n_actions, (state + 1) * equations.n_actions):
+            stays_free = equations.reward[pair] == 0
+            for term in range(equations.first[pair], equations.first[pair + 1]):
+                stays_free &= is_free[equations.successor[term]]
+            has_free_action |= stays_free
+        is_free[state] = has_free_action
+        changed |= not has_free_action
+    return changed

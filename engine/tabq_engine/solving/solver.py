@@ -12,6 +12,7 @@ from tabq_engine.solving.equations import ROUNDING, Equations, equations_of
 from tabq_engine.solving.textbook import Iteration
 from tabq_engine.solving.ties import best_policy
 from tabq_engine.solving.work import Work
+from tabq_engine.turns import give_way
 from tabq_engine.wording import did_you_mean, quoted
 
 DEFAULT_TOLERANCE = 1e-9  # of a typical reward
@@ -85,6 +86,7 @@ class Solver:
             )
             tolerance *= reached / residual
 
+        give_way()
         q[self._idle_states] = 0
         if policy is None or self._can_end:
             policy = best_policy(mdp, q, scale)

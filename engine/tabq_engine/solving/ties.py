@@ -16,6 +16,7 @@ from tabq_engine.mdp import (
     legal_actions,
     outcome_counts,
 )
+from tabq_engine.turns import give_way
 
 _TIE = 1e-13  # relative to a value
 
@@ -42,7 +43,9 @@ def heading_for_an_ending(mdp: Mdp, allowed: Flags) -> Ints:
         targets = usable & (mdp.ending >= ending)
         if not (undecided.any() and targets.any()):
             continue
+        give_way()
         steps = steps_to(graph, targets)
+        give_way()
         states = np.flatnonzero(undecided & (steps != NEVER))
         policy[states] = greedy(_chances_to_come_closer(mdp, graph, targets, steps, states))
         undecided[states] = False

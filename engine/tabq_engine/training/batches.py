@@ -13,6 +13,7 @@ import numpy as np
 from tabq_engine.environments.environment import Environment
 from tabq_engine.learning.agents import NO_LIMIT, Agents
 from tabq_engine.learning.checkpoints import Checkpoint, position_of
+from tabq_engine.learning.pacing import Pace
 from tabq_engine.mdp import Flags, Longs
 from tabq_engine.settings import Settings
 from tabq_engine.training.judge import DIVERGED, Assessment
@@ -21,7 +22,6 @@ from tabq_engine.training.reports import Progress, Recorder, Report
 
 CHECKPOINT_SECONDS = 5.0
 _CHECKPOINT_BYTES = 16 * 2**20  # larger tables are saved less often, so that saving stays cheap
-_CALL_SECONDS = 0.02  # how long the compiled loop runs before the clock is read
 _REPORT_BYTES = 32 * 2**20
 
 
@@ -35,7 +35,7 @@ class Batch:
     seeds: Longs
     checkpoints: dict[int, Checkpoint] = field(default_factory=dict)  # to go on from, by run id
     agents: Agents | None = None  # None until the first slice
-    rounds: int = 20_000  # of the loop, in one call
+    pace: Pace = field(default_factory=Pace)
     unsaved_seconds: float = 0.0
     progress: Progress = field(default_factory=Progress)
     key: int = field(init=False)  # stays the same as runs end and leave the batch
@@ -70,7 +70,7 @@ class _Slice:
         began, ended = time.monotonic(), np.zeros(len(self.batch.run_ids), np.bool_)
         while not ended.all():
             self._set_pauses(ended)
-            self._advance()
+            self.batch.pace.advance(self.agents, self.environment)
             if (paused := self.agents.paused & ~ended).any():
                 ended[self._attend_to(np.flatnonzero(paused))] = True
             if time.monotonic() - began > seconds or self.recorder.snapshot_bytes > _REPORT_BYTES:
@@ -105,14 +105,6 @@ class _Slice:
             episodes = np.minimum(episodes, (done // every + 1) * every)
         steps = np.minimum(self.last_steps, checks[np.searchsorted(checks, runs["steps"], "right")])
         self.agents.pause_at(episodes, np.where(ended, 0, steps))
-
-    def _advance(self) -> None:
-        """Train until all have paused, or for about _CALL_SECONDS."""
-        batch, began = self.batch, time.monotonic()
-        self.agents.advance(self.environment, batch.rounds)
-        if not self.agents.paused.all():
-            speed_up = _CALL_SECONDS / max(time.monotonic() - began, 1e-6)
-            batch.rounds = max(10, int(batch.rounds * min(max(speed_up, 0.25), 8)))
 
     def _attend_to(self, paused: Longs) -> Longs:
         """Assess the runs that have paused, and record what is due. Returns those that ended."""

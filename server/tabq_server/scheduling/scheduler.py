@@ -9,11 +9,13 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from tabq_engine.errors import Error, NotPossible
 from tabq_engine.training.batches import Batch, Sliced
 from tabq_engine.training.judge import ERROR
 from tabq_engine.training.reports import Report, RunReport
+from tabq_engine.turns import Stopped, holding, resting
 from tabq_server.scheduling.executors import Executor
 from tabq_server.scheduling.job import Job
 from tabq_server.scheduling.journal import log_endings
@@ -32,21 +34,20 @@ class Scheduler:
         self.stalled: dict[int, Error] = {}  # experiments that wait for a disk or a cluster
         self._database, self._worlds, self._executor = database, worlds, executor
         self._on_change: Callable[[int], object] = lambda _: None
-        self._round_robin, self._stopping = RoundRobin(), threading.Event()
-        self._threads: list[threading.Thread] = []  # the watchdog, then the trainers
-        self._slots = 1
+        self._round_robin, self._stopping = RoundRobin(executor.cores), threading.Event()
+        self._threads: list[threading.Thread] = []
 
     def start(self, on_change: Callable[[int], object]) -> None:
         self._on_change = on_change
         self._database.hold(self.owner)
-        self._spawn(self._watch)
         self._match_slots()
+        self._threads += map(_spawn, (self._watch, self._begin_slices))
 
     def stop(self) -> None:
         """Unfinished runs stay in the store, for the next process to take over."""
         self._stopping.set()
-        self._round_robin.close()
         deadline = time.monotonic() + _STOP_SECONDS
+        self._round_robin.close(_STOP_SECONDS)
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
 
@@ -61,11 +62,6 @@ class Scheduler:
         self._round_robin.remove(experiment_id)
         self._on_change(experiment_id)
 
-    def _spawn(self, work: Callable[[], None]) -> None:
-        thread = threading.Thread(target=work, name=f"tabq{work.__name__}", daemon=True)
-        thread.start()
-        self._threads.append(thread)
-
     # The watchdog
 
     def _watch(self) -> None:
@@ -77,13 +73,7 @@ class Scheduler:
                     log.warning("%s", error, exc_info=not isinstance(error, Error))
 
     def _match_slots(self) -> None:
-        """One trainer more than the slots, so that storing a report overlaps with training.
-
-        Each trainer waits for its own report to be stored, which bounds the memory in use.
-        """
-        self._slots = self._executor.slots()
-        while len(self._threads[1:]) <= self._slots:
-            self._spawn(self._train_in_turns)
+        self._round_robin.set_slots(self._executor.slots())
 
     def _match_store(self) -> None:
         """Let go of what was ended or taken elsewhere, and take on what nobody is training."""
@@ -110,15 +100,26 @@ class Scheduler:
             log.info("experiment %d: resumed", experiment_id)
             self.submit(experiment_id)
 
-    # The trainers
+    # The slices
 
-    def _train_in_turns(self) -> None:
-        while attempt := self._round_robin.next():
+    def _begin_slices(self) -> None:
+        """Each has a thread of its own, where it can wait for its turns."""
+        while attempt := self._round_robin.begin_slice():
             try:
+                _spawn(self._run_slice, attempt)
+            except RuntimeError as error:  # the system has no thread to give
+                self._set_back(attempt.experiment_id, error)
+                self._round_robin.end_slice(attempt)
+
+    def _run_slice(self, attempt: Attempt) -> None:
+        try:
+            with suppress(Stopped), attempt.activity.running():
                 self._train_for_a_slice(attempt)
-            except Exception as error:
-                if self._round_robin.is_current(attempt):
-                    self._set_back(attempt.experiment_id, error)
+        except Exception as error:
+            if attempt.is_current:
+                self._set_back(attempt.experiment_id, error)
+        finally:
+            self._round_robin.end_slice(attempt)
 
     def _set_back(self, experiment_id: int, error: Exception) -> None:
         """The watchdog will find it idle, and start it again from its checkpoints."""
@@ -133,8 +134,8 @@ class Scheduler:
         """Train for a slice's time: part of one long batch, or several short ones."""
         job, report, rest = self._job_of(attempt), Report(), None
         deadline = time.monotonic() + self._executor.slice_seconds
-        while self._round_robin.is_current(attempt) and (batch := job.take(self._slots)):
-            self._round_robin.offer(attempt)  # another trainer may take the next batch
+        while batch := job.take(self._round_robin.slots):
+            self._round_robin.offer(attempt)  # another slice may take the next batch
             produced, rest = self._train(job, batch)
             job.note_progress(batch.key, rest)
             report.extend(produced)
@@ -152,7 +153,7 @@ class Scheduler:
         self._round_robin.offer(attempt)
 
     def _job_of(self, attempt: Attempt) -> Job:
-        with attempt.loading:
+        with holding(attempt.loading):
             attempt.job = attempt.job or Job(self._database, self._worlds, attempt.experiment_id)
         return attempt.job
 
@@ -168,8 +169,8 @@ class Scheduler:
 
     def _store(self, attempt: Attempt, job: Job, report: Report) -> None:
         experiment_id = attempt.experiment_id
-        with self._database.write() as connection:
-            if not self._round_robin.is_current(attempt):
+        with resting(), self._database.write() as connection:
+            if not attempt.is_current:
                 return
             wanted = queue.record(
                 connection, experiment_id, self.owner, report, job.progress(), job.awaits_race
@@ -181,3 +182,9 @@ class Scheduler:
             self._on_change(experiment_id)
         else:
             self.forget(experiment_id)
+
+
+def _spawn(work: Callable[..., None], *arguments: object) -> threading.Thread:
+    thread = threading.Thread(target=work, args=arguments, name=f"tabq{work.__name__}", daemon=True)
+    thread.start()
+    return thread

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,7 @@ from tabq_engine.mdp import (
     has_endings,
     is_deterministic,
 )
+from tabq_engine.memo import cached_property
 from tabq_server import limits
 from tabq_server.worlds.world import Description, Labels, World, digest
 

@@ -4,7 +4,6 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from tabq_engine.environments.environment import Environment
 from tabq_engine.mdp import Flags, Floats
+from tabq_engine.memo import cached_property
 from tabq_engine.settings import Choices
 from tabq_proto.labels import cell_labels, label_type
 

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from tabq_engine.logs.counts import Counts
 from tabq_engine.logs.evidence import Evidence
 from tabq_engine.logs.model import LogModel
 from tabq_engine.mdp import Floats
+from tabq_engine.memo import cached_property
 from tabq_server import limits
 from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.world import Description, Labels, digest

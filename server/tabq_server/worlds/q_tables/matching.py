@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats, Longs
+from tabq_engine.memo import cached_property
 from tabq_engine.wording import did_you_mean, listed, quoted
 from tabq_server.worlds.tables.columns import Locator
 from tabq_server.worlds.tables.fields import tidied
