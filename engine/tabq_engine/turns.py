@@ -1,9 +1,9 @@
 """How long work shares the cores, and stops once nobody wants it.
 
 All long work calls `give_way` between pieces of a few milliseconds. On a thread that is running an
-`Activity`, that is where it waits while others have their turn, and where it is stopped. On any other
-thread it does nothing. The work keeps its place on its thread's stack, so it needs no way to be
-saved and resumed, and the clock can't change what it computes.
+`Activity`, that is where it waits while others have their turn, and where it is stopped. On any
+other thread it does nothing. The work keeps its place on its thread's stack, so it needs no way to
+be saved and resumed, and the clock can't change what it computes.
 """
 
 import ctypes
@@ -26,8 +26,8 @@ _ITEMS_IN_A_PIECE = 2_000  # of work in Python
 _TURN_SECONDS = 0.02
 _OVERDUE_SECONDS = 0.1  # without giving way, after which a thread's core is offered to others
 _POLL_SECONDS = 0.05  # between a waiting thread's checks that it is still wanted
-# An activity lets later arrivals pass for this many times as long as it has run, up to a limit. So short
-# work goes first, and long work is never starved.
+# An activity lets later arrivals pass for this many times as long as it has run, up to a limit.
+# So short work goes first, and long work is never starved.
 _DEFERENCE, _MOST_DEFERENCE_SECONDS = 50, 5.0
 
 
@@ -181,13 +181,13 @@ def holding(lock: threading.Lock) -> Iterator[None]:
         lock.release()
 
 
-def in_pieces(items: Iterable[Item]) -> Iterator[Item]:
-    """The same items, giving way every so often. It adds next to nothing to the cost of each."""
+def in_pieces(items: Iterable[Item], size: int = _ITEMS_IN_A_PIECE) -> Iterator[Item]:
+    """The same items, giving way every so many. It adds next to nothing to the cost of each."""
     remaining = iter(items)
 
     def next_piece() -> list[Item]:
         give_way()
-        return list(islice(remaining, _ITEMS_IN_A_PIECE))
+        return list(islice(remaining, size))
 
     return chain.from_iterable(iter(next_piece, []))
 

@@ -9,6 +9,7 @@ from tabq_engine.environments.environment import Environment
 from tabq_engine.errors import InvalidInput
 from tabq_engine.settings import SETTINGS, Choices, Settings, Value, checked
 from tabq_engine.simulators.hosted import MOST_VALUES
+from tabq_engine.turns import in_pieces
 from tabq_server import limits
 from tabq_server.experiments import snapshots
 from tabq_server.experiments.defaults import defaults_for, resolve
@@ -34,7 +35,7 @@ def alternatives(
     for name, values in sorted(sweep.items()):
         if name in given or not values:
             raise InvalidInput(f"give {name} once, as a value or as a list of one or more")
-        found[name] = list(dict.fromkeys(checked(name, value) for value in values))
+        found[name] = list(dict.fromkeys(checked(name, value) for value in in_pieces(values)))
     combinations = math.prod(map(len, found.values()))
     limits.SETTINGS.check(min(combinations, 10**18), "sweep fewer values")
     return found
@@ -55,7 +56,10 @@ def expand(environment: Environment, asked: Alternatives, suggested: Choices) ->
 
     def resolve_all() -> list[Settings]:
         among_learners = len(asked.get("algorithm", ())) > 1
-        return [resolve(environment, shared | chosen, among_learners) for chosen in combinations]
+        return [
+            resolve(environment, shared | chosen, among_learners)
+            for chosen in in_pieces(combinations, 50)
+        ]
 
     rows = resolve_all()
     if any(row.learner.long_returns for row in rows):

@@ -17,7 +17,8 @@ from tabq_proto.observing import Lookup
 from tabq_proto.v1.policies_pb2 import Action
 from tabq_proto.v1.service_pb2 import GetActionRequest
 from tabq_server.handlers import simulators
-from tabq_server.handlers.backend import Backend, find_run, find_snapshot, find_world
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.lookups import find_run, find_snapshot, find_world
 from tabq_server.handlers.runs import no_best_run
 from tabq_server.store import runs, worlds
 from tabq_server.store.database import Connection

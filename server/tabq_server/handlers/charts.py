@@ -10,8 +10,9 @@ from tabq_proto.v1.policies_pb2 import QTable
 from tabq_proto.v1.service_pb2 import GetQTableRequest, SolveRequest
 from tabq_proto.v1.showing_pb2 import Chart, Dimension, GetChartRequest
 from tabq_server.handlers import runs, solutions
-from tabq_server.handlers.backend import Backend, optional
+from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.chunks import merged
+from tabq_server.handlers.fields import optional
 
 _MOST_TILES = 1_000_000  # which fit in one message
 

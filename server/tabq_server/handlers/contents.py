@@ -1,6 +1,5 @@
 """The calls that read a world back: its states, its transitions, and both as a file."""
 
-import io
 from collections.abc import Sequence
 from itertools import compress
 from weakref import WeakKeyDictionary
@@ -16,12 +15,12 @@ from tabq_proto.spreadsheets import Spreadsheet
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Transition
 from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.csv_parts import csv_parts
 from tabq_server.handlers.paging import ListRequest, Page
 from tabq_server.worlds import exports
 from tabq_server.worlds.model_world import ModelWorld
 
 ENDING_NAMES = {CONTINUES: "", ENDS: "ending", GOAL: "goal"}
-_CHARACTERS_IN_A_CHUNK = 2**19  # which fit a stock gRPC client, at four bytes each
 
 
 def list_states(backend: Backend, request: calls.ListStatesRequest) -> calls.ListStatesResponse:
@@ -97,10 +96,7 @@ def export_world(
     backend: Backend, request: calls.ExportWorldRequest
 ) -> list[calls.ExportWorldResponse]:
     """ExportWorld: that file, in chunks."""
-    file = io.StringIO(newline="")
-    world_csv(backend, request).write_csv(file)
-    file.seek(0)
-    parts = iter(lambda: file.read(_CHARACTERS_IN_A_CHUNK), "")
+    parts = csv_parts(world_csv(backend, request))
     return [calls.ExportWorldResponse(parts=[part]) for part in parts]
 
 

@@ -9,7 +9,9 @@ from tabq_engine.learning.curves import episodes_per_point, read_curve
 from tabq_engine.smoothing import smoothed
 from tabq_proto.v1.runs_pb2 import Curve
 from tabq_proto.v1.service_pb2 import GetCurveRequest, GetSummaryRequest
-from tabq_server.handlers.backend import Backend, find_run, within
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.fields import within
+from tabq_server.handlers.lookups import find_run
 from tabq_server.store import runs
 
 

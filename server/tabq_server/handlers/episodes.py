@@ -5,8 +5,10 @@ from tabq_engine.simulators.built_in import BuiltIn
 from tabq_engine.simulators.recording import record
 from tabq_proto.arrays import to_matrix
 from tabq_proto.v1.showing_pb2 import Episode, PlayEpisodeRequest
-from tabq_server.handlers.backend import Backend, find_run, find_snapshot, optional, within
+from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.contents import ENDING_NAMES
+from tabq_server.handlers.fields import optional, within
+from tabq_server.handlers.lookups import find_run, find_snapshot
 from tabq_server.handlers.simulators import stored_table
 from tabq_server.worlds.simulator_world import SimulatorWorld
 

@@ -7,17 +7,14 @@ from google.protobuf.empty_pb2 import Empty
 from tabq_engine.native.compiler import is_compiling
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.runs_pb2 import Experiment
-from tabq_server.handlers.backend import (
-    Backend,
-    check_choice,
-    checked_text,
-    find_experiment,
-    find_world,
-)
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.fields import check_choice, checked_text
+from tabq_server.handlers.lookups import find_experiment, find_world
 from tabq_server.handlers.messages import experiment_message
 from tabq_server.handlers.paging import Page
 from tabq_server.handlers.runs import best_of
-from tabq_server.store import experiments, worlds
+from tabq_server.store import experiments, leases, worlds
+from tabq_server.store.chores import Chore
 from tabq_server.store.leases import INTERRUPTED
 from tabq_server.store.schema import CANCELLED, FAILED, RUNNING, SUCCEEDED
 
@@ -30,7 +27,7 @@ def get_experiment(backend: Backend, request: calls.GetExperimentRequest) -> Exp
     with backend.database.read() as connection:
         row = find_experiment(connection, request.experiment)
         message = experiment_message(connection, row)
-        has_ended = row.status != RUNNING
+        has_ended = not leases.is_under_way(row)
         if best := best_of(backend, connection, "experiment_id", row.id, final=has_ended):
             message.best.CopyFrom(best)
     message.compiling = row.status == RUNNING and is_compiling()
@@ -67,7 +64,10 @@ def cancel_experiment(backend: Backend, request: calls.CancelExperimentRequest) 
     with backend.database.write() as connection:
         experiment_id = find_experiment(connection, request.experiment).id
         experiments.cancel(connection, experiment_id)
+        chore = Chore([experiment_id])
+        chore.do_a_piece(connection)
     backend.scheduler.forget(experiment_id)
+    backend.scheduler.chores.finish(chore)
     log.info("experiment %d: cancelled", experiment_id)
     return get_experiment(backend, calls.GetExperimentRequest(experiment=str(experiment_id)))
 
@@ -76,8 +76,10 @@ def delete_experiment(backend: Backend, request: calls.DeleteExperimentRequest) 
     """DeleteExperiment: remove it with its runs and their snapshots."""
     with backend.database.write() as connection:
         experiment_id = find_experiment(connection, request.experiment).id
-        experiments.delete(connection, experiment_id)
+        chore = Chore(experiments.delete(connection, "id", experiment_id))
+        chore.do_a_piece(connection)
     backend.scheduler.forget(experiment_id)
+    backend.scheduler.chores.finish(chore)
     backend.database.release_space()
     log.info("experiment %d: deleted", experiment_id)
     return Empty()

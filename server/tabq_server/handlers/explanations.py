@@ -11,7 +11,9 @@ from tabq_proto.v1 import work_pb2
 from tabq_proto.v1.policies_pb2 import Explanation
 from tabq_proto.v1.service_pb2 import ExplainRequest, GetReplayRequest
 from tabq_server import limits
-from tabq_server.handlers.backend import Backend, find_run, optional, within
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.fields import optional, within
+from tabq_server.handlers.lookups import find_run
 from tabq_server.handlers.work import assignment
 from tabq_server.store import experiments, runs
 from tabq_server.store.database import Connection

@@ -7,7 +7,8 @@ from tabq_engine.settings import SETTINGS, Choices, Settings
 from tabq_proto.v1.plans_pb2 import Plan
 from tabq_proto.v1.service_pb2 import GetPlanRequest, TrainRequest
 from tabq_server.experiments.snapshots import interval_for_watching
-from tabq_server.handlers.backend import Backend, find_experiment
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.lookups import find_experiment
 from tabq_server.handlers.training import checked_plan
 from tabq_server.store import experiments
 

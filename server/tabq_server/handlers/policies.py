@@ -13,9 +13,11 @@ from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import Evaluation
 from tabq_server.experiments.verdicts import better_choices, score_verdict
 from tabq_server.handlers import simulators
-from tabq_server.handlers.backend import Backend, as_model, find_run, find_snapshot, optional
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.fields import optional
 from tabq_server.handlers.inputs import choices_of, policy_by_labels, policy_to_score
 from tabq_server.handlers.logs import log_evaluation
+from tabq_server.handlers.lookups import as_model, find_run, find_snapshot
 from tabq_server.store import runs
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld

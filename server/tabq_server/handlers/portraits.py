@@ -1,7 +1,8 @@
 """What it takes to draw a world, and to paint another from it."""
 
 from tabq_proto.v1.worlds_pb2 import World
-from tabq_server.handlers.backend import Backend, as_model
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.lookups import as_model
 from tabq_server.worlds import pictures
 from tabq_server.worlds.maps.repainting import options_to_repaint
 from tabq_server.worlds.world import Description, Labels

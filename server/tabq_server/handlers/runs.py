@@ -14,18 +14,17 @@ from tabq_proto.v1.policies_pb2 import QTable
 from tabq_proto.v1.runs_pb2 import Run, Snapshot
 from tabq_server.experiments.verdicts import score_verdict
 from tabq_server.handlers import simulators
-from tabq_server.handlers.backend import (
-    Backend,
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.chunks import q_table_chunks
+from tabq_server.handlers.explanations import explainable_episodes
+from tabq_server.handlers.fields import check_choice, optional
+from tabq_server.handlers.lookups import (
     as_model,
-    check_choice,
     find_experiment,
     find_run,
     find_snapshot,
     find_world,
-    optional,
 )
-from tabq_server.handlers.chunks import q_table_chunks
-from tabq_server.handlers.explanations import explainable_episodes
 from tabq_server.handlers.messages import run_columns, run_messages
 from tabq_server.handlers.paging import Page
 from tabq_server.store import experiments, runs, worlds
@@ -76,23 +75,27 @@ def best_of(
         return None
     [best] = run_messages(connection, [row])
     if final and row.margin is not None and row.ranking_reward is None:
-        _score_again(backend, connection, row, best)
+        discount = best.settings.discount
+        best.MergeFrom(
+            backend.fresh_scores.get(
+                row.id, lambda: _scored_again(backend, connection, row, discount)
+            )
+        )
     return best
 
 
-def _score_again(backend: Backend, connection: Connection, row: Row, run: Run) -> None:
+def _scored_again(backend: Backend, connection: Connection, row: Row, discount: float) -> Run:
     world = as_model(backend.worlds.load(row.world_id))
-    model, discount = world.environment, run.settings.discount
+    model = world.environment
     q = read_q_table(find_snapshot(connection, row, None).q, model.n_actions)
     [score] = model.score_tables(q[None], discount, FRESH_SEED)
-    fresh = Run(
+    return Run(
         total_reward=score.total_reward,
         success_rate=score.success_rate,
         mean_steps=score.mean_steps,
         margin=score.margin,
         verdict=score_verdict(score, discount, world.describe_aim()),
     )
-    run.MergeFrom(fresh)
 
 
 def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRunsResponse:

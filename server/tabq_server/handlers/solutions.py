@@ -9,9 +9,11 @@ from tabq_engine.solving import solver
 from tabq_engine.wording import counted
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import Iteration, RewardBound, Solution
-from tabq_server.handlers.backend import Backend, as_model, optional
+from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.chunks import q_table_chunks
+from tabq_server.handlers.fields import optional
 from tabq_server.handlers.logs import refuse_if_only_counted
+from tabq_server.handlers.lookups import as_model
 from tabq_server.handlers.policies import discount_for, evaluation_of
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.pictures import picture_of

@@ -7,20 +7,21 @@ import numpy as np
 from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.scoring.intervals import margin_of
 from tabq_engine.settings import SETTINGS
-from tabq_engine.wording import quoted
 from tabq_proto.v1.runs_pb2 import Band, Summary, SummaryRow
 from tabq_proto.v1.service_pb2 import GetRewardBoundRequest, GetSummaryRequest
 from tabq_server.experiments.bands import AXES, snapshot_bands, training_bands
 from tabq_server.experiments.ranking_verdicts import ranking_verdict
 from tabq_server.experiments.rankings import MEASURES, Group, Measure, ranked
 from tabq_server.experiments.verdicts import ESTIMATED
-from tabq_server.handlers.backend import Backend, find_experiment, optional, within
+from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.curves import max_points_of
+from tabq_server.handlers.fields import check_choice, optional, within
+from tabq_server.handlers.lookups import find_experiment
 from tabq_server.handlers.messages import settings_message
 from tabq_server.handlers.solutions import get_reward_bound
-from tabq_server.store import experiments, runs, worlds
+from tabq_server.store import experiments, leases, runs, worlds
 from tabq_server.store.database import Connection
-from tabq_server.store.schema import RUNNING, Row
+from tabq_server.store.schema import Row
 
 _MOST_EXPERIMENTS = 1_000
 _MOST_CURVES = 32
@@ -29,8 +30,10 @@ _MOST_RUNS_IN_A_CURVE = 1_000
 
 def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
     """GetSummary: a row for each setting, the best first."""
-    rank_by = _one_of("rank_by", request.rank_by or "total_reward", MEASURES)
-    over = _one_of("over", request.over or "episodes", AXES)
+    rank_by = request.rank_by or "total_reward"
+    check_choice("rank_by", rank_by, MEASURES)
+    over = request.over or "episodes"
+    check_choice("over", over, AXES)
     max_points, measure = max_points_of(request), MEASURES[rank_by]
     with backend.database.read() as connection:
         found = _experiments(connection, [request.experiment, *request.others])
@@ -51,7 +54,7 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
 
     sampled = any(group.mean("margin") is not None for group in groups)
     sentences = [ranking_verdict(groups)]
-    if any(experiment.status == RUNNING for experiment in found):
+    if any(leases.is_under_way(experiment) for experiment in found):
         sentences.append("Training goes on, so this may change.")
     if sampled:
         sentences.append("Some scores are sampled.")
@@ -65,12 +68,6 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
         sampled=sampled,
         rank_by=rank_by,
     )
-
-
-def _one_of(field: str, value: str, choices: Collection[str]) -> str:
-    if value not in choices:
-        raise InvalidInput(f"{field} must be one of {', '.join(choices)}, not {quoted(value)}")
-    return value
 
 
 def _experiments(connection: Connection, ids_or_names: Sequence[str]) -> list[Row]:

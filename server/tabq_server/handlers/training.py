@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tabq_engine.errors import Error, InvalidInput, NotPossible
 from tabq_engine.learning.checkpoints import Checkpoint, position_of, read_q_table
 from tabq_engine.settings import Choices, checked
+from tabq_engine.turns import give_way
 from tabq_proto.dicts import scalar_of, to_dict
 from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_proto.v1.service_pb2 import TrainRequest
@@ -15,23 +16,21 @@ from tabq_server import limits
 from tabq_server.experiments import continuing, sweeps
 from tabq_server.experiments.defaults import resolve
 from tabq_server.handlers import simulators
-from tabq_server.handlers.backend import (
-    Backend,
+from tabq_server.handlers.backend import Backend, spec_of
+from tabq_server.handlers.fields import checked_text, optional, within
+from tabq_server.handlers.inputs import table_to_start_from
+from tabq_server.handlers.logs import refuse_if_only_counted, table_on_log
+from tabq_server.handlers.lookups import (
     as_model,
-    checked_text,
     find_experiment,
     find_run,
     find_snapshot,
     find_world,
-    optional,
-    spec_of,
-    within,
 )
-from tabq_server.handlers.inputs import table_to_start_from
-from tabq_server.handlers.logs import refuse_if_only_counted, table_on_log
 from tabq_server.handlers.messages import experiment_message
-from tabq_server.handlers.worlds import store_world
+from tabq_server.handlers.worlds import prepared, store_world
 from tabq_server.store import experiments, queue, runs
+from tabq_server.store.chores import Chore
 from tabq_server.store.experiments import Plan
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.simulator_world import SimulatorWorld
@@ -68,18 +67,23 @@ def train(backend: Backend, request: TrainRequest) -> Experiment:
 def _queue(backend: Backend, request: TrainRequest) -> Experiment:
     start = _start(backend, request)
     plan, spec, notes = _plan(request, start), spec_of(request), start.world.notes
+    new_world = prepared(backend, start.world, spec) if spec else None
+    give_way()  # so that nothing is queued for a caller who has left
     with backend.database.write() as connection:
         experiment_id = experiments.requested_as(connection, plan.request_id)
         is_repeat = experiment_id is not None
         if experiment_id is None:
             waiting = queue.waiting_runs(connection) + plan.run_count
             limits.QUEUED_RUNS.check(waiting, "wait for some to end, or cancel them")
-            if spec:
-                notes = store_world(connection, start.world, spec)
+            if spec and new_world:
+                notes = store_world(connection, new_world, spec)
             else:
                 find_world(connection, plan.world_id)  # it may have been deleted since
             experiment_id = experiments.add(connection, plan, backend.scheduler.owner)
+        chore = Chore([experiment_id])
+        chore.do_a_piece(connection)
         message = experiment_message(connection, find_experiment(connection, str(experiment_id)))
+    backend.scheduler.chores.finish(chore)
     if not is_repeat:
         queued = experiment_id, plan.run_count, plan.world_id
         log.info("experiment %d: queued %d runs on world %s", *queued)

@@ -8,7 +8,8 @@ from tabq_engine.training.reports import Progress
 from tabq_proto import work
 from tabq_proto.v1 import work_pb2
 from tabq_server import VERSION
-from tabq_server.handlers.backend import Backend, find_experiment
+from tabq_server.handlers.backend import Backend
+from tabq_server.handlers.lookups import find_experiment
 from tabq_server.handlers.messages import settings_message
 from tabq_server.handlers.reports import check_report
 from tabq_server.scheduling.contenders import contenders_in

@@ -11,11 +11,14 @@ from tabq_engine.errors import InvalidInput, NotFound, NotPossible
 from tabq_engine.wording import listed, quoted
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Preset, World, WorldSpec
-from tabq_server.handlers.backend import Backend, checked_text, find_world, spec_of
+from tabq_server.handlers.backend import Backend, spec_of
+from tabq_server.handlers.fields import checked_text
+from tabq_server.handlers.lookups import find_world
 from tabq_server.handlers.messages import stored_world_message, world_message
 from tabq_server.handlers.paging import Page
 from tabq_server.handlers.portraits import add_portrait
 from tabq_server.store import experiments, worlds
+from tabq_server.store.chores import Chore
 from tabq_server.store.database import Connection
 from tabq_server.worlds import world as model
 from tabq_server.worlds.presets import PRESETS, preset_name
@@ -28,8 +31,9 @@ def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
     world = backend.build(request.spec)
     if request.validate_only:
         return _unstored(world, request.spec)
+    new = prepared(backend, world, request.spec)
     with backend.database.write() as connection:
-        notes = store_world(connection, world, request.spec)
+        notes = store_world(connection, new, request.spec)
         return _stored(connection, world.id, notes=notes, grid=world.labels.grid)
 
 
@@ -76,10 +80,21 @@ def _is_free(name: str) -> bool:
     return not preset_name(name) and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
 
 
-def store_world(connection: Connection, world: model.World, spec: WorldSpec) -> list[str]:
+def prepared(backend: Backend, world: model.World, spec: WorldSpec) -> worlds.NewWorld:
+    """The world, with the long part of storing it done before any other writer has to wait."""
+    new = worlds.NewWorld(world, _options(spec))
+    with backend.database.read() as connection:
+        is_stored = worlds.find(connection, world.id)
+    if not is_stored:
+        new.prepare()
+    return new
+
+
+def store_world(connection: Connection, new: worlds.NewWorld, spec: WorldSpec) -> list[str]:
     """Store a world under the spec's name, and return the notes for its creator."""
+    world = new.world
     name, notes = name_for(spec, world), list(world.notes)
-    worlds.add(connection, world, _options(spec))
+    new.add(connection)
     known_as = worlds.names_of(connection, [world.id])[world.id]
     is_made_up = not spec.name and name.endswith(f"-{world.id[:6]}")
     if known_as[:1] == [name] or (known_as and is_made_up):
@@ -133,7 +148,17 @@ def delete_world(backend: Backend, request: calls.DeleteWorldRequest) -> Empty:
     """DeleteWorld: remove a world, and with `force` its experiments."""
     with backend.database.write() as connection:
         world_id = _world_to_delete(connection, request)
-        worlds.delete(connection, world_id)
+        experiment_ids = experiments.delete(connection, "world_id", world_id)
+        chore = Chore(experiment_ids)
+        chore.do_a_piece(connection)
+        if not chore.left:
+            worlds.delete(connection, world_id)
+    for experiment_id in experiment_ids:
+        backend.scheduler.forget(experiment_id)
+    if chore.left:
+        backend.scheduler.chores.finish(chore)
+        request.world = world_id  # its name may have moved meanwhile
+        return delete_world(backend, request)
     backend.database.release_space()
     return Empty()
 

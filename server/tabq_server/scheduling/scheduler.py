@@ -15,12 +15,13 @@ from tabq_engine.errors import Error, NotPossible
 from tabq_engine.training.batches import Batch, Sliced
 from tabq_engine.training.judge import ERROR
 from tabq_engine.training.reports import Report, RunReport
-from tabq_engine.turns import Stopped, holding, resting
+from tabq_engine.turns import Activity, Stopped, holding, resting
 from tabq_server.scheduling.executors import Executor
 from tabq_server.scheduling.job import Job
 from tabq_server.scheduling.journal import log_endings
 from tabq_server.scheduling.round_robin import Attempt, RoundRobin
 from tabq_server.store import queue
+from tabq_server.store.chores import Chores
 from tabq_server.store.database import Database
 from tabq_server.store.world_cache import WorldCache
 
@@ -32,6 +33,7 @@ class Scheduler:
     def __init__(self, database: Database, worlds: WorldCache, executor: Executor) -> None:
         self.owner = secrets.randbits(62)
         self.stalled: dict[int, Error] = {}  # experiments that wait for a disk or a cluster
+        self.chores = Chores(database)
         self._database, self._worlds, self._executor = database, worlds, executor
         self._on_change: Callable[[int], object] = lambda _: None
         self._round_robin, self._stopping = RoundRobin(executor.cores), threading.Event()
@@ -41,7 +43,11 @@ class Scheduler:
         self._on_change = on_change
         self._database.hold(self.owner)
         self._match_slots()
-        self._threads += map(_spawn, (self._watch, self._begin_slices))
+        self._threads += [
+            _spawn(self._begin_slices),
+            _spawn(self._watch, self._match_store, self._match_slots),
+            _spawn(self._watch, self._finish_chores),
+        ]
 
     def stop(self) -> None:
         """Unfinished runs stay in the store, for the next process to take over."""
@@ -64,13 +70,18 @@ class Scheduler:
 
     # The watchdog
 
-    def _watch(self) -> None:
+    def _watch(self, *duties: Callable[[], None]) -> None:
         while not self._stopping.wait(_WATCH_SECONDS):
-            for chore in (self._match_store, self._match_slots):
+            for duty in duties:
                 try:
-                    chore()
+                    duty()
                 except Exception as error:
                     log.warning("%s", error, exc_info=not isinstance(error, Error))
+
+    def _finish_chores(self) -> None:
+        until_stopped = Activity(self._executor.cores, lambda: not self._stopping.is_set())
+        with suppress(Stopped), until_stopped.running():
+            self.chores.finish_abandoned()
 
     def _match_slots(self) -> None:
         self._round_robin.set_slots(self._executor.slots())

@@ -1,4 +1,4 @@
-"""Experiments: queueing, finding, cancelling and deleting them."""
+"""Experiments: adding, finding, cancelling and deleting them. Their runs follow in a chore."""
 
 import re
 import time
@@ -10,16 +10,15 @@ import sqlalchemy as sa
 from tabq_engine.learning.checkpoints import Checkpoint
 from tabq_engine.settings import Choices
 from tabq_server.store import leases
-from tabq_server.store.ranking import UNRANKED
 from tabq_server.store.schema import (
-    CANCELLED,
-    QUEUED,
+    CANCELLING,
+    DELETING,
+    QUEUEING,
     RUNNING,
     Row,
     experiments,
     labels,
     origins,
-    runs,
     settings,
 )
 
@@ -44,27 +43,8 @@ class Plan:
         return len(self.settings) * len(self.seeds)
 
 
-def _queueing_runs() -> sa.Insert:
-    """Every setting times every seed, made by the database: far quicker than sending the rows."""
-    first = sa.cast(sa.bindparam("first_seed"), sa.BigInteger).label("seed")
-    seeds = sa.select(first).cte("seeds", recursive=True, nesting=True)
-    seeds = seeds.union_all(
-        sa.select(seeds.c.seed + 1).where(seeds.c.seed < sa.bindparam("last_seed"))
-    )
-    constants = sa.bindparam("world", type_=sa.Text), sa.literal(QUEUED), sa.literal(UNRANKED)
-    rows = (
-        sa.select(settings.c.experiment_id, settings.c.id, seeds.c.seed, *constants)
-        .join(seeds, sa.true())
-        .where(settings.c.experiment_id == sa.bindparam("experiment"))
-        .order_by(settings.c.id, seeds.c.seed)
-    )
-    return runs.insert().from_select(
-        ["experiment_id", "setting_id", "seed", "world_id", "status", "rank"], rows
-    )
-
-
-_QUEUE_RUNS = _queueing_runs()
-_GET = sa.select(experiments).where(experiments.c.id == sa.bindparam("id"))
+_IS_KEPT = experiments.c.status != DELETING
+_GET = sa.select(experiments).where(experiments.c.id == sa.bindparam("id"), _IS_KEPT)
 _LABELS = sa.select(labels.c.key, labels.c.value).where(
     labels.c.experiment_id == sa.bindparam("id")
 )
@@ -78,7 +58,7 @@ _SETTINGS = (
 def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
     row = {name: getattr(plan, name) for name in ("world_id", "request_id", "name", "swept")}
     row |= {"seed": plan.seeds[0], "from_run": plan.from_run, "run_count": plan.run_count}
-    row |= {"status": RUNNING, "owner": plan.lease or owner, "created": time.time()}
+    row |= {"status": QUEUEING, "owner": plan.lease or owner, "created": time.time()}
     row["lease_end"] = time.time() + leases.LEASE_SECONDS if plan.lease else None
     inserted = connection.execute(experiments.insert(), row).inserted_primary_key
     assert inserted
@@ -93,8 +73,6 @@ def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
         connection.execute(labels.insert(), pairs)
     if plan.origin:
         connection.execute(origins.insert(), {**parent, **plan.origin._asdict()})
-    seeds = {"first_seed": plan.seeds[0], "last_seed": plan.seeds[-1]}
-    connection.execute(_QUEUE_RUNS, {"experiment": new, "world": plan.world_id, **seeds})
     return new
 
 
@@ -121,6 +99,7 @@ class Filter:
     status: str = ""
 
     def conditions(self) -> Iterator[sa.ColumnElement[bool]]:
+        yield _IS_KEPT
         if self.world_id:
             yield experiments.c.world_id == self.world_id
         if self.name:
@@ -195,14 +174,14 @@ def origin_of(connection: sa.Connection, experiment_id: int) -> Checkpoint | Non
 
 def cancel(connection: sa.Connection, experiment_id: int) -> None:
     """Taking the owner away is what stops the training, in whichever process it is."""
-    live = experiments.c.id == experiment_id, experiments.c.status == RUNNING
-    ended = (
-        experiments.update().where(*live).values(status=CANCELLED, owner=None, ended=time.time())
-    )
-    if connection.execute(ended).rowcount:
-        unfinished = runs.c.experiment_id == experiment_id, runs.c.status.in_([QUEUED, RUNNING])
-        connection.execute(runs.update().where(*unfinished).values(status=CANCELLED))
+    live = experiments.c.id == experiment_id, experiments.c.status.in_([QUEUEING, RUNNING])
+    ended = {"status": CANCELLING, "owner": None, "ended": time.time()}
+    connection.execute(experiments.update().where(*live), ended)
 
 
-def delete(connection: sa.Connection, experiment_id: int) -> None:
-    connection.execute(experiments.delete().where(experiments.c.id == experiment_id))
+def delete(connection: sa.Connection, column: str, value: int | str) -> list[int]:
+    """Stop and hide the experiments with this id or world_id. Returns their ids."""
+    chosen = experiments.c[column] == value
+    hidden = {"status": DELETING, "owner": None, "request_id": None}
+    connection.execute(experiments.update().where(chosen), hidden)
+    return list(connection.scalars(sa.select(experiments.c.id).where(chosen)))

@@ -4,15 +4,24 @@ import time
 
 import sqlalchemy as sa
 
-from tabq_server.store.schema import RUNNING, Row, experiments
+from tabq_server.store.schema import CANCELLED, CANCELLING, QUEUEING, RUNNING, Row, experiments
 
 LEASE_SECONDS = 10.0
 INTERRUPTED = "interrupted"  # shown in place of RUNNING once a lease has run out
 
 
+def is_under_way(experiment: Row) -> bool:
+    return experiment.status in (QUEUEING, RUNNING)
+
+
 def status_of(experiment: Row) -> str:
+    """As users see it."""
+    if experiment.status == CANCELLING:
+        return CANCELLED
+    if not is_under_way(experiment):
+        return str(experiment.status)
     has_run_out = experiment.lease_end is not None and experiment.lease_end < time.time()
-    return INTERRUPTED if experiment.status == RUNNING and has_run_out else str(experiment.status)
+    return INTERRUPTED if has_run_out else RUNNING
 
 
 def has_status(status: str) -> sa.ColumnElement[bool]:

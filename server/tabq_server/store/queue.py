@@ -21,6 +21,7 @@ from tabq_server.store.ranking import UNRANKED, rank_of
 from tabq_server.store.schema import (
     FAILED,
     QUEUED,
+    QUEUEING,
     RUNNING,
     SUCCEEDED,
     Row,
@@ -65,7 +66,7 @@ _DROP_CHECKPOINTS = checkpoints.delete().where(
 
 def waiting_runs(connection: sa.Connection) -> int:
     left = experiments.c.run_count - experiments.c.succeeded_count - experiments.c.failed_count
-    query = sa.select(sa.func.sum(left)).where(experiments.c.status == RUNNING)
+    query = sa.select(sa.func.sum(left)).where(experiments.c.status.in_([QUEUEING, RUNNING]))
     return connection.scalar(query) or 0
 
 

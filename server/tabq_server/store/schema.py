@@ -11,6 +11,8 @@ Row = sa.Row[*tuple[Any, ...]]
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = STATUSES = (
     "queued", "running", "succeeded", "failed", "cancelled",
 )  # fmt: skip
+# An experiment has one of these while all its runs are being changed: see chores.py.
+QUEUEING, CANCELLING, DELETING = "queueing", "cancelling", "deleting"
 
 
 class Packed(sa.TypeDecorator[bytes]):
@@ -20,14 +22,21 @@ class Packed(sa.TypeDecorator[bytes]):
     cache_ok = True
 
     def process_bind_param(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
-        if value is None:
-            return None
-        return b"r" + value if len(value) < 4096 else b"z" + zstandard.compress(value, level=-1)
+        return None if value is None else _packed(value)
 
     def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
         if value is None:
             return None
         return value[1:] if value[:1] == b"r" else zstandard.decompress(memoryview(value)[1:])
+
+
+def packed_now(value: bytes | memoryview) -> sa.BindParameter[bytes]:
+    """A value for a Packed column, compressed here and not while a transaction waits for it."""
+    return sa.literal(_packed(value), LargeBinary)
+
+
+def _packed(value: bytes | memoryview) -> bytes:
+    return b"r" + value if len(value) < 4096 else b"z" + zstandard.compress(value, level=-1)
 
 
 class JsonText(sa.TypeDecorator[Any]):

@@ -8,7 +8,8 @@ import orjson
 import sqlalchemy as sa
 
 from tabq_engine.mdp import Flags
-from tabq_server.store.schema import Row, experiments, world_arrays, world_names, worlds
+from tabq_engine.turns import give_way
+from tabq_server.store.schema import Row, experiments, packed_now, world_arrays, world_names, worlds
 from tabq_server.worlds.kinds import WORLD_KINDS
 from tabq_server.worlds.world import Labels, World
 
@@ -33,10 +34,39 @@ def find(connection: sa.Connection, id_or_name: str) -> str | None:
     return connection.scalar(_FIND, {"key": id_or_name})
 
 
-def add(connection: sa.Connection, world: World, options: dict[str, Any]) -> None:
-    """Store the world, if it is new."""
-    if find(connection, world.id) is None:
-        _insert(connection, world, options)
+class NewWorld:
+    """A world on its way into the store."""
+
+    def __init__(self, world: World, options: dict[str, Any]) -> None:
+        self.world, self._options = world, options
+        self._inserts: list[sa.Insert] = []
+
+    def prepare(self) -> None:
+        """Describe and compress it, which for a large world takes far longer than writing it."""
+        world = self.world
+        row = worlds.insert().values(
+            id=world.id,
+            description=world.describe() | {"options": self._options},
+            labels=packed_now(orjson.dumps(world.labels.to_lists())),
+            acting=packed_now(world.acting_states().tobytes()),
+        )
+        self._inserts = [row]
+        for name, data in world.to_arrays().items():
+            give_way()
+            array = world_arrays.insert().values(
+                world_id=world.id, name=name, data=packed_now(data)
+            )
+            self._inserts.append(array)
+
+    def add(self, connection: sa.Connection) -> None:
+        """Store it, unless it is there already."""
+        if find(connection, self.world.id):
+            return
+        if not self._inserts:  # it was deleted a moment ago
+            self.prepare()
+        row, *arrays = self._inserts
+        for insert in (row.values(created=time.time()), *arrays):
+            connection.execute(insert)
 
 
 def give_name(connection: sa.Connection, world_id: str, name: str) -> str | None:
@@ -65,21 +95,6 @@ def names_of(connection: sa.Connection, world_ids: list[str]) -> dict[str, list[
     for row in connection.execute(query.order_by(world_names.c.named.desc())):
         found[row.world_id].append(row.name)
     return found
-
-
-def _insert(connection: sa.Connection, world: World, options: dict[str, Any]) -> None:
-    row = {
-        "id": world.id,
-        "created": time.time(),
-        "description": world.describe() | {"options": options},
-        "labels": orjson.dumps(world.labels.to_lists()),
-        "acting": world.acting_states().tobytes(),
-    }
-    connection.execute(worlds.insert(), row)
-    for name, data in world.to_arrays().items():
-        connection.execute(
-            world_arrays.insert(), {"world_id": world.id, "name": name, "data": data}
-        )
 
 
 def load(connection: sa.Connection, world_id: str) -> World:

@@ -1,9 +1,9 @@
 """The service over HTTP and JSON, with its OpenAPI document and the dashboard."""
 
 import asyncio
-import io
+import codecs
 import mimetypes
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable
 from pathlib import Path
 
 import orjson
@@ -23,9 +23,11 @@ from tabq_proto.dicts import to_dict
 from tabq_proto.spreadsheets import CSV_ENCODING, Csv
 from tabq_proto.v1.service_pb2 import WatchExperimentRequest
 from tabq_server import limits
+from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.chunks import merged
+from tabq_server.handlers.csv_parts import csv_parts
 from tabq_server.transport.access import Access
-from tabq_server.transport.calls import CSV_HANDLERS
+from tabq_server.transport.calls import CSV_HANDLERS, HANDLERS, WATCH
 from tabq_server.transport.failures import failure_of
 from tabq_server.transport.openapi import openapi_document
 from tabq_server.transport.requests import to_request
@@ -119,19 +121,37 @@ def _api_route(service: Service, route: Route) -> routing.Route:
 
 
 async def _answer(service: Service, route: Route, http: Request) -> Response:
-    """Parsing and writing are done on threads, since a body may hold millions of numbers."""
+    """Parsing and writing are part of the call's work, as a body may hold millions of numbers."""
     method, query, body = route.method.name, http.query_params.multi_items(), await _body(http)
-    if method == "GetAction":  # which is small, and can't spare the time to change threads
+    wants_csv = method in CSV_HANDLERS and http.headers.get("accept", "").startswith("text/csv")
+
+    def respond(backend: Backend, body: bytes) -> Response:
         request = to_request(route, http.path_params, query, body)
-        return _json_of_chunks(await service.call(method, request))
-    request = await asyncio.to_thread(to_request, route, http.path_params, query, body)
-    if isinstance(request, WatchExperimentRequest):
-        reports = service.watch(request)
-        first = await anext(reports)  # here, while a failure can still set the HTTP status
-        return StreamingResponse(_report_lines(first, reports), media_type="application/x-ndjson")
-    if method in CSV_HANDLERS and http.headers.get("accept", "").startswith("text/csv"):
-        return await asyncio.to_thread(_csv, await service.run(CSV_HANDLERS[method], request))
-    return await asyncio.to_thread(_json_of_chunks, await service.call(method, request))
+        if wants_csv:
+            return _csv(CSV_HANDLERS[method](backend, request))
+        answer = HANDLERS[method](backend, request)
+        return _json(to_dict(answer if isinstance(answer, Message) else merged(answer)))
+
+    if method != WATCH:
+        return await _unless_caller_leaves(http, service.run(respond, body))
+    request = to_request(route, http.path_params, query, body)
+    assert isinstance(request, WatchExperimentRequest)
+    reports = service.watch(request)
+    first = await anext(reports)  # here, while a failure can still set the HTTP status
+    return StreamingResponse(_report_lines(first, reports), media_type="application/x-ndjson")
+
+
+async def _unless_caller_leaves(http: Request, work: Awaitable[Response]) -> Response:
+    """Once the body has been read, all that can still be received is word that it has left."""
+    answer, leaving = asyncio.ensure_future(work), asyncio.ensure_future(http.receive())
+    try:
+        await asyncio.wait([answer, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not answer.done():
+            raise InvalidInput("the caller has left")
+        return answer.result()
+    finally:
+        answer.cancel()
+        leaving.cancel()
 
 
 async def _body(http: Request) -> bytes:
@@ -146,14 +166,9 @@ async def _body(http: Request) -> bytes:
     return bytes(body)
 
 
-def _json_of_chunks(chunks: Sequence[Message]) -> Response:
-    return _json(to_dict(merged(chunks)))
-
-
 def _csv(spreadsheet: Csv) -> Response:
-    text = io.StringIO(newline="")
-    spreadsheet.write_csv(text)
-    return Response(text.getvalue().encode(CSV_ENCODING), media_type="text/csv")
+    content = b"".join(codecs.iterencode(csv_parts(spreadsheet), CSV_ENCODING))
+    return Response(content, media_type="text/csv")
 
 
 async def _report_lines(first: Message, rest: AsyncIterator[Message]) -> AsyncIterator[bytes]:

@@ -18,12 +18,11 @@ from tabq_server.scheduling.scheduler import Scheduler
 from tabq_server.store.database import Database
 from tabq_server.store.schema import RUNNING
 from tabq_server.store.world_cache import WorldCache
-from tabq_server.transport.call_threads import CallThreads
+from tabq_server.transport.answering import Answerer
 from tabq_server.transport.calls import HANDLERS
 
-Request = TypeVar("Request", bound=Message)
+Request = TypeVar("Request")
 Answer = TypeVar("Answer")
-_CALL_THREADS = 64
 _POLL_SECONDS = 0.5
 
 
@@ -36,7 +35,7 @@ class Service:
     def __init__(self, database: Database, executor: Executor) -> None:
         worlds, loop = WorldCache(database), asyncio.get_running_loop()
         self._backend = Backend(database, worlds, Scheduler(database, worlds, executor))
-        self._threads = CallThreads(_CALL_THREADS)
+        self._answerer = Answerer(executor.cores)
         self._watchers: defaultdict[int, set[asyncio.Event]] = defaultdict(set)
         self._is_stopping = False
         self._backend.scheduler.start(
@@ -50,9 +49,9 @@ class Service:
             self._wake(experiment_id)
 
     def close(self) -> None:
-        """Stop training, and drop the calls that haven't begun."""
+        """Stop answering and training."""
+        self._answerer.close()
         self._backend.scheduler.stop()
-        self._threads.close()
 
     async def call(self, method: str, request: Message) -> Sequence[Message]:
         """The answer to a call: one message, or the chunks of a large one."""
@@ -60,9 +59,8 @@ class Service:
         return [answer] if isinstance(answer, Message) else answer
 
     async def run(self, handler: Callable[[Backend, Request], Answer], request: Request) -> Answer:
-        """Run a handler on a thread."""
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, handler, self._backend, request)
+        """Run a handler on a thread. Cancelling this stops it."""
+        return await self._answerer.run(lambda: handler(self._backend, request))
 
     async def watch(self, request: WatchExperimentRequest) -> AsyncGenerator[Experiment, None]:
         """Report an experiment whenever it changes, until it ends.

@@ -1,0 +1,81 @@
+"""Changes to all of an experiment's runs, in short transactions that let other writers between.
+
+A call begins one by giving the experiment a status that says what is due, and from then on it is
+sure to be finished: by that call or, if its caller leaves or its process dies, by any scheduler.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from tabq_engine.turns import holding, resting, stop_if_unwanted
+from tabq_server.store.database import Database
+from tabq_server.store.run_changes import RunChange
+from tabq_server.store.schema import CANCELLING, DELETING, QUEUEING, experiments
+
+_PIECE_SECONDS = 0.01  # after which a transaction takes no further step
+_PAUSE_SECONDS = 0.002  # between transactions, since no lock of the databases is fair
+
+_IS_DUE = experiments.c.status.in_([QUEUEING, CANCELLING, DELETING])
+_ALL_DUE = sa.select(experiments.c.id).where(_IS_DUE)
+_IF_DUE = sa.select(experiments).where(experiments.c.id == sa.bindparam("id"), _IS_DUE)
+
+
+class Chore:
+    """What is due for some experiments. Most are done within the transaction that begins them."""
+
+    def __init__(self, experiment_ids: Iterable[int]) -> None:
+        self.left = deque(experiment_ids)
+        self._change: RunChange | None = None
+
+    def do_a_piece(self, connection: sa.Connection) -> None:
+        """Take one step, and more while there is time."""
+        deadline = time.monotonic() + _PIECE_SECONDS
+        while self.left:
+            change = self._next_change(connection)
+            if change is None or change.step(connection):
+                self.left.popleft()
+            if time.monotonic() > deadline:
+                break
+
+    def _next_change(self, connection: sa.Connection) -> RunChange | None:
+        """Since the last step, the experiment may have been finished, cancelled or deleted."""
+        now = connection.execute(_IF_DUE, {"id": self.left[0]}).first()
+        before = self._change and self._change.experiment
+        if not (now and before and (now.id, now.status) == (before.id, before.status)):
+            self._change = RunChange(connection, now) if now else None
+        return self._change
+
+
+class Chores:
+    """Finishes chores, one transaction at a time however many there are."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._writing = threading.Lock()
+        self._in_hand: set[int] = set()
+
+    def finish(self, chore: Chore) -> None:
+        """Do the rest of it."""
+        experiment_ids = set(chore.left)
+        self._in_hand |= experiment_ids
+        try:
+            while chore.left:
+                with resting():
+                    time.sleep(_PAUSE_SECONDS)
+                    stop_if_unwanted()
+                    with holding(self._writing), self._database.write() as connection:
+                        chore.do_a_piece(connection)
+        finally:
+            self._in_hand -= experiment_ids
+
+    def finish_abandoned(self) -> None:
+        """Do those that no call in this process is doing."""
+        with self._database.read() as connection:
+            abandoned = set(connection.scalars(_ALL_DUE)) - self._in_hand
+        if abandoned:
+            self.finish(Chore(sorted(abandoned)))
+            self._database.release_space()

@@ -1,0 +1,157 @@
+"""Queueing, cancelling and deleting an experiment's runs, a bounded step at a time.
+
+Each step finds out from the store what is left to do. So any process can take the next one, also
+after a crash.
+"""
+
+from collections import deque
+from itertools import accumulate, islice
+
+import sqlalchemy as sa
+
+from tabq_server.store.ranking import UNRANKED
+from tabq_server.store.schema import (
+    CANCELLED,
+    CANCELLING,
+    DELETING,
+    QUEUED,
+    QUEUEING,
+    RUNNING,
+    Row,
+    experiments,
+    runs,
+    settings,
+    snapshots,
+)
+
+_NEW_RUNS, _RUNS, _SNAPSHOTS, _SNAPSHOT_BYTES = 2_000, 250, 1_000, 2**24  # the most in a step
+
+
+def _queueing_runs() -> sa.Insert:
+    """Some settings times some seeds, made by the database: far quicker than sending the rows."""
+    first = sa.cast(sa.bindparam("first_seed"), sa.BigInteger).label("seed")
+    seeds = sa.select(first).cte("seeds", recursive=True, nesting=True)
+    seeds = seeds.union_all(
+        sa.select(seeds.c.seed + 1).where(seeds.c.seed < sa.bindparam("last_seed"))
+    )
+    constants = sa.bindparam("world", type_=sa.Text), sa.literal(QUEUED), sa.literal(UNRANKED)
+    rows = (
+        sa.select(settings.c.experiment_id, settings.c.id, seeds.c.seed, *constants)
+        .join(seeds, sa.true())
+        .where(settings.c.experiment_id == sa.bindparam("experiment"))
+        .where(settings.c.id.between(sa.bindparam("first_setting"), sa.bindparam("last_setting")))
+        .order_by(settings.c.id, seeds.c.seed)
+    )
+    return runs.insert().from_select(
+        ["experiment_id", "setting_id", "seed", "world_id", "status", "rank"], rows
+    )
+
+
+_QUEUE_RUNS = _queueing_runs()
+_OF_SETTING = runs.c.setting_id == sa.bindparam("setting")
+_SETTING_IDS = (
+    sa.select(settings.c.id)
+    .where(settings.c.experiment_id == sa.bindparam("id"))
+    .order_by(settings.c.id)
+)
+_LAST_SEED = sa.select(runs.c.seed).where(_OF_SETTING).order_by(runs.c.id.desc()).limit(1)
+_NEXT_RUNS = (
+    sa.select(runs.c.id)
+    .where(_OF_SETTING, runs.c.id > sa.bindparam("after"))
+    .order_by(runs.c.id)
+    .limit(_RUNS)
+)
+_THESE_RUNS = runs.c.id.in_(sa.bindparam("runs", expanding=True))
+_CANCEL_RUNS = (
+    runs.update().where(_THESE_RUNS, runs.c.status.in_([QUEUED, RUNNING])).values(status=CANCELLED)
+)
+_DROP_RUNS = runs.delete().where(_THESE_RUNS)  # and with them their snapshots and checkpoints
+_SNAPSHOT_SIZES = (
+    sa.select(snapshots.c.run_id, snapshots.c.steps, sa.func.length(snapshots.c.q).label("size"))
+    .where(snapshots.c.run_id.in_(sa.bindparam("runs", expanding=True)))
+    .order_by(snapshots.c.run_id, snapshots.c.steps)
+    .limit(_SNAPSHOTS + 1)
+)
+_DROP_EARLIER_SNAPSHOTS = snapshots.delete().where(
+    snapshots.c.run_id == sa.bindparam("run"), snapshots.c.steps < sa.bindparam("before")
+)
+_THE_EXPERIMENT = experiments.c.id == sa.bindparam("experiment")
+_SET_STATUS = experiments.update().where(_THE_EXPERIMENT)
+_DROP_EXPERIMENT = experiments.delete().where(_THE_EXPERIMENT)
+_LATER_STATUS = {QUEUEING: RUNNING, CANCELLING: CANCELLED}
+
+
+class RunChange:
+    """The change that an experiment's status calls for, and how far it has come."""
+
+    def __init__(self, connection: sa.Connection, experiment: Row) -> None:
+        self.experiment = experiment
+        self._settings = deque(connection.scalars(_SETTING_IDS, {"id": experiment.id}))  # to do
+        self._seed_count = experiment.run_count // len(self._settings)
+        self._last_run = 0  # that is done, of the first of those settings
+
+    def step(self, connection: sa.Connection) -> bool:
+        """Do the next part. True if that was the last, and the experiment has its new status."""
+        status, key = self.experiment.status, {"experiment": self.experiment.id}
+        steps = {QUEUEING: self._queue, CANCELLING: self._cancel, DELETING: self._delete}
+        steps[status](connection)
+        if self._settings:
+            return False
+        if status == DELETING:
+            connection.execute(_DROP_EXPERIMENT, key)
+        else:
+            connection.execute(_SET_STATUS, {**key, "status": _LATER_STATUS[status]})
+        return True
+
+    def _queue(self, connection: sa.Connection) -> None:
+        """Add some seeds of the first setting or, if they are few, all those of several."""
+        experiment = self.experiment
+        last_seed = connection.scalar(_LAST_SEED, {"setting": self._settings[0]})
+        first_seed = experiment.seed if last_seed is None else last_seed + 1
+        missing = range(first_seed, experiment.seed + self._seed_count)
+        if not missing:  # another process has added them
+            self._settings.popleft()
+            return
+        seeds = missing[:_NEW_RUNS]
+        chosen = list(islice(self._settings, max(_NEW_RUNS // self._seed_count, 1)))
+        part = {"experiment": experiment.id, "world": experiment.world_id}
+        part |= {"first_setting": chosen[0], "last_setting": chosen[-1]}
+        connection.execute(_QUEUE_RUNS, part | {"first_seed": seeds[0], "last_seed": seeds[-1]})
+        if seeds == missing:
+            for _ in chosen:
+                self._settings.popleft()
+
+    def _cancel(self, connection: sa.Connection) -> None:
+        run_ids = self._next_runs(connection)
+        connection.execute(_CANCEL_RUNS, {"runs": run_ids})
+        self._pass_over(run_ids)
+
+    def _delete(self, connection: sa.Connection) -> None:
+        """Some runs or, where their snapshots are too many for a step, the first of those."""
+        run_ids = self._next_runs(connection)
+        if kept := _first_snapshot_past_a_step(connection, run_ids):
+            connection.execute(_DROP_RUNS, {"runs": run_ids[: run_ids.index(kept.run_id)]})
+            connection.execute(_DROP_EARLIER_SNAPSHOTS, {"run": kept.run_id, "before": kept.steps})
+        else:
+            connection.execute(_DROP_RUNS, {"runs": run_ids})
+            self._pass_over(run_ids)
+
+    def _next_runs(self, connection: sa.Connection) -> list[int]:
+        place = {"setting": self._settings[0], "after": self._last_run}
+        return list(connection.scalars(_NEXT_RUNS, place))
+
+    def _pass_over(self, run_ids: list[int]) -> None:
+        if len(run_ids) == _RUNS:
+            self._last_run = run_ids[-1]
+        else:
+            self._settings.popleft()
+            self._last_run = 0
+
+
+def _first_snapshot_past_a_step(connection: sa.Connection, run_ids: list[int]) -> Row | None:
+    found = connection.execute(_SNAPSHOT_SIZES, {"runs": run_ids}).all()
+    bytes_before = accumulate((snapshot.size for snapshot in found), initial=0)
+    for count, (snapshot, size) in enumerate(zip(found, bytes_before, strict=False)):
+        if count == _SNAPSHOTS or size > _SNAPSHOT_BYTES:
+            return snapshot
+    return None
