@@ -2,9 +2,14 @@
 
 from typing import NamedTuple
 
+from tabq_engine.wording import escaped
+
 
 class Error(Exception):
     """The base of all that tabq raises: a failure that the user can act on, as opposed to a bug."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(escaped(message))  # whoever's text it quotes, and however
 
 
 class InvalidInput(Error, ValueError):

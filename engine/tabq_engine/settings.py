@@ -21,7 +21,7 @@ Value = bool | int | float | str
 Choices = Mapping[str, Value]  # some settings by name, such as those that a user gave
 Type = TypeVar("Type")
 _BIN_COUNTS = re.compile(r"[1-9][0-9]{0,5}(x[1-9][0-9]{0,5}){0,999}")
-_FACTOR = re.compile(r"[0-9]*\.?[0-9]+(e-[0-9]+)?")
+_FACTOR = re.compile(r"([0-9]*\.)?[0-9]+(e-[0-9]+)?")
 _OTHER_NAMES = {  # that books and courses use
     "alpha": "learning_rate",
     "lr": "learning_rate",

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from tabq_engine.turns import in_pieces
+
 _LONGEST_QUOTE = 60
 _FAR_OFF = 0.05  # as a share of the values' scale
 _MOST_LISTED = 5
@@ -38,7 +40,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(words: Sequence[str]) -> str:
-    shown, hidden = ", ".join(words[:_MOST_LISTED]), len(words) - _MOST_LISTED
+    shown, hidden = escaped(", ".join(words[:_MOST_LISTED])), len(words) - _MOST_LISTED
     return f"{shown} and {hidden:,} more" if hidden > 0 else shown
 
 
@@ -53,5 +55,5 @@ def numbered(noun: str, numbers: Sequence[int]) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The nearest choice as the end of a message, or nothing if none is near."""
-    nearest = get_close_matches(word[:200], list(choices), n=1)
+    nearest = get_close_matches(word[:200], in_pieces(choices, 10), n=1)
     return f"; did you mean {quoted(nearest[0])}?" if nearest else ""

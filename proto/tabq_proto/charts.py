@@ -10,6 +10,7 @@ import numpy as np
 
 from tabq_engine.mdp import Floats, Ints, Longs
 from tabq_engine.simulators.bins import Axes, Axis
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import escaped
 from tabq_proto.v1.policies_pb2 import Picture
 
@@ -70,7 +71,7 @@ def labelled_space(
 ) -> Space | None:
     """None unless the states are tuples of two or more values. Only a simulator has `axes`."""
     rows = np.flatnonzero(policy >= 0)
-    states = [_parts(labels[row]) for row in rows.tolist()]
+    states = [_parts(labels[row]) for row in in_pieces(rows.tolist())]
     count = len(states[0]) if states else 0
     if count < 2 or any(len(state) != count for state in states):
         return None

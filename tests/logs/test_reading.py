@@ -10,7 +10,7 @@ from logs.known_worlds import subscriptions
 from tabq.sources import Transitions
 from tabq_engine.errors import LimitExceeded
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL
-from tabq_server.worlds import files, formats
+from tabq_server import limits
 from worlds.checks import outcomes, refusal, saved, world_of
 
 LOG = subscriptions().log(60, seed=0)
@@ -146,7 +146,7 @@ def test_files_that_each_number_their_own_episodes(tmp_path):
 def test_gzip_files_that_cannot_be_read(monkeypatch):
     zipped = gzip.compress(LOG.to_csv().encode())
     assert "damaged gzip" in refusal(saved, zipped[:-20])
-    monkeypatch.setattr(formats, "UNZIPPED_BYTES", files.UNZIPPED_BYTES._replace(most=1000))
+    monkeypatch.setattr(limits, "UNZIPPED_BYTES", limits.UNZIPPED_BYTES._replace(most=1000))
     assert "unzipped" in refusal(saved, zipped, kind=LimitExceeded)
 
 

@@ -12,6 +12,7 @@ from tabq_engine.simulators.bins import coordinate, grid_state, to_records
 from tabq_engine.simulators.built_in import BuiltIn
 from tabq_engine.simulators.playing import greedy_action
 from tabq_engine.simulators.states import States
+from tabq_engine.turns import give_way
 
 
 class Recording(NamedTuple):
@@ -42,6 +43,7 @@ def record(simulator: BuiltIn, rows: States, q: Floats, seed: int, most_steps: i
     actions: list[int] = []
     rewards: list[float] = []
     while ending == CONTINUES and len(actions) < min(simulator.max_steps, most_steps):
+        give_way()
         actions.append(greedy_action(q[states[-1]], link.legal))
         reward, ending = step(link, instance, actions[-1])
         rewards.append(float(reward))

@@ -1,6 +1,6 @@
 """The curves of a setting's runs, brought to common points and averaged. They run to the end."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -10,11 +10,13 @@ from tabq_engine.learning.curves import CURVE_POINTS, POINT, episodes_per_point,
 from tabq_engine.mdp import Floats, Longs
 from tabq_engine.scoring.intervals import margin_of_known
 from tabq_engine.smoothing import smoothed
+from tabq_engine.turns import in_pieces
 from tabq_proto.v1.runs_pb2 import Band
 from tabq_server.store.schema import Row
 
 AXES = ("episodes", "steps")  # what a curve can run over
 _POINTS_OVER_STEPS = 200  # few enough that a point usually spans whole episodes
+_SNAPSHOTS_KEPT = 250_000  # of all a setting's runs, unless that leaves one too few for a curve
 
 
 class _Totals(NamedTuple):
@@ -32,7 +34,7 @@ def training_bands(
 
     A mean for an episode is of the runs that got so far. A run that has stopped keeps its regret.
     """
-    runs = [_totals(episodes, curve) for episodes, curve in curves]
+    runs = [_totals(episodes, curve) for episodes, curve in in_pieces(curves, 100)]
     longest = int(max(getattr(run, over)[-1] for run in runs))
     if not longest:
         return {}
@@ -68,25 +70,41 @@ def _totals(episodes: int, curve: bytes) -> _Totals:
     return _Totals(*totals)
 
 
-def snapshot_bands(snapshots: Sequence[Row], over: str, max_points: int) -> dict[str, Band]:
+def snapshot_bands(runs: Sequence[Iterable[Floats]], over: str, max_points: int) -> dict[str, Band]:
     """The greedy policy's total reward and gap. A run counts with its latest snapshot so far.
 
-    A point is left out where some run's value isn't finite, since the mean isn't either.
+    Each run is given as arrays of its snapshots' episode, steps, total reward and gap. A point is
+    left out where some run's value isn't finite, since the mean isn't either.
     """
-    run_ids, episodes, steps, *scores = np.array(list(map(tuple, snapshots)), np.float64).T
-    moments = episodes if over == "episodes" else steps
-    places = np.unique(moments)
-    count = min(len(places), max_points or CURVE_POINTS)
+    most = max(_SNAPSHOTS_KEPT // len(runs), CURVE_POINTS)
+    kept = [snapshots for parts in runs if len(snapshots := _thinned(parts, most))]
+    if not kept:
+        return {}
+    moments = [snapshots[:, AXES.index(over)] for snapshots in kept]
+    places = np.unique(np.concatenate(moments))
+    count = min(len(places), max_points or CURVE_POINTS, most)
     places = places[np.linspace(len(places) - 1, 0, count).astype(np.int64)[::-1]]
 
-    by_run = np.split(np.arange(len(run_ids)), np.flatnonzero(np.diff(run_ids)) + 1)
-    latest = np.array([own[np.searchsorted(moments[own][1:], places, "right")] for own in by_run])
+    latest = [np.searchsorted(own[1:], places, "right") for own in moments]
     bands = {}
-    for name, score in zip(("score_curve", "gap_curve"), scores, strict=True):
-        samples = score[latest]
+    for column, name in enumerate(("score_curve", "gap_curve"), len(AXES)):
+        samples = np.array([own[rows, column] for own, rows in zip(kept, latest, strict=True)])
         if (known := ~np.isnan(samples).any(axis=0)).any():
             bands[name] = _band(over, places[known].astype(np.int64), samples[:, known])
     return bands
+
+
+def _thinned(parts: Iterable[Floats], most: int) -> Floats:
+    """All the rows or, of more than `most`, every second or fourth or so, and the last."""
+    kept: list[Floats] = []
+    seen, stride, last = 0, 1, np.zeros(0)
+    for part in filter(len, parts):
+        kept.append(part[-seen % stride :: stride].copy())
+        seen, last = seen + len(part), part[-1:]
+        while seen > most * stride:
+            kept, stride = [np.concatenate(kept)[::2].copy()], 2 * stride
+    has_last = (seen - 1) % stride == 0
+    return np.concatenate(kept if kept and has_last else [*kept, last])
 
 
 def _band(over: str, places: Longs, samples: Floats, point_size: int = 1) -> Band:

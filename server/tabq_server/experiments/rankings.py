@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tabq_engine.mdp import Floats
 from tabq_engine.scoring.score import ten_digits
 from tabq_engine.settings import Choices
+from tabq_engine.turns import give_way, in_pieces
 from tabq_server.experiments.comparisons import Comparison, Sample, compare
 
 Columns = dict[str, NDArray[Any]]  # of runs, by the names of their fields; NaN where unknown
@@ -77,15 +78,20 @@ def ranked(groups: Sequence[Group], shares_an_error: bool) -> list[Group]:
     With `shares_an_error`, as on a log, every seed's score has the same error of estimation. More
     seeds don't shrink that, so a row within its margin is never beaten.
     """
-    in_order = sorted(groups, key=lambda group: group.standing)
+    in_order = sorted(groups, key=_standing)
     with_results = [group for group in in_order if len(group.values)]
     first = in_order[0]
     first_sample = first.sample
-    for group in with_results[1:]:
+    for group in in_pieces(with_results[1:], 10):
         group.comparison = compare(group.sample, first_sample, len(with_results))
         is_in_doubt = shares_an_error and _within_margin(first, group)
         group.is_beaten = group.comparison.is_beaten and not is_in_doubt
     return in_order
+
+
+def _standing(group: Group) -> tuple[float, ...]:
+    give_way()
+    return group.standing
 
 
 def _within_margin(first: Group, other: Group) -> bool:

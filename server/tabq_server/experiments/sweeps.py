@@ -9,6 +9,7 @@ from tabq_engine.environments.environment import Environment
 from tabq_engine.errors import InvalidInput
 from tabq_engine.settings import SETTINGS, Choices, Settings, Value, checked
 from tabq_engine.simulators.hosted import MOST_VALUES
+from tabq_engine.simulators.simulation import Simulation
 from tabq_engine.turns import in_pieces
 from tabq_server import limits
 from tabq_server.experiments import snapshots
@@ -109,12 +110,20 @@ def swept_names(rows: Sequence[Row]) -> list[str]:
 def check_size(environment: Environment, rows: Sequence[Row], seeds: int) -> None:
     limits.RUNS.check(len(rows) * seeds, "ask for fewer runs or settings")
     snapshot_bytes = 0.0
-    for settings, _ in rows:
+    for settings, _ in in_pieces(rows, 50):
         shaped = environment.with_settings(settings)
-        values = shaped.n_states * shaped.n_actions
-        limit = MOST_VALUES if shaped.holds_a_run else limits.TABLE_CELLS
-        limit.check(min(values, 10**18), "give fewer bins")
+        check_table_size(shaped)
         snapshot_bytes += snapshots.most_bytes(shaped, settings)
     limits.SNAPSHOT_BYTES.check(
         snapshot_bytes * seeds, "give a number of episodes, fewer runs or a larger snapshot_every"
     )
+
+
+def check_table_size(shaped: Environment) -> None:
+    """`shaped` is an environment with its settings, and so with its bins."""
+    limit = MOST_VALUES if shaped.holds_a_run else limits.TABLE_CELLS
+    limit.check(min(shaped.n_states * shaped.n_actions, 10**18), "give fewer bins")
+    if isinstance(shaped, Simulation):
+        limits.BINS.check(
+            sum(axis.bins for axis in shaped.axes if not axis.whole), "give fewer bins"
+        )

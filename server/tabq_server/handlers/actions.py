@@ -16,6 +16,7 @@ from tabq_proto.labels import label_type
 from tabq_proto.observing import Lookup
 from tabq_proto.v1.policies_pb2 import Action
 from tabq_proto.v1.service_pb2 import GetActionRequest
+from tabq_server import limits
 from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.lookups import find_run, find_snapshot, find_world
@@ -36,6 +37,7 @@ def get_action(backend: Backend, request: GetActionRequest) -> Action:
         raise InvalidInput("give a run, or else a world for its best run")
     if not (request.HasField("state") or request.observation):
         raise InvalidInput("state is missing; give its label, or an observation's numbers")
+    limits.OBSERVATION_SIZE.check(len(request.observation))
     with backend.database.read() as connection:
         run = _best(connection, request) if request.world else find_run(connection, request.run)
         actor = backend.actors.get(run.id, lambda: _load(backend, connection, run))
@@ -152,14 +154,16 @@ def _answer(
 
 
 def _among(legal: Sequence[str], actions: list[str]) -> Flags:
+    allowed, existing = set(legal), set(actions)
     for name in legal:
-        if name not in actions:
+        if name not in existing:
             known = listed(list(map(quoted, actions)))
             raise InvalidInput(f"legal: {quoted(name)} isn't among the actions, {known}")
-    return np.isin(actions, list(legal))
+    return np.array([name in allowed for name in actions])
 
 
 def _numbers_in(state: str) -> list[float]:
+    limits.OBSERVATION_SIZE.check(state.count(","))
     with suppress(ValueError):
         return [float(number) for number in essence(state).split(",")]
     raise InvalidInput(f"an observation is numbers between commas, not {quoted(state)}")

@@ -8,6 +8,7 @@ import numpy as np
 from google.protobuf.message import Message
 
 from tabq_engine.mdp import Floats, Ints
+from tabq_engine.turns import give_way
 from tabq_proto.arrays import to_matrix
 from tabq_proto.v1.policies_pb2 import QTable
 from tabq_server.worlds.world import Labels
@@ -31,6 +32,7 @@ def q_table_chunks(
     rows_per_chunk = max(1, _VALUE_BYTES // (q.itemsize * q.shape[1]))
     chunks = []
     for first in range(0, max(len(q), 1), rows_per_chunk):
+        give_way()
         rows = slice(first, first + rows_per_chunk)
         chunks.append(QTable(values=to_matrix(q[rows]), policy=policy[rows].tolist()))
         if counts is not None:
@@ -42,6 +44,7 @@ def q_table_chunks(
         first_texts, *later_texts = _split(texts)
         getattr(chunks[0], field).extend(first_texts)
         for more in later_texts:
+            give_way()
             chunks.append(QTable())
             getattr(chunks[-1], field).extend(more)
     return chunks
@@ -51,6 +54,7 @@ def merged(chunks: Sequence[Chunk]) -> Chunk:
     """The whole message that was streamed as these chunks. The first is changed into it."""
     whole, *rest = chunks
     for chunk in rest:
+        give_way()
         whole.MergeFrom(chunk)
     return whole
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from tabq_engine.errors import NotFound, NotPossible
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL
+from tabq_engine.turns import give_way, in_pieces
 from tabq_engine.wording import quoted
 from tabq_proto.spreadsheets import Spreadsheet
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Transition
+from tabq_server import limits
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.csv_parts import csv_parts
 from tabq_server.handlers.paging import ListRequest, Page
@@ -34,8 +36,12 @@ def list_states(backend: Backend, request: calls.ListStatesRequest) -> calls.Lis
         matching = _named_like(request.search, matching, labels.states)
     places, token = _page_of(request, len(matching))
     response = calls.ListStatesResponse(next_page_token=token, total_size=len(matching))
+    action_lengths, characters = np.array(list(map(len, labels.actions))), 0
     for state in matching[places.start : places.stop]:
+        give_way()
         firsts = mdp.first[state * mdp.n_actions : (state + 1) * mdp.n_actions + 1]
+        characters += int(action_lengths[np.diff(firsts) > 0].sum())
+        limits.ANSWER_NAMES.check(characters, "give a lower page_size")
         response.states.add(
             label=labels.state(state),
             start_probability=mdp.start[state],
@@ -48,7 +54,7 @@ def list_states(backend: Backend, request: calls.ListStatesRequest) -> calls.Lis
 def _named_like(search: str, states: Sequence[int], labels: list[str]) -> list[int]:
     """The shortest labels come first, and so does an exact match."""
     wanted = search.casefold()
-    found = (state for state in states if wanted in labels[state].casefold())
+    found = (state for state in in_pieces(states) if wanted in labels[state].casefold())
     return sorted(found, key=lambda state: (len(labels[state]), labels[state] != search))
 
 

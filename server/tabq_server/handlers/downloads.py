@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tabq_engine.turns import in_pieces
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
 from tabq_proto.dicts import to_dict
@@ -10,6 +11,7 @@ from tabq_proto.observing import Lookup
 from tabq_proto.spreadsheets import QTableCsv, Spreadsheet
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import QTable
+from tabq_server import limits
 from tabq_server.handlers import curves, runs, solutions, summaries
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.chunks import merged
@@ -22,7 +24,8 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> Spreadsheet:
     request.page_size, request.in_columns = LARGEST_PAGE_SIZE, False
     while True:
         page = runs.list_runs(backend, request)
-        found += [to_dict(run) for run in page.runs]
+        limits.RUNS.check(page.total_size, "choose a world or an experiment, or list them as JSON")
+        found += [to_dict(run) for run in in_pieces(page.runs, 200)]
         if not page.next_page_token:
             return spreadsheets.of_runs(found)
         request.page_token = page.next_page_token

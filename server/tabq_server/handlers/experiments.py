@@ -8,7 +8,7 @@ from tabq_engine.native.compiler import is_compiling
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_server.handlers.backend import Backend
-from tabq_server.handlers.fields import check_choice, checked_text
+from tabq_server.handlers.fields import check_choice, check_labels, checked_text
 from tabq_server.handlers.lookups import find_experiment, find_world
 from tabq_server.handlers.messages import experiment_message
 from tabq_server.handlers.paging import Page
@@ -40,6 +40,7 @@ def list_experiments(
     """ListExperiments: a page of the experiments that match, the newest first."""
     check_choice("status", request.status, _STATUSES)
     search = checked_text("search", request.search)
+    check_labels(request.labels)
     page = Page(request, key_format="q")
     after_id = page.after[0] if page.after else None
     with backend.database.read() as connection:

@@ -1,10 +1,13 @@
 """Explain: an episode's updates, written out as one would work them by hand."""
 
+from collections.abc import Callable
+
 from tabq_engine.errors import NotPossible
 from tabq_engine.learning.checkpoints import Checkpoint, position_of
-from tabq_engine.learning.replay import Replay, replay
+from tabq_engine.learning.replay import Replay, Update, replay
 from tabq_engine.settings import Settings
 from tabq_engine.simulators.simulation import Simulation
+from tabq_engine.turns import in_pieces
 from tabq_proto import work
 from tabq_proto.labels import label_type
 from tabq_proto.v1 import work_pb2
@@ -32,10 +35,25 @@ def explain(backend: Backend, request: ExplainRequest) -> Explanation:
     environment = world.environment.with_settings(wanted.settings)
     shown, count = replay(environment, wanted)
     state = environment.states.label if isinstance(environment, Simulation) else world.labels.state
+    limits.ANSWER_NAMES.check(
+        _characters_of_names(shown, state, world.labels.actions), "give a lower limit"
+    )
     explanation = work.explanation_message(shown, count, state, world.labels.actions)
     explanation.text_states = world.labels.are_text
     explanation.text_actions = label_type(world.labels.actions) is str
     return explanation
+
+
+def _characters_of_names(
+    updates: list[Update], state: Callable[[int], str], actions: list[str]
+) -> int:
+    """Each update names its states and actions in full, however often they come."""
+    count = 0
+    for update in in_pieces(updates, 100):
+        states = update.state_index, update.from_state_index, update.next_state_index
+        count += sum(len(state(index)) for index in states if index >= 0)
+        count += len(actions[update.action_index]) + len(actions[update.from_action_index])
+    return count
 
 
 def get_replay(backend: Backend, request: GetReplayRequest) -> work_pb2.Replay:

@@ -7,6 +7,7 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats, Ints, greedy, legal_actions, masked
 from tabq_engine.scoring.chains import follow
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import counted, did_you_mean, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1.policies_pb2 import Matrix
@@ -96,7 +97,7 @@ def choices_of(q: Floats, labels: Labels) -> dict[str, str]:
     """A Q-table's greedy policy, as actions by state. A blank is never chosen."""
     policy = greedy(np.where(np.isnan(q), -np.inf, q)).tolist()
     states = np.flatnonzero(np.isfinite(q).any(axis=1)).tolist()
-    return {labels.state(state): labels.actions[policy[state]] for state in states}
+    return {labels.state(state): labels.actions[policy[state]] for state in in_pieces(states)}
 
 
 def policy_by_labels(world: ModelWorld, choices: Mapping[str, str]) -> Ints:
@@ -128,7 +129,7 @@ def _indices(world: ModelWorld, choices: Mapping[str, str]) -> Ints:
     states = {name: index for index, name in enumerate(world.labels.states)}
     actions = {name: index for index, name in enumerate(world.labels.actions)}
     policy = np.full(len(states), -1, np.int32)
-    for state, action in choices.items():
+    for state, action in in_pieces(choices.items()):
         for kind, name, known in (("state", state, states), ("action", action, actions)):
             if name not in known:
                 hint = did_you_mean(name, list(known)[:1000])

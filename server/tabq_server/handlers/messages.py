@@ -8,6 +8,7 @@ from google.protobuf.json_format import ParseDict
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from tabq_engine.settings import Choices
+from tabq_engine.turns import in_pieces
 from tabq_proto.arrays import put_doubles
 from tabq_proto.v1.runs_pb2 import Experiment, Run
 from tabq_proto.v1.settings_pb2 import Settings
@@ -69,7 +70,7 @@ class _Shared(NamedTuple):
 def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
     messages: list[Run] = []
     shared_by_setting: dict[int, _Shared] = {}
-    for row in rows:
+    for row in in_pieces(rows, 200):
         run = cast(Row, _RunRow._make(row))
         if run.setting_id not in shared_by_setting:
             shared_by_setting[run.setting_id] = _shared_by_runs(connection, run)

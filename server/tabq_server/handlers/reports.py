@@ -1,6 +1,7 @@
 """Checking what a user's workers report, so that nothing unsound is stored."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -50,10 +51,11 @@ def _faults(
         yield "each run must come once, with one checkpoint"
     if not {run_id for run_id, *_ in report.snapshots + report.answers} <= set(reported):
         yield "it has a snapshot of a run that it doesn't report"
+    own = _by_run(report)
     for run in report.runs:
         stored = runs.get(connection, run.run_id)
         if stored and stored.experiment_id == experiment.id and stored.status in (QUEUED, RUNNING):
-            faults = _faults_of_run(connection, world, stored, run, report)
+            faults = _faults_of_run(connection, world, stored, run, own[run.run_id])
             yield from (f"run {run.run_id}: {fault}" for fault in faults)
         else:
             yield f"run {run.run_id} is no unfinished run of this experiment"
@@ -66,12 +68,21 @@ def _faults(
                 yield f"run {run_id} has no sound score"
 
 
+def _by_run(report: Report) -> dict[int, Report]:
+    """Each run's own snapshots, answers and checkpoints."""
+    parts: dict[int, Report] = defaultdict(Report)
+    for name in ("snapshots", "answers", "checkpoints"):
+        for row in getattr(report, name):
+            getattr(parts[row[0]], name).append(row)
+    return parts
+
+
 def _faults_of_run(
     connection: Connection, world: SimulatorWorld, stored: Row, run: RunReport, report: Report
 ) -> Iterator[str]:
     settings = Settings.from_choices(runs.context(connection, stored.setting_id).resolved)
-    snapshots, answers = _of_run(run, report.snapshots), _of_run(run, report.answers)
-    [saved] = [row for row in report.checkpoints if row[0] == run.run_id]
+    snapshots, answers = _named(report.snapshots), _named(report.answers)
+    [saved] = report.checkpoints
     _, steps, episodes, curve, arrays, q = saved
 
     latest = runs.snapshot(connection, run.run_id)
@@ -95,8 +106,8 @@ def _faults_of_run(
         yield "it has a score, but its last or its best Q-table isn't finite"
 
 
-def _of_run(run: RunReport, rows: list[SnapshotRow]) -> list[_Snapshot]:
-    return [snapshot for snapshot in map(_Snapshot._make, rows) if snapshot.run_id == run.run_id]
+def _named(rows: list[SnapshotRow]) -> list[_Snapshot]:
+    return list(map(_Snapshot._make, rows))
 
 
 def _goes_together(

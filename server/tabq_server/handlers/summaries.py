@@ -7,8 +7,10 @@ import numpy as np
 from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.scoring.intervals import margin_of
 from tabq_engine.settings import SETTINGS
+from tabq_engine.turns import give_way, in_pieces
 from tabq_proto.v1.runs_pb2 import Band, Summary, SummaryRow
 from tabq_proto.v1.service_pb2 import GetRewardBoundRequest, GetSummaryRequest
+from tabq_server import limits
 from tabq_server.experiments.bands import AXES, snapshot_bands, training_bands
 from tabq_server.experiments.ranking_verdicts import ranking_verdict
 from tabq_server.experiments.rankings import MEASURES, Group, Measure, ranked
@@ -26,6 +28,7 @@ from tabq_server.store.schema import Row
 _MOST_EXPERIMENTS = 1_000
 _MOST_CURVES = 32
 _MOST_RUNS_IN_A_CURVE = 1_000
+_SUMMARISE_FEWER = "summarise fewer experiments at once"
 
 
 def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
@@ -37,15 +40,19 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
     max_points, measure = max_points_of(request), MEASURES[rank_by]
     with backend.database.read() as connection:
         found = _experiments(connection, [request.experiment, *request.others])
+        limits.SUMMARY_RUNS.check(sum(one.run_count for one in found), _SUMMARISE_FEWER)
         world = worlds.describe(connection, found[0].world_id).description
-        groups = [group for one in found for group in _groups(connection, one.id, measure)]
+        groups: list[Group] = []
+        for experiment in found:
+            groups += in_pieces(_groups(connection, experiment.id, measure), 100)
+            limits.SUMMARY_ROWS.check(len(groups), _SUMMARISE_FEWER)
     if measure.is_time_to_optimal:
         _check_stops_when_optimal(groups, world["kind"])
     groups = ranked(groups, shares_an_error=(world["kind"], rank_by) == ("log", "total_reward"))
 
     bound = GetRewardBoundRequest(world=found[0].world_id)
     best_reward = get_reward_bound(backend, bound).total_reward if request.regret else None
-    rows = list(map(_row, groups))
+    rows = list(map(_row, in_pieces(groups, 10)))
     with backend.database.read() as connection:
         for index in _rows_with_curves(request, len(rows)):
             bands = _bands(connection, groups[index], over, max_points, best_reward)
@@ -158,11 +165,13 @@ def _bands(
     connection: Connection, group: Group, over: str, max_points: int, best_reward: float | None
 ) -> dict[str, Band]:
     run_ids = group.succeeded["id"][:_MOST_RUNS_IN_A_CURVE].tolist()
+    give_way()
     if not (curves := runs.curves(connection, run_ids)):
         return {}
     if group.settings["exploring_starts"]:
         best_reward = None  # it is the best from the world's own start
     bands = training_bands(curves, over, max_points, best_reward)
-    if group.settings["snapshot_every"] and (scores := runs.snapshot_scores(connection, run_ids)):
+    if group.settings["snapshot_every"]:
+        scores = [runs.snapshot_scores(connection, run_id) for run_id in run_ids]
         bands |= snapshot_bands(scores, over, max_points)
     return bands

@@ -17,7 +17,7 @@ from tabq_server.experiments import continuing, sweeps
 from tabq_server.experiments.defaults import resolve
 from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import Backend, spec_of
-from tabq_server.handlers.fields import checked_text, optional, within
+from tabq_server.handlers.fields import check_labels, checked_text, optional, within
 from tabq_server.handlers.inputs import table_to_start_from
 from tabq_server.handlers.logs import refuse_if_only_counted, table_on_log
 from tabq_server.handlers.lookups import (
@@ -38,7 +38,6 @@ from tabq_server.worlds.world import World
 
 log = logging.getLogger(__name__)
 _LARGEST_SEED = 10**15  # which JSON holds exactly
-_MOST_LABELS = 64
 
 
 class _Start(NamedTuple):
@@ -120,6 +119,7 @@ def _start_from_table_in(world: SimulatorWorld, request: TrainRequest) -> _Start
     given = {name: checked(name, value) for name, value in to_dict(request.settings).items()}
     settings = resolve(world.environment, {**world.suggested, **given})
     simulation = world.environment.with_settings(settings)
+    sweeps.check_table_size(simulation)
     origin, notes = simulators.origin_from_table(simulation, world.labels.actions, request)
     bins = {"bins": settings.bins} if settings.bins else {}
     return _Start(world, origin, {**world.suggested, **bins}, chosen={}, notes=notes)
@@ -161,9 +161,7 @@ def _plan(request: TrainRequest, start: _Start) -> Plan:
 
     if checked_text("name", request.name).isdecimal():
         raise InvalidInput("name can't be a number, which would be taken for an id")
-    within("the number of labels", len(request.labels), 0, _MOST_LABELS)
-    for text in (*request.labels, *request.labels.values()):
-        checked_text("a label", text)
+    check_labels(request.labels)
     return Plan(
         world_id=start.world.id,
         settings=[(row.settings.to_choices(), row.chosen) for row in rows],

@@ -7,7 +7,7 @@ from tabq_engine.training.race import Contender
 from tabq_engine.training.reports import Progress
 from tabq_proto import work
 from tabq_proto.v1 import work_pb2
-from tabq_server import VERSION
+from tabq_server import VERSION, limits
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.lookups import find_experiment
 from tabq_server.handlers.messages import settings_message
@@ -55,6 +55,7 @@ def report_work(
     backend: Backend, request: work_pb2.ReportWorkRequest
 ) -> work_pb2.ReportWorkResponse:
     """ReportWork: check a report, store it whole, and renew the lease."""
+    limits.REPORTED_RUNS.check(max(len(request.runs), len(request.checkpoints), len(request.raced)))
     report = work.report_of(request)
     if not (request.live_steps >= 0 and 0 <= request.live_shares < 1e9):
         raise InvalidInput("the report is unsound: its progress is out of range")

@@ -114,6 +114,8 @@ class Job:
     ) -> int:
         cost = judge.expected_steps() * settings.updates_per_step + judge.cost()
         values = environment.n_states * row_width(environment.n_actions)
+        if settings.learner.memory_length:
+            values += settings.learner.memory_length(settings)
         points = min(settings.episodes or CURVE_POINTS, CURVE_POINTS)
         run_bytes = _BYTES_PER_VALUE * values + POINT.itemsize * points
         most = min(_BATCH_RUNS, _BATCH_BYTES / run_bytes, _BATCH_STEPS / cost)

@@ -8,6 +8,7 @@ from tabq_server.store.schema import CANCELLED, CANCELLING, QUEUEING, RUNNING, R
 
 LEASE_SECONDS = 10.0
 INTERRUPTED = "interrupted"  # shown in place of RUNNING once a lease has run out
+_SHOWN_AS = {QUEUEING: RUNNING, CANCELLING: CANCELLED}
 
 
 def is_under_way(experiment: Row) -> bool:
@@ -16,18 +17,17 @@ def is_under_way(experiment: Row) -> bool:
 
 def status_of(experiment: Row) -> str:
     """As users see it."""
-    if experiment.status == CANCELLING:
-        return CANCELLED
-    if not is_under_way(experiment):
-        return str(experiment.status)
     has_run_out = experiment.lease_end is not None and experiment.lease_end < time.time()
-    return INTERRUPTED if has_run_out else RUNNING
+    if experiment.status == RUNNING and has_run_out:
+        return INTERRUPTED
+    return _SHOWN_AS.get(experiment.status) or str(experiment.status)
 
 
 def has_status(status: str) -> sa.ColumnElement[bool]:
     """The same rule, as a condition on experiments."""
     has_run_out = (experiments.c.status == RUNNING) & (experiments.c.lease_end < time.time())
-    return sa.case((has_run_out, INTERRUPTED), else_=experiments.c.status) == status
+    shown = sa.case(_SHOWN_AS, value=experiments.c.status, else_=experiments.c.status)
+    return sa.case((has_run_out, INTERRUPTED), else_=shown) == status
 
 
 def renew(

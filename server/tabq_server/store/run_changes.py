@@ -59,7 +59,7 @@ _NEXT_RUNS = (
     sa.select(runs.c.id)
     .where(_OF_SETTING, runs.c.id > sa.bindparam("after"))
     .order_by(runs.c.id)
-    .limit(_RUNS)
+    .limit(sa.bindparam("limit"))
 )
 _THESE_RUNS = runs.c.id.in_(sa.bindparam("runs", expanding=True))
 _CANCEL_RUNS = (
@@ -70,7 +70,7 @@ _SNAPSHOT_SIZES = (
     sa.select(snapshots.c.run_id, snapshots.c.steps, sa.func.length(snapshots.c.q).label("size"))
     .where(snapshots.c.run_id.in_(sa.bindparam("runs", expanding=True)))
     .order_by(snapshots.c.run_id, snapshots.c.steps)
-    .limit(_SNAPSHOTS + 1)
+    .limit(sa.bindparam("limit"))
 )
 _DROP_EARLIER_SNAPSHOTS = snapshots.delete().where(
     snapshots.c.run_id == sa.bindparam("run"), snapshots.c.steps < sa.bindparam("before")
@@ -137,7 +137,7 @@ class RunChange:
             self._pass_over(run_ids)
 
     def _next_runs(self, connection: sa.Connection) -> list[int]:
-        place = {"setting": self._settings[0], "after": self._last_run}
+        place = {"setting": self._settings[0], "after": self._last_run, "limit": _RUNS}
         return list(connection.scalars(_NEXT_RUNS, place))
 
     def _pass_over(self, run_ids: list[int]) -> None:
@@ -149,7 +149,7 @@ class RunChange:
 
 
 def _first_snapshot_past_a_step(connection: sa.Connection, run_ids: list[int]) -> Row | None:
-    found = connection.execute(_SNAPSHOT_SIZES, {"runs": run_ids}).all()
+    found = connection.execute(_SNAPSHOT_SIZES, {"runs": run_ids, "limit": _SNAPSHOTS + 1}).all()
     bytes_before = accumulate((snapshot.size for snapshot in found), initial=0)
     for count, (snapshot, size) in enumerate(zip(found, bytes_before, strict=False)):
         if count == _SNAPSHOTS or size > _SNAPSHOT_BYTES:

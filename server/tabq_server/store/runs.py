@@ -1,7 +1,7 @@
 """Reading runs, and what they left."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,9 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
+from tabq_engine.mdp import Floats
 from tabq_engine.scoring.score import Score
+from tabq_engine.turns import give_way
 from tabq_server.store.ranking import RANK_BYTES, UNRANKED
 from tabq_server.store.schema import (
     FAILED,
@@ -49,6 +51,14 @@ _CONTEXT = (
     )
     .select_from(settings.join(experiments).join(worlds))
     .where(settings.c.id == sa.bindparam("id"))
+)
+_ROWS_AT_ONCE = 2_000
+_SNAPSHOT_SCORES = (
+    sa.select(snapshots.c.episode, snapshots.c.steps, snapshots.c.total_reward, snapshots.c.gap)
+    .where(snapshots.c.run_id == sa.bindparam("run"), snapshots.c.steps > sa.bindparam("after"))
+    .where(snapshots.c.total_reward.is_not(None))
+    .order_by(snapshots.c.steps)
+    .limit(_ROWS_AT_ONCE)
 )
 
 
@@ -162,10 +172,14 @@ def results(connection: sa.Connection, experiment_id: int) -> dict[str, NDArray[
     query = sa.select(*(runs.c[name] for name in kinds)).join(settings)
     ended = runs.c.status.in_([SUCCEEDED, FAILED])
     query = query.where(settings.c.experiment_id == experiment_id, ended)
-    rows = connection.execute(query.order_by(settings.c.id, runs.c.id)).all()
-    columns = list(zip(*rows, strict=True)) or [()] * len(kinds)
-    named = zip(kinds, columns, strict=True)
-    return {name: np.array(values, kinds[name]) for name, values in named}
+    query = query.order_by(settings.c.id, runs.c.id).execution_options(yield_per=_ROWS_AT_ONCE)
+    parts = {name: [np.zeros(0, kind)] for name, kind in kinds.items()}
+    with connection.execute(query) as found:
+        for rows in found.partitions():
+            give_way()
+            for name, values in zip(kinds, zip(*rows, strict=True), strict=True):
+                parts[name].append(np.array(values, kinds[name]))
+    return {name: np.concatenate(parts.pop(name)) for name in kinds}
 
 
 def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
@@ -175,10 +189,13 @@ def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
     return connection.execute(query).all()
 
 
-def snapshot_scores(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:
-    """In order of run and time."""
-    names = "run_id", "episode", "steps", "total_reward", "gap"
-    query = sa.select(*(snapshots.c[name] for name in names))
-    query = query.order_by(snapshots.c.run_id, snapshots.c.steps)
-    scored = snapshots.c.run_id.in_(run_ids), snapshots.c.total_reward.is_not(None)
-    return connection.execute(query.where(*scored)).all()
+def snapshot_scores(connection: sa.Connection, run_id: int) -> Iterator[Floats]:
+    """A run's snapshots in order, some at a time: rows of episode, steps, total reward and gap."""
+    place = {"run": run_id, "after": -1}
+    while True:
+        give_way()
+        rows = connection.execute(_SNAPSHOT_SCORES, place).all()
+        yield np.array(list(map(tuple, rows)), np.float64).reshape(-1, 4)
+        if len(rows) < _ROWS_AT_ONCE:
+            return
+        place["after"] = rows[-1].steps

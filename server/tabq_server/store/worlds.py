@@ -8,7 +8,7 @@ import orjson
 import sqlalchemy as sa
 
 from tabq_engine.mdp import Flags
-from tabq_engine.turns import give_way
+from tabq_engine.turns import give_way, in_pieces
 from tabq_server.store.schema import Row, experiments, packed_now, world_arrays, world_names, worlds
 from tabq_server.worlds.kinds import WORLD_KINDS
 from tabq_server.worlds.world import Labels, World
@@ -100,7 +100,7 @@ def names_of(connection: sa.Connection, world_ids: list[str]) -> dict[str, list[
 def load(connection: sa.Connection, world_id: str) -> World:
     description = describe(connection, world_id).description
     rows = connection.execute(sa.select(world_arrays).where(world_arrays.c.world_id == world_id))
-    arrays = {row.name: row.data for row in rows}
+    arrays = {row.name: row.data for row in in_pieces(rows, 1)}
     kind = WORLD_KINDS[description["kind"]]
     return kind.from_stored(description, load_labels(connection, world_id), arrays)
 

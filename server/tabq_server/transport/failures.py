@@ -35,6 +35,8 @@ _FAILURES = {
 
 def failure_of(error: Exception) -> Failure:
     """The codes of one of our errors. Any other is a bug, which is logged and not disclosed."""
+    if isinstance(error, MemoryError):
+        error = errors.LimitExceeded("the server hasn't the memory for this; ask for less")
     if isinstance(error, errors.Error):
         return _FAILURES[type(error)]._replace(message=str(error)[:_LONGEST_MESSAGE])
     log.error("a call failed", exc_info=error)

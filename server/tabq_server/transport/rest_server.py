@@ -26,6 +26,7 @@ from tabq_server import limits
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.chunks import merged
 from tabq_server.handlers.csv_parts import csv_parts
+from tabq_server.handlers.sizes import check_options
 from tabq_server.transport.access import Access
 from tabq_server.transport.calls import CSV_HANDLERS, HANDLERS, WATCH
 from tabq_server.transport.failures import failure_of
@@ -33,6 +34,7 @@ from tabq_server.transport.openapi import openapi_document
 from tabq_server.transport.requests import to_request
 from tabq_server.transport.routes import Route, routes
 from tabq_server.transport.service import Service
+from tabq_server.worlds.formats import check_json_size
 
 _WEB = Path(__file__).parent.parent / "web"
 _HEADERS = {
@@ -126,7 +128,10 @@ async def _answer(service: Service, route: Route, http: Request) -> Response:
     wants_csv = method in CSV_HANDLERS and http.headers.get("accept", "").startswith("text/csv")
 
     def respond(backend: Backend, body: bytes) -> Response:
+        if route.upload_scope is None and len(body) > limits.JSON_VALUES.most:
+            check_json_size(body.decode("latin-1"))
         request = to_request(route, http.path_params, query, body)
+        check_options(request)
         if wants_csv:
             return _csv(CSV_HANDLERS[method](backend, request))
         answer = HANDLERS[method](backend, request)
@@ -134,7 +139,7 @@ async def _answer(service: Service, route: Route, http: Request) -> Response:
 
     if method != WATCH:
         return await _unless_caller_leaves(http, service.run(respond, body))
-    request = to_request(route, http.path_params, query, body)
+    request = to_request(route, http.path_params, query, b"")
     assert isinstance(request, WatchExperimentRequest)
     reports = service.watch(request)
     first = await anext(reports)  # here, while a failure can still set the HTTP status

@@ -13,6 +13,7 @@ from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_proto.v1.service_pb2 import GetExperimentRequest, WatchExperimentRequest
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.experiments import get_experiment
+from tabq_server.handlers.sizes import check_options
 from tabq_server.scheduling.executors import Executor
 from tabq_server.scheduling.scheduler import Scheduler
 from tabq_server.store.database import Database
@@ -55,7 +56,12 @@ class Service:
 
     async def call(self, method: str, request: Message) -> Sequence[Message]:
         """The answer to a call: one message, or the chunks of a large one."""
-        answer = await self.run(HANDLERS[method], request)
+
+        def handle(backend: Backend, request: Message) -> Message | Sequence[Message]:
+            check_options(request)
+            return HANDLERS[method](backend, request)
+
+        answer = await self.run(handle, request)
         return [answer] if isinstance(answer, Message) else answer
 
     async def run(self, handler: Callable[[Backend, Request], Answer], request: Request) -> Answer:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tabq_engine.errors import InvalidInput, NotFound
+from tabq_engine.turns import give_way
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
@@ -16,6 +17,7 @@ from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
 from tabq_server.worlds.presets import PRESETS, SIZED_PRESETS, ExtraRules, preset_name
 from tabq_server.worlds.simulator_world import simulator_world
+from tabq_server.worlds.sizes import check_names, shown_file_name
 from tabq_server.worlds.starts import check_start_weights
 from tabq_server.worlds.tables.building import table_world
 from tabq_server.worlds.tables.columns import Table
@@ -45,10 +47,12 @@ def build_world(spec: WorldSpec) -> World:
         if spec.max_steps < 1:
             raise InvalidInput(f"max_steps must be at least 1, not {spec.max_steps}")
         limits.MAX_STEPS.check(spec.max_steps)
+    limits.ENTRIES.check(max(len(spec.legend) + len(spec.legend_text), len(spec.columns)))
     check_start_weights(spec)
     if spec.HasField("size") and spec.preset not in SIZED_PRESETS:
         raise InvalidInput(f"size applies only to the preset {' or '.join(SIZED_PRESETS)}")
     world = _preset_world(spec) if spec.HasField("preset") else _build(spec, ExtraRules())
+    check_names(world.labels)
     return with_horizon(world, spec) if spec.HasField("horizon") else world
 
 
@@ -86,6 +90,7 @@ def _build(spec: WorldSpec, rules: ExtraRules) -> World:
         return simulator_world(spec)
     _refuse_options(spec, {"bounds"}, "simulators", "this world")
     source = _read(spec)
+    give_way()
     if isinstance(source, Export):
         return export_world(source, spec)
     if isinstance(source, Map):
@@ -116,7 +121,7 @@ def _refuse_options(spec: WorldSpec, options: set[str], meant_for: str, source: 
 
 
 def _read(spec: WorldSpec) -> Map | Table | Transitions | Export:
-    name = " ".join(spec.file_name.split())
+    name = shown_file_name(spec.file_name)
     match spec.WhichOneof("source"):
         case "grid":
             return read_map(spec.grid.removeprefix(_BOM), name or "the map", legend_of(spec))

@@ -20,6 +20,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Floats, Ints, Longs, Mdp
 from tabq_engine.settings import checked
 from tabq_engine.solving.finite_horizon import with_clock
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import numbered, quoted
 from tabq_proto.spreadsheets import Spreadsheet, without_guard
 from tabq_proto.v1.settings_pb2 import Settings
@@ -27,7 +28,8 @@ from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.maps.moves import HEADINGS
 from tabq_server.worlds.model_world import ModelWorld
-from tabq_server.worlds.outcomes import Outcomes, merged, to_mdp
+from tabq_server.worlds.outcomes import Outcomes, check_size, merged, to_mdp
+from tabq_server.worlds.sizes import check_lines, count_lines
 from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.building import refuse_dead_ends
 from tabq_server.worlds.tables.columns import Column, Table, text_column
@@ -110,6 +112,7 @@ def export_world(export: Export, spec: WorldSpec) -> ModelWorld:
     table, below = _split(export)
     facts = _Facts(export.name, below)
     labels = facts.labels()
+    check_size(len(labels.names), len(labels.actions))
     rows = _transitions(table, labels)
     notes = check_rows(rows)
     assert rows.probability is not None
@@ -147,20 +150,21 @@ def export_world(export: Export, spec: WorldSpec) -> ModelWorld:
 def _split(export: Export) -> tuple[Table, list[list[str]]]:
     """The table, with its labels to the letter, and the rows below the mark."""
     text, name = export
-    limits.TRANSITIONS.check(text.count("\n") - limits.STATES.most)
+    limits.TRANSITIONS.check(count_lines(text) - limits.STATES.most)
+    check_lines(text)
     header = find_header(text, lambda titles: Match(_is_header(titles)))
     if not _is_header(header.titles):
         raise InvalidInput(f"{name} lacks the header {','.join(HEADER)}; {_PLAIN_ADVICE}")
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=header.delimiter)
+    reader = csv.reader(in_pieces(io.StringIO(text, newline="")), delimiter=header.delimiter)
     rows, lines = [], []
     try:
         for row in reader:
             if row[:1] == [_MARK] and not "".join(row[1:]).strip():
                 break
             if "".join(row).strip() and reader.line_num > header.line:
-                rows.append(row + [""] * (len(HEADER) - len(row)))
+                rows.append((row + [""] * len(HEADER))[: len(HEADER)])
                 lines.append(reader.line_num)
-        below = [row for row in reader if any(row)]
+        below = [row[: len(HEADER)] for row in reader if any(row)]
     except csv.Error:
         raise InvalidInput(f"{name}, line {reader.line_num}: is a quote left open?") from None
     if not rows:
@@ -229,7 +233,7 @@ class _Facts:
     def __init__(self, name: str, rows: list[list[str]]) -> None:
         self._name = name
         self._rows: dict[str, list[list[str]]] = defaultdict(list)
-        for key, *rest in rows:
+        for key, *rest in in_pieces(rows):
             self._rows[key.removeprefix("# ")].append([*map(without_guard, rest), "", ""])
 
     def labels(self) -> Labels:

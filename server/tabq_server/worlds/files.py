@@ -1,5 +1,6 @@
 """The bytes of a file as the map or the table that they hold, judged by their content."""
 
+import math
 import re
 from collections.abc import Mapping
 from functools import partial
@@ -8,11 +9,13 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
+from tabq_server import limits
 from tabq_server.worlds.exports import Export, is_export
-from tabq_server.worlds.formats import UNZIPPED_BYTES, as_csv, content_of, parsed_json, unzipped
+from tabq_server.worlds.formats import as_csv, content_of, parsed_json, unzipped
 from tabq_server.worlds.maps.cells import delimited_rows, refuse_long_cells
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
+from tabq_server.worlds.sizes import shown_file_name
 from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.headers import Match, find_header
 from tabq_server.worlds.tables.joining import joined
@@ -31,10 +34,12 @@ def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table | Export:
     if isinstance(content, Table):
         return content
     if isinstance(content, np.ndarray):
+        limits.STATES.check(math.prod(length or 1 for length in content.shape))
         return read_map(_drawn(content.tolist(), name), name, legend)
     if is_export(content):
         return Export(content, name)
     if _JSON_ROWS.match(content) and "[" not in legend:
+        limits.MAP_CHARACTERS.check(len(content))
         return read_map(_drawn(parsed_json(content, name), name), name, legend)
     if spec.columns or _is_table(content, legend):
         if not spec.columns and _best_header(content, {}).known_titles < 3:
@@ -50,18 +55,23 @@ def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table | Export:
 
 def read_files(spec: WorldSpec) -> Table:
     """The tables in the spec's files, one after another."""
-    tables, size = [], 0
+    limits.FILES.check(len(spec.files.files))
+    tables, size, n_rows, n_fields = [], 0, 0, 0
     for number, file in enumerate(spec.files.files, 1):
-        name = " ".join(file.name.split()) or f"file {number}"
+        name = shown_file_name(file.name) or f"file {number}"
         data = unzipped(file.content, name)
         size += len(data)
-        UNZIPPED_BYTES.check(size)
+        limits.UNZIPPED_BYTES.check(size)
         content = content_of(data, name, partial(_has_header, named=spec.columns))
         if isinstance(content, np.ndarray):
             raise InvalidInput(f"{name} is an array, whose columns have no titles; save it as CSV")
         if isinstance(content, str):
             content = read_table(content, name, spec.columns)
         tables.append(content)
+        own_rows = len(content.columns[0].blanks())
+        n_rows, n_fields = n_rows + own_rows, n_fields + own_rows * len(content.columns)
+        limits.TRANSITIONS.check(n_rows)
+        limits.FIELDS.check(n_fields)
     if not tables:
         raise InvalidInput("files is empty; give at least one")
     return joined(tables, spec.columns)

@@ -1,9 +1,11 @@
 """A deadline that the policy can see."""
 
 from dataclasses import replace
+from itertools import product
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.solving.finite_horizon import with_clock
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import at_step
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
@@ -28,9 +30,10 @@ def with_horizon(world: World, spec: WorldSpec) -> ModelWorld:
     limits.TRANSITIONS.check(len(mdp.reward) * horizon, _ADVICE)
 
     states = world.labels.states
+    limits.STATE_NAMES.check(sum(map(len, states)) * (horizon + 1), _ADVICE)
     if len({at_step(state, 0) for state in states}) < len(states):
         raise InvalidInput("with a horizon, two states can't differ only by their parentheses")
-    names = [at_step(state, step) for step in range(horizon + 1) for state in states]
+    names = [at_step(state, step) for step, state in in_pieces(product(range(horizon + 1), states))]
     return replace(
         world,
         labels=Labels(world.labels.actions, names),

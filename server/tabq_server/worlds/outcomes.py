@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.mdp import Flags, Floats, Ints, Longs, Mdp
+from tabq_engine.turns import give_way
 from tabq_server import limits
 
 LARGEST_REWARD = 1e100  # leaves room to sum and square rewards without overflow
@@ -34,7 +35,9 @@ def check_size(n_states: int, n_actions: int) -> None:
 
 def merged(outcomes: Outcomes) -> Outcomes:
     """Sorted by pair, next state, ending and reward, with equal outcomes made one."""
+    give_way()
     order, is_repeat = _sorted_with_repeats(outcomes)
+    give_way()
     distinct = outcomes.take(order[~is_repeat])
     repeats = np.flatnonzero(is_repeat)
     repeats_so_far = np.arange(1, len(repeats) + 1)
@@ -62,6 +65,7 @@ def _sorted_with_repeats(outcomes: Outcomes) -> tuple[Longs, Flags]:
 
 def to_mdp(outcomes: Outcomes, n_actions: int, start: Floats, has_goals: bool) -> Mdp:
     """The Mdp of merged outcomes. Its step limit is left for `with_step_limit` to set."""
+    give_way()
     pairs = np.arange(len(start) * n_actions + 1, dtype=np.int32)
     return Mdp(
         n_states=len(start),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.simulators.control import GYMNASIUM_IDS
+from tabq_engine.turns import in_pieces
 from tabq_proto.v1.worlds_pb2 import Transitions, WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.blackjack import blackjack
@@ -76,7 +77,7 @@ def _forest(ages: int = 3) -> WorldSpec:
     wait, cut = 0, 1
     fire, oldest = 0.1, ages - 1
     rows = []
-    for age in range(oldest + 1):
+    for age in in_pieces(range(oldest + 1)):
         wildlife = 4.0 if age == oldest else 0.0
         timber = 2.0 if age == oldest else float(age > 0)
         rows += [

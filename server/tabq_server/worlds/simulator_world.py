@@ -13,7 +13,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags
 from tabq_engine.simulators.built_in import BuiltIn
 from tabq_engine.simulators.control import TASKS
-from tabq_engine.simulators.hosted import Hosted
+from tabq_engine.simulators.hosted import MOST_VALUES, Hosted
 from tabq_engine.simulators.simulation import Simulation
 from tabq_engine.simulators.states import NAME_AXES
 from tabq_engine.wording import counted
@@ -25,6 +25,7 @@ from tabq_server import limits
 from tabq_server.worlds.world import Description, Labels, World, digest
 
 _OPTIONS = {"name", "preset", "simulator", "max_steps", "bounds"}
+_NUMERIC_KINDS = "biuf"  # of NumPy's types
 _UNSEEDED = (
     "some of this simulator's chance doesn't follow the seed, so its runs can't be repeated, "
     "explained or resumed bit for bit; draw it from the generator that reset seeds"
@@ -162,13 +163,18 @@ def _check(simulator: SimulatorSpec) -> None:
     for rule, holds in rules.items():
         if not holds:
             raise InvalidInput(f"a simulator needs {rule}")
+    if not simulator.lists_states:
+        states = math.prod(axis.bins for axis in simulator.axes if axis.whole)
+        MOST_VALUES.check(min(states * len(actions), 10**18), "list its states as they are met")
 
 
 def _are_actions(simulator: SimulatorSpec) -> bool:
     try:
         values = [json.loads(text) for text in simulator.action_values]
-        if simulator.action_dtype and np.array(values, simulator.action_dtype).dtype.hasobject:
-            return False
+        if simulator.action_dtype:
+            if np.dtype(simulator.action_dtype).kind not in _NUMERIC_KINDS:
+                return False
+            np.array(values, simulator.action_dtype)  # which refuses what doesn't fit it
     except (TypeError, ValueError, OverflowError, RecursionError, SyntaxError):
         return False
     return len(values) == len(simulator.actions)

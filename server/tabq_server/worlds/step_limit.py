@@ -7,6 +7,7 @@ import numpy as np
 
 from tabq_engine.graph import NEVER, reachable, steps_to_ending
 from tabq_engine.mdp import GOAL, Flags, Ints, Mdp, has_endings, outcome_counts
+from tabq_engine.turns import give_way
 from tabq_engine.wording import counted, listed, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
@@ -20,6 +21,7 @@ _NO_ROUTE, _TOO_FAR = "the goal is unreachable: ", "the goal is unreachable with
 
 def with_step_limit(world: _World, goals: Flags, spec: WorldSpec) -> _World:
     """The world with its max_steps, and with notes on goals that are out of reach."""
+    give_way()
     mdp = world.mdp
     if not mdp.has_goals:
         limit_is_given = spec.max_steps == DEFAULT_MAX_STEPS and not has_endings(mdp)

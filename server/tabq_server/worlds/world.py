@@ -14,6 +14,7 @@ from tabq_engine.environments.environment import Environment
 from tabq_engine.mdp import Flags, Floats
 from tabq_engine.memo import cached_property
 from tabq_engine.settings import Choices
+from tabq_engine.turns import in_pieces
 from tabq_proto.labels import cell_labels, label_type
 
 Description = dict[str, Any]  # by the names in the World message, and whatever else a kind needs
@@ -105,7 +106,7 @@ class World(ABC):
 def digest(arrays: Iterable[ArrayLike], rest: object) -> str:
     """A world's id, from its arrays and from the rest of it as JSON."""
     content = hashlib.sha256()
-    for array in arrays:
+    for array in in_pieces(arrays, 1):
         content.update(np.ascontiguousarray(array).data)
     content.update(orjson.dumps(rest, option=orjson.OPT_SORT_KEYS))
     return content.hexdigest()[:16]

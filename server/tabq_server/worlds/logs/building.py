@@ -6,6 +6,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.logs.counts import Steps
 from tabq_engine.logs.evidence import weigh
 from tabq_engine.mdp import Flags, Floats
+from tabq_engine.turns import give_way
 from tabq_engine.wording import counted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server.worlds.logs.cut_offs import mend_cut_offs
@@ -26,6 +27,7 @@ def log_world(log: Log, spec: WorldSpec) -> LogWorld:
     caution = _caution(spec)
     notes = rows.notes + check_rows(rows)
     goals, endings = named_endings(rows, spec)
+    give_way()
     episodes = find_episodes(log, endings)
     used = episodes.is_known & ~endings[rows.state]
     kept, next_state, ends, cut_off_notes = mend_cut_offs(log, used, episodes.ends)

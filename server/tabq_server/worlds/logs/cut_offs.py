@@ -10,6 +10,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Ints
+from tabq_engine.turns import give_way
 from tabq_engine.wording import counted, listed, quoted
 from tabq_server.worlds.logs.episodes import NO_COINCIDENCE
 from tabq_server.worlds.logs.reading import Log
@@ -31,6 +32,7 @@ def mend_cut_offs(log: Log, used: Flags, ends: Flags) -> Mended:
     ends = ends | at_horizon
     kept = used.copy()
     for _ in range(_LONGEST_TRAIL):
+        give_way()
         goes_on = kept & ~ends & log.has_next & rows.among(rows.state[kept])[rows.next_state]
         is_cut_off = kept & ~ends & ~goes_on
         like_steps = np.bincount(pairs[goes_on], minlength=pairs.max() + 1)

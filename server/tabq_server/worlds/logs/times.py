@@ -11,6 +11,7 @@ from functools import cache, partial
 import numpy as np
 
 from tabq_engine.mdp import Floats
+from tabq_engine.turns import in_pieces
 from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn
 from tabq_server.worlds.tables.fields import bad_field
 
@@ -24,6 +25,7 @@ _CLOCK = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _UNSTATED = datetime(2000, 1, 1)  # supplies what a date leaves out; a leap year
+_LONGEST_DATE = 200
 _ADVICE = "write dates as 2025-03-31"
 
 # The positions of the year, the month and the day in a date of three numbers.
@@ -94,7 +96,7 @@ def _possible_orders(text: str) -> list[_Order]:
 def _read_until_fault(texts: list[str], reader: Callable[[str], float]) -> Floats:
     found = array("d")
     with suppress(ValueError, OverflowError):
-        found.extend(map(reader, texts))
+        found.extend(map(reader, in_pieces(texts, 200)))
     return np.array(found)
 
 
@@ -121,6 +123,8 @@ def _moment(text: str, read_date: Callable[[str], float]) -> float:
 def _date(text: str, order: _Order) -> datetime:
     from dateutil import parser  # slow to import, and seldom needed
 
+    if len(text) > _LONGEST_DATE:  # which the parser would take long to refuse
+        raise ValueError(text)
     if match := _NUMERIC_DATE.match(text):
         numbers = int(match[1]), int(match[3]), int(match[4])
         year, month, day = (numbers[position] for position in order)

@@ -7,9 +7,12 @@ from functools import lru_cache
 from itertools import compress
 
 from tabq_engine.errors import InvalidInput
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import quoted
+from tabq_server import limits
 
 _DELIMITERS = ",;\t "
+_MOST_DELIMITERS_TO_A_CELL = 4  # with padding, and blank columns beside the map
 _FLOAT = re.compile(r"\d([.,]0|[eE][+-]?0)")
 _WHOLE_NUMBERS = {float(digit): str(digit) for digit in range(10)}
 
@@ -18,7 +21,7 @@ def delimited_rows(text: str, legend: Collection[str]) -> list[str] | None:
     """One symbol a cell, with a space for a blank one. None if the text is drawn some other way."""
     rows = []
     for fields in _fields(text, legend):
-        symbols = list(map(_symbol, fields))
+        symbols = list(map(_symbol, in_pieces(fields)))
         if not all(symbols):
             return None
         rows.append("".join(symbols))
@@ -52,8 +55,11 @@ def _fields(text: str, legend: Collection[str]) -> list[list[str]]:
     # Spaces draw open ground, unless they stand between numbers such as 1.0.
     if delimiter is None or (delimiter == " " and not _FLOAT.search(text)):
         return []
+    limits.STATES.check(text.count(delimiter) // _MOST_DELIMITERS_TO_A_CELL)
     try:
-        table = list(csv.reader(text.splitlines(), delimiter=delimiter, skipinitialspace=True))
+        table = list(
+            csv.reader(in_pieces(text.splitlines(), 10), delimiter=delimiter, skipinitialspace=True)
+        )
     except csv.Error:
         return []
     if table[0] == ["sep=", ""]:  # a line that tells Excel the delimiter
@@ -72,7 +78,7 @@ def _without_numbering(table: list[list[str]], legend: Collection[str]) -> list[
     return [[], *(row[has_index:] for row in rows)]
 
 
-@lru_cache(1024)
+@lru_cache(256)
 def _symbol(field: str) -> str:
     """The one character that a field stands for, or nothing."""
     field = field.strip()

@@ -4,12 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tabq_engine.errors import InvalidInput, Limit
+from tabq_engine.errors import InvalidInput
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import counted, numbered, quoted
 from tabq_proto.v1.worlds_pb2 import Symbol
 from tabq_server import limits
 from tabq_server.worlds.maps.cells import delimited_rows
 from tabq_server.worlds.maps.thin_walls import Walls, has_thin_walls, read_thin_walls
+from tabq_server.worlds.sizes import count_lines
 
 
 def _alphabet(**symbols: str) -> dict[str, Symbol]:
@@ -24,8 +26,7 @@ _MOVING_AI_HEADER = re.compile(
     r"\s*type +\w+\s+(?:(?:height +(?P<height>\d{1,9})|width +(?P<width>\d{1,9}))\s+){2}map *\n",
     re.IGNORECASE,
 )
-_CHARACTERS = Limit(16 * limits.STATES.most, "characters in a map")
-_LINE_END = re.compile(r"\r*\n|\r")
+_RETURNS_AND_FEED = re.compile(r"(?<!\r)\r+\n")
 _BLANK = re.compile(r"[^\S\n ]")
 
 
@@ -39,9 +40,9 @@ class Map(NamedTuple):
 
 def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
     """The text tells its own format. The legend adds to that format's symbols."""
-    text = _LINE_END.sub("\n", text)
-    limits.STATES.check(text.count("\n"))  # before any memory is taken for the rows
-    _CHARACTERS.check(len(text))
+    limits.MAP_CHARACTERS.check(len(text))
+    limits.STATES.check(count_lines(text) - 1)  # before any memory is taken for the rows
+    text = _RETURNS_AND_FEED.sub("\n", text).replace("\r", "\n")
     cells = delimited_rows(text, legend)
     text = _BLANK.sub(" ", "\n".join(cells) if cells else text)
     header = _MOVING_AI_HEADER.match(text)
@@ -120,7 +121,7 @@ def _check_symbols(
     lines: list[str], line_numbers: range, name: str, alphabet: Mapping[str, Symbol]
 ) -> None:
     any_unknown = re.compile(f"[^ {re.escape(''.join(alphabet))}]")
-    for number, line in zip(line_numbers, lines, strict=False):
+    for number, line in zip(line_numbers, in_pieces(lines), strict=False):
         if unknown := any_unknown.search(line):
             known = sorted({symbol.upper() for symbol in alphabet if symbol.isprintable()})
             raise InvalidInput(
@@ -139,7 +140,7 @@ def _evened(
     top_and_bottom = drawn[0].rstrip() + drawn[-1].rstrip()
     is_walled = 4 * sum(map(top_and_bottom.count, walls)) >= 3 * len(top_and_bottom)
     rows, mended = [], []
-    for line, row in enumerate(drawn, first_line):
+    for line, row in enumerate(in_pieces(drawn), first_line):
         if len(row) < width or " " not in alphabet:
             row = row.rstrip()
         if len(row) < width:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Longs
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 from tabq_server.worlds.maps.reading import Map
@@ -147,7 +148,7 @@ def cell_numbers(
     """The states that an option names, in its order."""
     height, width = terrain.kind.shape
     numbers = []
-    for text in texts:
+    for text in in_pieces(texts):
         if not (match := _CELL.fullmatch(text)):
             raise InvalidInput(f"{option}: a cell is ROW,COLUMN, such as 3,4, not {quoted(text)}")
         row, column = int(match[1]), int(match[2])

@@ -6,6 +6,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags
+from tabq_engine.turns import in_pieces
 from tabq_server import limits
 
 _TOP_EDGE = re.compile(r"(?=.*-)([+o])(?:[- ]+\1)+ *")
@@ -20,11 +21,12 @@ def has_thin_walls(lines: list[str]) -> bool:
 def read_thin_walls(lines: list[str], name: str, first_line: int) -> tuple[list[str], Walls]:
     """The rows of cells, one symbol each, and the walls around them."""
     top = lines[0].rstrip()
+    limits.MAP_CHARACTERS.check(len(lines) * len(top))  # as each line is filled out to the top's
     posts = [place for place, character in enumerate(top) if character == top[0]]
     limits.STATES.check(len(lines) // 2 * (len(posts) - 1))
     between_posts = list(map(slice, np.add(posts[:-1], 1), posts[1:]))
     rows, flat_walls, upright_walls = [], [], []
-    for number, drawn in enumerate(lines):
+    for number, drawn in enumerate(in_pieces(lines, 1)):
         line = drawn.rstrip().ljust(len(top))
         on_posts = "".join(line[post] for post in posts)
         spans = [line[span].strip() for span in between_posts]

@@ -10,6 +10,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats
 from tabq_engine.wording import quoted
 from tabq_proto.spreadsheets import without_guard
+from tabq_server import limits
 from tabq_server.worlds.q_tables.matching import UNKNOWN, Matcher, QValues
 from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import Column, Locator, NumberColumn, Table, text_column
@@ -67,7 +68,8 @@ def read_columns(table: Table, matcher: Matcher, prefer_policy: bool) -> QValues
 
     n_actions = len(matcher.labels.actions)
     of_values = _value_places(places, is_action, matcher)
-    leading = [place for place in places[None] if place < min(of_values or places["action"] or [0])]
+    first_value = min(of_values or places["action"] or [0])
+    leading = [place for place in places[None] if place < first_value]
     states = _states(table, [columns[at] for at in _state_places(places, leading)], matcher)
     if places["action"] and places["value"] and not of_values and states:
         [values] = _numbers(table, [columns[places["value"][0]]])
@@ -88,6 +90,7 @@ def pivoted(states: Sequence[str], actions: Sequence[str], values: Floats, name:
     rows, columns = text_column("", states), text_column("", actions)
     if len(rows.texts) * len(columns.texts) > 100 * len(values) + 10**6:
         raise InvalidInput(f"{name} has {len(columns.texts):,} actions, which few states share")
+    limits.ARRAY_NUMBERS.check(len(rows.texts) * len(columns.texts))
     pairs = rows.codes.astype(np.int64) * len(columns.texts) + columns.codes
     if (counts := np.bincount(pairs)).max() > 1:
         entry = int(np.argmax(pairs == counts.argmax()))

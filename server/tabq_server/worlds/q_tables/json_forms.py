@@ -7,6 +7,8 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats
+from tabq_engine.turns import in_pieces
+from tabq_server import limits
 from tabq_server.worlds.q_tables.columns import Choices, pivoted
 from tabq_server.worlds.q_tables.matching import Matcher, QValues, essence
 from tabq_server.worlds.tables.columns import Table, text_column
@@ -22,7 +24,8 @@ def read_json(value: Any, name: str, matcher: Matcher) -> QValues | Choices | Ta
             labelled = _labels(states) if isinstance(states, list) and states else None
             return QValues(numbers(rows, name), labelled, _labels(actions))
         case {"columns": list(titles), "data": list(rows), **rest} if _all(rows, list):
-            records = [dict(zip(_labels(titles), row, strict=False)) for row in rows]
+            names = _labels(titles)
+            records = [dict(zip(names, row, strict=False)) for row in in_pieces(rows)]
             return _table(records, rest.get("index"), name)  # pandas' "split"
         case {"schema": dict(), "data": list(records)} | list(records) if _all(records, dict):
             return _table(records, None, name)  # pandas' "table" and "records"
@@ -53,11 +56,14 @@ def _read_mapping(
 
     rows = {
         key: inner if isinstance(inner, dict) else {str(at): one for at, one in enumerate(inner)}
-        for key, inner in mapping.items()
+        for key, inner in in_pieces(mapping.items())
     }
     inner_keys = list(dict.fromkeys(key for row in rows.values() for key in row))
     if _is_by_column(list(rows), inner_keys, name, matcher):
-        records = [{title: rows[title].get(key) for title in rows} for key in inner_keys]
+        limits.ARRAY_NUMBERS.check(len(rows) * len(inner_keys))
+        records = [
+            {title: rows[title].get(key) for title in rows} for key in in_pieces(inner_keys, 10)
+        ]
         return _table(records, inner_keys, name)
     return _table(list(rows.values()), list(rows), name)
 
@@ -66,7 +72,9 @@ def _read_flat(mapping: dict[str, Any], name: str) -> QValues | Choices:
     """Values by "(state, action)", or else an action for each state."""
     if not any(isinstance(value, float) for value in mapping.values()):
         return Choices(list(mapping), _labels(mapping.values()))
-    states, _, actions = zip(*(essence(key).rpartition(",") for key in mapping), strict=True)
+    states, _, actions = zip(
+        *(essence(key).rpartition(",") for key in in_pieces(mapping)), strict=True
+    )
     if not all(states):
         raise InvalidInput(f"{name} has one number for each state; give one for each action")
     return pivoted(states, actions, numbers(list(mapping.values()), name), name)
@@ -93,6 +101,8 @@ def _is_by_column(outer: list[str], inner: list[str], name: str, matcher: Matche
 
 def _table(records: list[dict[str, Any]], index: object, name: str) -> Table:
     titles = dict.fromkeys(title for record in records for title in record)
+    limits.COLUMNS.check(len(titles))
+    limits.FIELDS.check(len(titles) * len(records))
     if len(titles) * len(records) > 100 * sum(map(len, records)) + 10**6:
         raise InvalidInput(f"{name} has {len(titles):,} actions, which few states share")
     columns = [text_column(title, _labels(row.get(title) for row in records)) for title in titles]
@@ -101,7 +111,7 @@ def _table(records: list[dict[str, Any]], index: object, name: str) -> Table:
 
 
 def _labels(values: Iterable[object]) -> list[str]:
-    return ["" if value is None else str(value) for value in values]
+    return ["" if value is None else str(value) for value in in_pieces(values)]
 
 
 def _all(values: Iterable[object], *kinds: type) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats, Longs
 from tabq_engine.memo import cached_property
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import did_you_mean, listed, quoted
 from tabq_server.worlds.tables.columns import Locator
 from tabq_server.worlds.tables.fields import tidied
@@ -74,14 +75,14 @@ class Matcher:
     def find_states(self, names: Sequence[str]) -> Longs:
         """The index of the state that each name stands for, or UNKNOWN."""
         found = np.array([self._state_by_label.get(name, UNKNOWN) for name in names], np.int64)
-        for place in np.flatnonzero(found == UNKNOWN).tolist():
+        for place in in_pieces(np.flatnonzero(found == UNKNOWN).tolist()):
             found[place] = self._state_by_essence.get(essence(names[place]), UNKNOWN)
         return found
 
     def find_actions(self, names: Sequence[str]) -> Longs:
         """Likewise. Letter case counts only where it tells two actions apart."""
         exact, loose = self._action_by_label, self._action_by_essence
-        bare = [essence(_TITLE_PREFIX.sub("", name)).casefold() for name in names]
+        bare = (essence(_TITLE_PREFIX.sub("", name)).casefold() for name in in_pieces(names))
         found = [
             exact.get(name, loose.get(essence(name).casefold(), loose.get(word, UNKNOWN)))
             for name, word in zip(names, bare, strict=True)
@@ -157,7 +158,7 @@ class Matcher:
 
     @cached_property
     def _state_by_essence(self) -> dict[str, int]:
-        return _unless_shared(list(map(essence, self.labels.states)))
+        return _unless_shared(list(map(essence, in_pieces(self.labels.states))))
 
     @cached_property
     def _action_by_label(self) -> dict[str, int]:

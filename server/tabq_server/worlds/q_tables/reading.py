@@ -8,11 +8,13 @@ from contextlib import suppress
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
+from tabq_engine.turns import in_pieces
 from tabq_proto.spreadsheets import without_guard
 from tabq_server.worlds.formats import content_of, parsed_json
 from tabq_server.worlds.q_tables.columns import Choices, is_header, is_number, read_columns
 from tabq_server.worlds.q_tables.json_forms import numbers, read_json
 from tabq_server.worlds.q_tables.matching import Matcher, QValues
+from tabq_server.worlds.sizes import check_lines
 from tabq_server.worlds.tables.columns import Table
 from tabq_server.worlds.tables.delimited import read_delimited
 from tabq_server.worlds.tables.headers import Header, Match, find_header, first_lines, split
@@ -32,6 +34,7 @@ def read_q_file(data: bytes, matcher: Matcher, prefer_policy: bool) -> QValues |
     if _JSON.match(content):
         given = read_json(parsed_json(content, _NAME), _NAME, matcher)
         return read_columns(given, matcher, prefer_policy) if isinstance(given, Table) else given
+    check_lines(content)
     if not prefer_policy and (own := _as_tabq_saved_it(content, matcher)):
         return own
 
@@ -45,10 +48,13 @@ def _as_tabq_saved_it(text: str, matcher: Matcher) -> QValues | None:
     """Read to the letter, since labels may differ only by what other files have as padding."""
     labels = matcher.labels
     with suppress(csv.Error, ValueError, StopIteration):
-        lines = csv.reader(io.StringIO(text, newline=""))
+        lines = csv.reader(in_pieces(io.StringIO(text, newline=""), 100))
         if list(map(without_guard, next(lines))) == ["state", *labels.actions, "policy"]:
-            states, rows = [], []
+            states: list[str] = []
+            rows = []
             for state, *values, _ in lines:
+                if len(states) == len(labels.states) or len(values) != len(labels.actions):
+                    return None
                 states.append(without_guard(state))
                 rows.append([float(value or "nan") for value in values])
             if states == labels.states:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabq_engine.mdp import Flags, Floats, Ints, Longs
+from tabq_engine.turns import in_pieces
 
 # Says where some rows are in their source, such as "machine.csv, lines 4-5".
 Locator = Callable[[Longs], str]
@@ -24,7 +25,7 @@ class TextColumn(NamedTuple):
         return self
 
     def blanks(self) -> Flags:
-        is_blank = np.array([not text.strip() for text in self.texts], np.bool_)
+        is_blank = np.array([not text.strip() for text in in_pieces(self.texts)], np.bool_)
         return is_blank[self.codes]
 
     def take(self, rows: Longs) -> "TextColumn":
@@ -42,7 +43,7 @@ class NumberColumn(NamedTuple):
 
     def as_text(self) -> TextColumn:
         distinct, codes = np.unique(self.values, return_inverse=True)
-        texts = ["" if np.isnan(value) else repr(value) for value in distinct.tolist()]
+        texts = ["" if np.isnan(value) else repr(value) for value in in_pieces(distinct.tolist())]
         return TextColumn(self.title, texts, codes.astype(np.int32))
 
     def blanks(self) -> Flags:
@@ -65,7 +66,7 @@ class Table(NamedTuple):
     def take(self, rows: Longs) -> "Table":
         """These rows, in this order. Messages still point to where they were in the source."""
         return self._replace(
-            columns=[column.take(rows) for column in self.columns],
+            columns=[column.take(rows) for column in in_pieces(self.columns, 1)],
             locate=lambda taken: self.locate(np.sort(rows[taken])),
             file=None if self.file is None else self.file[rows],
         )
@@ -79,7 +80,7 @@ def new_numbering() -> dict[str, int]:
 def text_column(title: str, texts: Iterable[str]) -> TextColumn:
     """A column from each row's text."""
     numbering = new_numbering()
-    codes = np.fromiter(map(numbering.__getitem__, texts), np.int32)
+    codes = np.fromiter(map(numbering.__getitem__, in_pieces(texts)), np.int32)
     return TextColumn(title, list(numbering), codes)
 
 
@@ -89,7 +90,7 @@ def with_shared_texts(columns: Sequence[Column]) -> list[TextColumn]:
     codes = []
     for column in columns:
         _, texts, own_codes = column.as_text()
-        shared_code = np.fromiter(map(numbering.__getitem__, texts), np.int32)
+        shared_code = np.fromiter(map(numbering.__getitem__, in_pieces(texts)), np.int32)
         codes.append(shared_code[own_codes])
     texts = list(numbering)
     return [TextColumn(c.title, texts, shared) for c, shared in zip(columns, codes, strict=True)]

@@ -8,10 +8,12 @@ from itertools import islice
 
 import numpy as np
 
-from tabq_engine.errors import InvalidInput, Limit
+from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Ints, Longs
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import numbered, quoted
 from tabq_server import limits
+from tabq_server.worlds.sizes import check_lines, count_lines
 from tabq_server.worlds.tables.columns import (
     Column,
     NumberColumn,
@@ -21,16 +23,19 @@ from tabq_server.worlds.tables.columns import (
 )
 from tabq_server.worlds.tables.headers import Header
 
-FIELDS = Limit(6 * limits.TRANSITIONS.most, "fields in a table")
+_FIELDS_IN_A_PIECE = 10_000
 
 
 def read_delimited(text: str, name: str, header: Header, numeric: Collection[int] = ()) -> Table:
     """The rows under the header. `numeric` has the positions of columns that should be numbers."""
-    data = text.rstrip().encode()
-    n_lines = (data.count(b"\n") or data.count(b"\r")) + 1
+    text = text.rstrip()
+    n_lines = count_lines(text)
     n_rows = n_lines - header.line
     limits.TRANSITIONS.check(n_rows)
-    FIELDS.check(n_rows * len(header.titles))
+    limits.COLUMNS.check(len(header.titles))
+    limits.FIELDS.check(n_rows * len(header.titles))
+    check_lines(text)
+    data = text.encode()
 
     if columns := _read_tidy(data, header, numeric, n_rows):
         lines = np.arange(header.line + 1, n_lines + 1, dtype=np.int32)
@@ -46,7 +51,8 @@ def read_delimited(text: str, name: str, header: Header, numeric: Collection[int
 
 
 def _lines_under(header: Header, data: bytes) -> Iterator[str]:
-    return islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), header.line, None)
+    lines = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8"), header.line, None)
+    return in_pieces(lines, 1 + _FIELDS_IN_A_PIECE // (1 + len(header.titles)))
 
 
 def _read_tidy(data: bytes, header: Header, numeric: Collection[int], n_rows: int) -> list[Column]:
@@ -132,12 +138,12 @@ def _at_header_width(fields: list[str], header: Header, name: str, line: int) ->
 
 def _with_tuples_whole(fields: list[str], delimiter: str) -> list[str]:
     """Join again what was split between brackets, as a state such as (0,1) is without quotes."""
-    whole: list[str] = []
+    whole: list[list[str]] = []
     depth = 0
     for field in fields:
         if depth > 0:
-            whole[-1] += delimiter + field
+            whole[-1].append(field)
         else:
-            whole.append(field)
+            whole.append([field])
         depth = max(0, depth + sum(map(field.count, "([")) - sum(map(field.count, ")]")))
-    return fields if depth else whole
+    return fields if depth else list(map(delimiter.join, whole))

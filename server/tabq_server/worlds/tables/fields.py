@@ -10,6 +10,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Ints, Longs
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import quoted
 from tabq_server.worlds.tables.columns import (
     Column,
@@ -46,7 +47,7 @@ def numbers(table: Table, columns: Sequence[Column]) -> list[Floats]:
         with suppress(ValueError):
             return list(map(_plain_numbers, columns))
     texts = (text for column in columns if isinstance(column, TextColumn) for text in column.texts)
-    marks = {_decimal_mark(_without_typography(text)) for text in texts} - {""}
+    marks = {_decimal_mark(_without_typography(text)) for text in in_pieces(texts)} - {""}
     decimal_mark = marks.pop() if len(marks) == 1 else ""
     return [_typed_numbers(table, column, decimal_mark) for column in columns]
 
@@ -54,14 +55,14 @@ def numbers(table: Table, columns: Sequence[Column]) -> list[Floats]:
 def _plain_numbers(column: Column) -> Floats:
     if isinstance(column, NumberColumn):
         return column.values
-    return np.fromiter(map(float, column.texts), np.float64)[column.codes]
+    return np.fromiter(map(float, in_pieces(column.texts)), np.float64)[column.codes]
 
 
 def _typed_numbers(table: Table, column: Column, decimal_mark: str) -> Floats:
     if isinstance(column, NumberColumn):
         return column.values
     values = np.empty(len(column.texts))
-    for code, text in enumerate(map(_without_typography, column.texts)):
+    for code, text in enumerate(map(_without_typography, in_pieces(column.texts))):
         if not decimal_mark and _EITHER_MARK.fullmatch(text) and text[-4] in table.grouping_marks:
             either = f"{text[:-4]}{text[-3:]} or {float(text.replace(',', '.'))}"
             advice = "write it without grouping, and not with three decimals"
@@ -119,11 +120,11 @@ def labels(table: Table, columns: Sequence[Column]) -> tuple[list[str], list[Int
     texts = tidied(shared[0].texts)
     if "" in texts:
         raise bad_field(table, shared, texts.index(""))
-    if any(map(_SCIENTIFIC.fullmatch, texts)):  # as numpy.savetxt writes whole numbers
+    if any(map(_SCIENTIFIC.fullmatch, in_pieces(texts))):  # as numpy.savetxt writes whole numbers
         texts = [f"{Decimal(text):f}" if _SCIENTIFIC.fullmatch(text) else text for text in texts]
-    if all(map(_WHOLE.fullmatch, texts)):
+    if all(map(_WHOLE.fullmatch, in_pieces(texts))):
         texts = [text.partition(".")[0] for text in texts]  # a float column writes 3 as 3.0
-        rank = np.fromiter(map(int, texts), np.int64)
+        rank = np.fromiter(map(int, in_pieces(texts)), np.int64)
     else:
         rank = _first_appearances(shared)
 
@@ -131,7 +132,7 @@ def labels(table: Table, columns: Sequence[Column]) -> tuple[list[str], list[Int
     order = rank.argsort(kind="stable")
     numbering = new_numbering()
     index = np.empty(len(texts), np.int32)
-    index[order] = [numbering[texts[code]] for code in order.tolist()]
+    index[order] = [numbering[texts[code]] for code in in_pieces(order.tolist())]
     return list(numbering), [index[column.codes] for column in shared]
 
 
@@ -147,7 +148,7 @@ def tidied(texts: list[str]) -> list[str]:
     """Without the differences that can't be seen: padding, and how an accent is encoded."""
     if _VISIBLE_ASCII.fullmatch("".join(texts)):
         return texts
-    return [unicodedata.normalize("NFC", " ".join(text.split())) for text in texts]
+    return [unicodedata.normalize("NFC", " ".join(text.split())) for text in in_pieces(texts)]
 
 
 def bad_field(

@@ -4,6 +4,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Longs
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import numbered, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn
@@ -12,8 +13,10 @@ from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextC
 
 
 def read_frame(frame: Frame, name: str) -> Table:
-    limits.TRANSITIONS.check(max((len(column.codes) for column in frame.columns), default=0))
-    return table_of(list(map(_column, frame.columns)), name)
+    limits.COLUMNS.check(len(frame.columns))
+    lengths = (max(len(column.codes), len(column.texts)) for column in frame.columns)
+    limits.TRANSITIONS.check(max(lengths, default=0))
+    return table_of(list(map(_column, in_pieces(frame.columns, 1))), name)
 
 
 def table_of(columns: list[Column], name: str) -> Table:

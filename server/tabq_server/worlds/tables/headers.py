@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tabq_engine.turns import give_way
+
 _DELIMITERS = ",;\t| "
 _LINES_SEARCHED = 50
 _CHARACTERS_SEARCHED = 100_000  # fewer than the csv module allows in one field
@@ -33,6 +35,7 @@ def find_header(text: str, match: Callable[[list[str]], Match]) -> Header:
     best, best_match = Header(1, ",", []), Match(False)
     for number, line in enumerate(first_lines(text), 1):
         for delimiter in _DELIMITERS:
+            give_way()
             header = Header(number, delimiter, split(line, delimiter))
             found = match(header.titles)
             # A sentence above the header may use all the right words, so spaces settle nothing.

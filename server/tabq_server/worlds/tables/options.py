@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import did_you_mean, quoted
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server.worlds.starts import start_weights
@@ -61,8 +62,10 @@ def _numbers_of(rows: Transitions, option: str, names: Sequence[str]) -> list[in
     exact = {label: state for state, label in enumerate(rows.states)} if names else {}
     unpunctuated = {}
     if not exact.keys() >= set(names):  # "3,4" and "(3, 4)" name the same state
-        unpunctuated = {_PUNCTUATION.sub("", label): state for label, state in exact.items()}
-    for name in names:
+        unpunctuated = {
+            _PUNCTUATION.sub("", label): state for label, state in in_pieces(exact.items())
+        }
+    for name in in_pieces(names):
         state = exact.get(name, unpunctuated.get(_PUNCTUATION.sub("", name)))
         if state is None:
             raise InvalidInput(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from tabq_engine.errors import InvalidInput
+from tabq_engine.turns import give_way, in_pieces
 from tabq_engine.wording import did_you_mean, listed, quoted
 from tabq_server.worlds.tables.headers import Match
 
@@ -97,7 +98,7 @@ def _candidates(titles: list[str], named: Named) -> dict[str, list[int]]:
         settled |= {"reward", "cost"}
     for spellings in (_ROLES, _SECOND_ROLES):
         suited = defaultdict(list)
-        for position, title in enumerate(titles):
+        for position, title in enumerate(in_pieces(titles)):
             role = _role(title, spellings)
             if role and role not in settled and position not in taken:
                 suited[role].append(position)
@@ -107,6 +108,7 @@ def _candidates(titles: list[str], named: Named) -> dict[str, list[int]]:
 
 
 def _titled(wanted: str, titles: list[str]) -> list[int]:
+    give_way()
     if wanted in titles:
         return [position for position, title in enumerate(titles) if title == wanted]
     bare = bare_title(wanted)

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Ints
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import escaped, numbered, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1 import worlds_pb2
@@ -78,7 +79,7 @@ def check_rows(rows: Transitions) -> list[str]:
 def _twin_notes(names: list[str], noun: str) -> list[str]:
     """Names that differ only in letter case, width or a closing mark may be meant as one."""
     first: dict[str, str] = {}
-    for name in filterfalse(str.isdecimal, names):
+    for name in filterfalse(str.isdecimal, in_pieces(names)):
         essence = unicodedata.normalize("NFKC", name).casefold().rstrip(".,;")
         if (twin := first.setdefault(essence, name)) != name:
             return [f"{quoted(twin)} and {quoted(name)} are read as different {noun}"]
@@ -99,6 +100,7 @@ def read_transitions(message: worlds_pb2.Transitions) -> Transitions:
         raise InvalidInput("transitions has no rows; give at least one")
     limits.TRANSITIONS.check(len(message.state))
     check_size(len(message.states), len(message.actions))
+    limits.NOTE_CHARACTERS.check(sum(len(note) + 1 for note in in_pieces(message.notes)))
     _check_lengths(message)
     return Transitions(
         states=_labels(message, "states"),

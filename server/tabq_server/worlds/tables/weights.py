@@ -6,6 +6,7 @@ import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats, Longs
+from tabq_engine.turns import in_pieces
 from tabq_engine.wording import quoted
 from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import Column, NumberColumn, Table
@@ -22,7 +23,7 @@ def refuse_possible_weights(
         return
     state, action = by_role["state"].as_text(), by_role["action"].as_text()
     _, pairs = np.unique(state.codes.astype(np.int64) << 32 | action.codes, return_inverse=True)
-    for column in ignored:
+    for column in in_pieces(ignored, 1):
         if _may_be_weights(column, pairs):
             raise InvalidInput(
                 f"{table.name} has no probability column, but {quoted(column.title)} might be one; "
