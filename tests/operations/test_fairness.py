@@ -17,16 +17,16 @@ from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.service_pb2_grpc import TrainingServiceStub
 from tabq_server import limits
 
-SLOW_TO_SCORE = {"world": "gridworld", "slip": 0.2, "max_steps": 10**7}
 TRAINING = {
-    "scores": SLOW_TO_SCORE | {"runs": 1_000, "steps": 1_000},
-    "planning": {
-        "world": "dyna-maze",
-        "algorithm": "dyna_q",
-        "planning_steps": 100_000,
-        "steps": 10**9,
-    },
-    "played scores": {"world": "pendulum", "max_steps": 10**7, "runs": 100, "steps": 1_000},
+    "scores": (
+        {"source": "gridworld", "slip": 0.2, "max_steps": 10**7},
+        {"runs": 1_000, "steps": 1_000},
+    ),
+    "planning": (
+        {"source": "dyna-maze"},
+        {"algorithm": "dyna_q", "planning_steps": 100_000, "steps": 10**9},
+    ),
+    "played scores": ({"source": "pendulum", "max_steps": 10**7}, {"runs": 100, "steps": 1_000}),
 }
 ENDLESS_SOLVE = {"world": "gridworld", "discount": 1 - 1e-9, "method": "value_iteration"}
 LONG_CALLS = 100
@@ -53,6 +53,11 @@ def stub(one_core):
         yield TrainingServiceStub(channel)
 
 
+def queue(client, name):
+    world, settings = TRAINING[name]
+    return client.train(client.create_world(**world), **settings, wait=False, fetch_runs=False)
+
+
 def is_busy(process):
     return process.cpu_percent(interval=0.3) > 10
 
@@ -75,7 +80,7 @@ def assert_works_until_stopped(server, client, stop):
 
 @pytest.mark.parametrize("name", TRAINING)
 def test_training_takes_turns_and_stops_when_cancelled(one_core, user, name):
-    queued = user.train(**TRAINING[name], wait=False, fetch_runs=False)
+    queued = queue(user, name)
 
     def cancel():
         assert user.cancel_experiment(queued).status == "cancelled"
@@ -84,7 +89,7 @@ def test_training_takes_turns_and_stops_when_cancelled(one_core, user, name):
 
 
 def test_training_stops_when_its_world_is_deleted(one_core, user):
-    queued = user.train(**TRAINING["scores"], wait=False, fetch_runs=False)
+    queued = queue(user, "scores")
     assert_works_until_stopped(one_core, user, lambda: user.delete_world(queued.world, force=True))
 
 

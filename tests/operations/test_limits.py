@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import io
+import pickle
 import shutil
 import zipfile
 from pathlib import Path
@@ -249,6 +250,14 @@ def test_a_body_with_too_many_values_is_refused_before_it_is_parsed(capped):
     body = b'{"q_table": [' + b"[]," * 30_000_000
     answer = httpx.post(f"{capped.url}/v1/evaluate", content=body, trust_env=False, timeout=60)
     assert (answer.status_code, "values in a JSON text" in answer.text) == (413, True)
+
+
+def test_refused_requests_do_not_stay_in_memory(capped):
+    content = pickle.dumps(bytes(60_000_000))
+    with tabq.connect(capped.address, timeout=60) as client:
+        for _ in range(10):
+            with pytest.raises(tabq.InvalidInput, match="is a pickle"):
+                upload(client, content)
 
 
 def test_a_large_body_is_refused_before_it_is_sent(capped):

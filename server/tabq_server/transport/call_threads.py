@@ -59,3 +59,4 @@ class CallThreads(Executor):
                 future.set_result(function())
             except BaseException as error:
                 future.set_exception(error)
+                del future  # or a cycle would keep all that the call's frames hold

@@ -1,7 +1,7 @@
 """The service over gRPC."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, TypeAlias
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
@@ -43,11 +43,11 @@ def _handler(service: Service, method: MethodDescriptor) -> MethodHandler:
         try:
             return await service.call(method.name, request)
         except Exception as error:
-            await _abort(context, error)
+            _fail(context, error)
+            return []
 
-    async def send_answer(request: Message, context: Context) -> Message:
-        [answer] = await call(request, context)
-        return answer
+    async def send_answer(request: Message, context: Context) -> Message | None:
+        return next(iter(await call(request, context)), None)
 
     async def send_chunks(request: Message, context: Context) -> AsyncIterator[Message]:
         for chunk in await call(request, context):
@@ -60,7 +60,7 @@ def _handler(service: Service, method: MethodDescriptor) -> MethodHandler:
             async for report in service.watch(request):
                 yield report
         except Exception as error:
-            await _abort(context, error)
+            _fail(context, error)
 
     parse = GetMessageClass(method.input_type).FromString
     serialize = GetMessageClass(method.output_type).SerializeToString
@@ -71,11 +71,13 @@ def _handler(service: Service, method: MethodDescriptor) -> MethodHandler:
     return grpc.unary_unary_rpc_method_handler(send_answer, parse, serialize)
 
 
-async def _abort(context: Context, error: Exception) -> NoReturn:
+def _fail(context: Context, error: Exception) -> None:
+    """Not by aborting, whose exception would keep the request until garbage is next collected."""
     failure = failure_of(error)
     # With this, a client can tell our "the database is unavailable" from gRPC's "no server".
-    metadata = (("refused-by", "tabq"),)
-    await context.abort(failure.code, failure.message, metadata)
+    context.set_trailing_metadata((("refused-by", "tabq"),))
+    context.set_code(failure.code)
+    context.set_details(failure.message)
 
 
 class _TokenCheck(grpc.aio.ServerInterceptor):
@@ -101,6 +103,6 @@ class _TokenCheck(grpc.aio.ServerInterceptor):
 
 def _refusal(error: Exception) -> MethodHandler:
     async def refuse(_: object, context: Context) -> None:
-        await _abort(context, error)
+        _fail(context, error)
 
     return grpc.stream_stream_rpc_method_handler(refuse)

@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import mimetypes
 from collections.abc import AsyncIterator, Awaitable
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
@@ -148,15 +149,19 @@ async def _answer(service: Service, route: Route, http: Request) -> Response:
 
 async def _unless_caller_leaves(http: Request, work: Awaitable[Response]) -> Response:
     """Once the body has been read, all that can still be received is word that it has left."""
-    answer, leaving = asyncio.ensure_future(work), asyncio.ensure_future(http.receive())
-    try:
-        await asyncio.wait([answer, leaving], return_when=asyncio.FIRST_COMPLETED)
-        if not answer.done():
-            raise InvalidInput("the caller has left")
-        return answer.result()
-    finally:
-        answer.cancel()
-        leaving.cancel()
+
+    async def give_up_once_it_has(waiting: asyncio.Timeout) -> None:
+        await http.receive()
+        waiting.reschedule(0)
+
+    with suppress(TimeoutError):
+        async with asyncio.timeout(None) as waiting:
+            listening = asyncio.create_task(give_up_once_it_has(waiting))
+            try:
+                return await work
+            finally:
+                listening.cancel()
+    raise InvalidInput("the caller has left")
 
 
 async def _body(http: Request) -> bytes:

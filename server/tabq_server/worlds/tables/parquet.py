@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_proto.extras import needs_extra
 from tabq_engine.turns import in_pieces
+from tabq_proto.extras import needs_extra
 from tabq_server import limits
 from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn, text_column
 from tabq_server.worlds.tables.frames import table_of
