@@ -17,9 +17,10 @@ from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.service_pb2_grpc import TrainingServiceStub
 from tabq_server import limits
 
+# Where slips are common, a policy's distribution soon settles, and its score takes no time.
 TRAINING = {
     "scores": (
-        {"source": "gridworld", "slip": 0.2, "max_steps": 10**7},
+        {"source": "gridworld", "slip": 1e-6, "max_steps": 10**7},
         {"runs": 1_000, "steps": 1_000},
     ),
     "planning": (

@@ -1,5 +1,6 @@
 """What is particular to HTTP."""
 
+import base64
 import csv
 
 import numpy as np
@@ -34,6 +35,12 @@ def test_a_file_is_uploaded_as_it_is(http):
     assert solution["q_table"]["values"] == [[0.5, 2], [None, 0]]
     again = {"world": "shop", "q_table": solution["q_table"]["values"], "discount": 0}
     assert http.post("/v1/evaluate", json=again).json()["optimal"] is True
+
+
+def test_a_body_may_hold_a_list_of_messages(http):
+    table = base64.b64encode(b"state,action,next_state,probability,reward\na,go,a,1,2").decode()
+    spec = {"files": {"files": [{"name": "loop.csv", "content": table}]}}
+    assert http.post("/v1/worlds?validate_only=true", json=spec).json()["actions"] == ["go"]
 
 
 def test_every_route_takes_its_body_in_a_top_level_field():

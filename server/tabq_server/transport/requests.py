@@ -157,7 +157,9 @@ def _for_protobuf(value: object, descriptor: Descriptor) -> Any:
     prepared = {}
     for name, member in value.items():
         field = _field(descriptor, name)
-        if (inner := field.message_type) and not is_map(field):
+        if (inner := field.message_type) and is_list(field) and isinstance(member, list):
+            member = [_for_protobuf(one, inner) for one in member]
+        elif inner and not is_map(field):
             member = _for_protobuf(member, inner)
         elif isinstance(member, bool) and field.type != field.TYPE_BOOL:
             raise InvalidInput(f"{field.name} can't be true or false")

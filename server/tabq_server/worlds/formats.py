@@ -6,6 +6,7 @@ import io
 import json
 import math
 import re
+import sys
 import warnings
 import zipfile
 import zlib
@@ -137,6 +138,10 @@ def _read_npy(data: bytes, name: str) -> NDArray[Any]:
     if array.dtype.kind == "V":
         raise InvalidInput(f"{name} is an array of records; save it as plain numbers, or as CSV")
     limits.ARRAY_NUMBERS.check(math.prod(length or 1 for length in array.shape))
+    if array.dtype.kind == "U":
+        code_points = np.frombuffer(array.tobytes(), f"{array.dtype.byteorder}u4")
+        if code_points.max(initial=0) > sys.maxunicode:
+            raise InvalidInput(f"{name} is a damaged .npy array of texts; save it again")
     return array
 
 
