@@ -1,11 +1,15 @@
 """Compile the kernels into numba's cache, by using each of them once."""
 
+import math
 import tempfile
 from itertools import product
 
 import tabq
 from tabq_engine.learning.exploration import EXPLORATIONS
 from tabq_engine.learning.learners import LEARNERS
+from tabq_engine.native.interpreting import INTERPRETER
+
+INTERPRETER.spent = math.inf  # or work this small would never be compiled
 
 
 def line(actions: int) -> tabq.Transitions:

@@ -1,5 +1,6 @@
 """Real servers on real databases. TABQ_TEST_POSTGRESQL, a server's URL, adds PostgreSQL."""
 
+import math
 import os
 import uuid
 from contextlib import ExitStack, contextmanager
@@ -10,6 +11,7 @@ from hypothesis import HealthCheck, settings
 
 import tabq
 from servers import Server
+from tabq_engine.native.interpreting import INTERPRETER
 
 settings.register_profile(
     "quick",
@@ -20,6 +22,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+INTERPRETER.spent = math.inf  # so that small tests try the machine code too
 
 for variable in ("TABQ_SERVER", "TABQ_DATABASE", "TABQ_TOKEN", "TABQ_TLS_CA"):
     os.environ.pop(variable, None)

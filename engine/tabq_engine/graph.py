@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabq_engine.mdp import CONTINUES, GOAL, Flags, Ints, Mdp
-from tabq_engine.native.compiler import compiled
+from tabq_engine.native.compiler import compiled_unless_small
 
 NEVER = np.iinfo(np.int32).max  # the number of steps to what can't be reached
 
@@ -51,7 +51,7 @@ def leads_to(graph: Graph, targets: Flags) -> Flags:
     return np.asarray(targets | (steps_to(graph, enters_target) != NEVER))
 
 
-@compiled
+@compiled_unless_small
 def breadth_first(graph: Graph, sources: Flags) -> Ints:
     """The sources, and then the states that can be reached from them, nearest first."""
     n_states = len(sources)
@@ -74,7 +74,7 @@ def breadth_first(graph: Graph, sources: Flags) -> Ints:
     return queue[:tail]
 
 
-@compiled
+@compiled_unless_small
 def steps_to(graph: Graph, targets: Flags) -> Ints:
     """Each state's fewest steps to take one of the target edges, open or not; or NEVER."""
     n_states, n_edges = len(graph.first) - 1, len(targets)

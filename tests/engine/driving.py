@@ -1,12 +1,35 @@
 """Training agents in the engine alone."""
 
+import math
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from unittest.mock import patch
+
 import numpy as np
 
 from tabq_engine.learning.agents import NO_LIMIT, Agents
 from tabq_engine.learning.updates import KINDS, UPDATE
+from tabq_engine.native import compiler
+from tabq_engine.native.interpreting import INTERPRETER
 from tabq_server.experiments.defaults import resolve
 
 USUAL = {"learning_rate": 0.3, "discount": 0.9, "epsilon": 0.3, "initial_q": "random"}
+
+
+@contextmanager
+def interpreted():
+    """Within this block, all that may run as plain Python does."""
+
+    def quickest(function, seconds):
+        if seconds == math.inf and function.__name__ != "advance":
+            return function._load()
+        return partial(INTERPRETER.run, function._function)
+
+    with (
+        patch.object(compiler._Compiled, "quickest", quickest),
+        patch.object(compiler._CompiledUnlessSmall, "_seconds_interpreted", lambda *_: 0),
+    ):
+        yield
 
 
 def start(model, steps, seeds=(0,), **chosen):
@@ -26,7 +49,8 @@ def logged(model, steps, **chosen):
     """The first table, every update with its transition, and the agents at the end."""
     agents, log = start(model, steps, **chosen), np.zeros(60 * steps, UPDATE)
     first = agents.tables[0].copy()
-    agents.advance(model, log=log)
+    with interpreted() if steps <= 1000 else nullcontext():  # sooner done than a build with logs
+        agents.advance(model, log=log)
     entries = log[: agents.runs["log_place"][0]].tolist()
     updates = [dict(zip(UPDATE.names, entry, strict=True)) for entry in entries]
     for update in updates:

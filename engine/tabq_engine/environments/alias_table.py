@@ -17,7 +17,7 @@ from tabq_engine.environments.patterns import find_patterns
 from tabq_engine.graph import reachable
 from tabq_engine.learning.agent import Agent, index_of, row_width
 from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, outcome_counts
-from tabq_engine.native.compiler import Records, compiled, kernel, signed, unsigned
+from tabq_engine.native.compiler import Records, compiled_unless_small, kernel, signed, unsigned
 from tabq_engine.native.hardware import CACHE_LINE, aligned_zeros, prefetch, rarely
 from tabq_engine.native.random import SPAN, random_index
 
@@ -160,7 +160,7 @@ def _starts(mdp: Mdp) -> _Distributions:
     )
 
 
-@compiled
+@compiled_unless_small
 def _fill_slots(table: AliasTable, source: _Distributions, most_slots: int) -> None:
     """Top up each outcome that has less than an equal share from one that has more (Vose, 1991)."""
     shares, stacks = np.empty(most_slots, np.float64), np.empty(most_slots, np.int32)

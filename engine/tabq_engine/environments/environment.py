@@ -46,6 +46,7 @@ class Environment(ABC):
     instance_size = 0  # how many numbers it keeps for each run, such as a position and a speed
     lists_states = False  # whether it adds states as it meets them, by counting up `run.rows`
     is_known_to_end = False  # whether it is known to have endings before any is met
+    may_be_interpreted = False  # whether its kernels give the same bits as plain Python
     holds_a_run = False  # whether it has state of its own, and so serves one run at a time
 
     @property

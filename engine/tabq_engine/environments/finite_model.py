@@ -41,7 +41,7 @@ _OPTIMA_BYTES, _FEWEST_OPTIMA = 2**24, 12  # of those kept; the larger of the tw
 class FiniteModel(Environment):
     """What is costly to derive from the MDP is worked out once, and shared by threads."""
 
-    kind = "model"
+    kind, may_be_interpreted = "model", True
 
     def __init__(
         self, mdp: Mdp, work_limit: Limit | None = None, open_ended: bool = False, horizon: int = 0

@@ -1,5 +1,6 @@
 """A batch of agents with the same settings: how they start, advance, and are saved and restored."""
 
+import math
 from itertools import compress
 from typing import Self
 
@@ -22,7 +23,7 @@ from tabq_engine.learning.loop import AgentArrays, Method, build_loop
 from tabq_engine.learning.starting import first_arrays, parameters_of
 from tabq_engine.learning.updates import UPDATE
 from tabq_engine.mdp import Flags, Floats, Longs
-from tabq_engine.native.compiler import Records
+from tabq_engine.native.compiler import Records, quickest
 from tabq_engine.native.hardware import aligned_zeros
 from tabq_engine.native.random import first_counters
 from tabq_engine.settings import Settings
@@ -30,6 +31,7 @@ from tabq_engine.settings import Settings
 NO_LIMIT = 2**62
 NOTE = "note_"  # how the names of a judge's arrays begin
 _SPARE_VALUES = 2**17  # the least room for new states, in a table that lists them
+_INTERPRETED_SECONDS = 1e-4  # for one update of a short row
 NO_LOG = np.zeros(0, UPDATE)
 
 
@@ -92,11 +94,18 @@ class Agents:
         self.runs["next_stop"] = 0
 
     def advance(
-        self, environment: Environment, steps: int = NO_LIMIT, log: Records = NO_LOG
+        self,
+        environment: Environment,
+        steps: int = NO_LIMIT,
+        log: Records = NO_LOG,
+        steps_to_come: float = math.inf,
     ) -> None:
-        """Train until every run has paused, or for at most a step more than `steps` in all."""
+        """Train until every run has paused, or for at most a step more than `steps` in all.
+
+        `steps_to_come` is a guess at this call's and all later ones'. A few are not compiled for.
+        """
         if not environment.lists_states:
-            self._call_loop(environment, steps, log)
+            self._call_loop(environment, steps, log, steps_to_come)
             return
         while steps > 0 and not self.paused.all():
             room = environment.n_states - self.runs["rows"][0]
@@ -104,10 +113,12 @@ class Agents:
                 self._grow(environment)
                 continue
             safe_steps = min(steps, int(room) // 2 - 2)  # a step and a reset may each add a row
-            self._call_loop(environment, safe_steps, log)
+            self._call_loop(environment, safe_steps, log, steps_to_come)
             steps -= safe_steps
 
-    def _call_loop(self, environment: Environment, steps: int, log: Records) -> None:
+    def _call_loop(
+        self, environment: Environment, steps: int, log: Records, steps_to_come: float
+    ) -> None:
         settings, width = self.settings, row_width(environment.n_actions)
         vector_width = width if width in VECTOR_WIDTHS else 0
         shape = Shape(
@@ -119,6 +130,9 @@ class Agents:
         )
         method = Method(environment.dynamics, settings.algorithm, settings.exploration)
         loop = build_loop(method, shape)
+        if environment.may_be_interpreted:
+            updates = steps_to_come * settings.updates_per_step + self.arrays.maxima.size
+            loop = quickest(loop, updates * _INTERPRETED_SECONDS * max(width / 8, 1))
         # The loop takes replacements from the end, so this order trains the earliest runs first.
         waiting = np.flatnonzero(~self.paused).astype(np.uint32)
         active = np.concatenate([waiting[:2], waiting[2:][::-1]])

@@ -109,7 +109,7 @@ def _expect_ucb(agent: Agent, state: int) -> float:
         if value_in(bounds, action) == highest:
             ties += 1
             total += value_of(agent, state, action)
-    return total / ties
+    return total / ties if ties else math.nan  # none: the row has overflowed
 
 
 EXPLORATIONS = {

@@ -1,5 +1,6 @@
 """How many steps of the loop make one piece of work, whatever a step costs."""
 
+import math
 import time
 
 from tabq_engine.environments.environment import Environment
@@ -18,6 +19,13 @@ class Pace:
 
     def __init__(self) -> None:
         self._updates = _FIRST_UPDATES  # in one call of the loop
+        self._last_step = math.inf  # of all the agents' steps together, at a guess
+
+    def expect(self, agents: Agents, steps: float) -> None:
+        """Take a guess at how many more steps each of the agents will take."""
+        in_all = steps * len(agents.runs)
+        self._last_step = agents.runs["steps"].sum() + in_all
+        self._updates = math.ceil(min(_FIRST_UPDATES, in_all * agents.settings.updates_per_step))
 
     def advance(self, agents: Agents, environment: Environment, log: Records = NO_LOG) -> None:
         """Give way, then train until all have paused, or for about _CALL_SECONDS."""
@@ -25,7 +33,8 @@ class Pace:
         row_cost = max(1, environment.n_actions // _ACTIONS_IN_AN_UPDATE)
         steps = max(1, self._updates // (agents.settings.updates_per_step * row_cost))
         began = time.monotonic()
-        agents.advance(environment, steps, log)
+        to_come = max(self._last_step - agents.runs["steps"].sum(), steps)
+        agents.advance(environment, steps, log, to_come)
         if not agents.paused.all():
             speed_up = _CALL_SECONDS / max(time.monotonic() - began, 1e-6)
             updates = int(self._updates * min(max(speed_up, 0.25), 8))

@@ -55,6 +55,7 @@ def replay(environment: Environment, wanted: Replay) -> tuple[list[Update], int]
     """Some of an episode's updates, and how many it made in all."""
     agents = Agents.start(environment, wanted.settings, np.array([wanted.seed]), wanted.origin)
     pace = Pace()
+    pace.expect(agents, wanted.later_steps - int(agents.runs["steps"][0]))
     agents.pause_at(wanted.episode - 1, wanted.later_steps)
     pace.advance_to_pause(agents, environment)
 

@@ -5,15 +5,18 @@ loaded by the first compiled call, so that whoever needs only names or settings 
 """
 
 import hashlib
+import math
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, update_wrapper
+from functools import cache, partial, update_wrapper
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+
+from tabq_engine.native.interpreting import INTERPRETER, size_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # An element of a structured array. Compiled code reads its fields as attributes.
@@ -26,6 +29,7 @@ signed = cast(Callable[[Any], int], np.int64)
 
 _OPTIONS: dict[str, object] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False}
+_SECONDS_FOR_A_NUMBER = 1e-4  # of an interpreted pass, and of the hundred that may follow it
 
 _lock = threading.RLock()
 _unregistered: list[Callable[..., Any]] = []  # kernels that numba doesn't know of yet
@@ -35,6 +39,16 @@ _compiling = threading.Event()
 def compiled(function: Function) -> Function:
     """Mark a loop that Python calls. It releases the GIL, and is cached on disk."""
     return cast(Function, _Compiled(function, variant=(), options={}))
+
+
+def compiled_unless_small(function: Function) -> Function:
+    """As `compiled`, for a pass or two over its arrays. A pass over small ones is interpreted."""
+    return cast(Function, _CompiledUnlessSmall(function, variant=(), options={}))
+
+
+def quickest(function: Function, seconds: float) -> Function:
+    """A compiled function; or its plain Python, if `seconds` of that is the shorter wait."""
+    return cast(Function, cast(_Compiled, function).quickest(seconds))
 
 
 def compiled_for(*variant: object) -> Callable[[Function], Function]:
@@ -86,9 +100,25 @@ class _Compiled:
         update_wrapper(self, function)
         self._function, self._variant, self._options = function, variant, options
         self._dispatcher: Any = None
+        self._has_run = False  # as machine code
 
     def __call__(self, *arguments: Any) -> Any:
-        return (self._dispatcher or self._load())(*arguments)
+        if INTERPRETER.is_running:
+            return self._function(*arguments)
+        return self.quickest(self._seconds_interpreted(arguments))(*arguments)
+
+    def quickest(self, seconds: float) -> Callable[..., Any]:
+        if not self._has_run and INTERPRETER.is_quicker(seconds, self._is_cached):
+            return partial(INTERPRETER.run, self._function)
+        self._has_run = True
+        return cast(Callable[..., Any], self._dispatcher or self._load())
+
+    def _seconds_interpreted(self, arguments: tuple[object, ...]) -> float:
+        return math.inf
+
+    def _is_cached(self) -> bool:
+        folder = self._load().stats.cache_path
+        return bool(folder) and any(Path(folder).glob(f"*{self._function.__qualname__}*"))
 
     def __reduce__(self) -> tuple[object, ...]:
         """numba's cache knows a function by a pickle of its closure, which may hold this."""
@@ -113,6 +143,11 @@ class _Compiled:
                     _load_without_the_compiler(dispatcher._cache)
                 self._dispatcher = dispatcher
         return self._dispatcher
+
+
+class _CompiledUnlessSmall(_Compiled):
+    def _seconds_interpreted(self, arguments: tuple[object, ...]) -> float:
+        return math.inf if self._has_run else _SECONDS_FOR_A_NUMBER * size_of(arguments)
 
 
 def _load_without_the_compiler(disk: Any) -> None:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from tabq_engine.mdp import CONTINUES, Ints, Mdp
-from tabq_engine.native.compiler import compiled
+from tabq_engine.native.compiler import compiled_unless_small
 
 _UNSEEN = -1
 
 
-@compiled
+@compiled_unless_small
 def follow(mdp: Mdp, policy: Ints) -> tuple[Mdp, Ints]:
     """The states that the policy can reach, as an MDP with one action, and their old numbers.
 

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from tabq_engine.graph import NEVER, Graph, steps_to
-from tabq_engine.mdp import CONTINUES, Floats, Ints, Longs, Mdp, has_endings
-from tabq_engine.native.compiler import compiled
+from tabq_engine.mdp import CONTINUES, Floats, Ints, Longs, Mdp, has_endings, is_deterministic
+from tabq_engine.native.compiler import compiled, quickest
 from tabq_engine.scoring.chains import follow
 from tabq_engine.scoring.intervals import margin_of
 from tabq_engine.scoring.long_run import average_reward
@@ -39,8 +39,9 @@ def scores_and_visits(
 ) -> tuple[list[Score], Floats]:
     """Each policy's score, and its expected visits to each state in an episode."""
     table, visits = np.empty((len(policies), len(Totals._fields))), np.zeros(policies.shape)
+    propagate_all = quickest(_propagate_all, len(policies) * _seconds_interpreted(mdp, discount))
     with compiled_pieces() as pieces:
-        _propagate_all(mdp, policies, float(discount), EXACT_WORK, table, visits, *pieces)
+        propagate_all(mdp, policies, float(discount), EXACT_WORK, table, visits, *pieces)
     can_end = has_endings(mdp)
     if can_end:
         table[:, Totals._fields.index("average")] = 0  # which nobody asks of such a world
@@ -68,6 +69,14 @@ def scores_and_visits(
             totals, margin = _completed(totals, follow(mdp, policies[index])[0], discount, seed)
         scores.append(score(totals, margin, mistakes[index]))
     return scores, visits
+
+
+def _seconds_interpreted(mdp: Mdp, discount: float) -> float:
+    """A guess at what one policy costs in Python. One that loops is followed until it has faded."""
+    fading_steps = 35 / max(1 - discount, 1e-4)
+    if discount == 1 and is_deterministic(mdp):
+        fading_steps = 0  # its loops never fade, so they aren't followed
+    return 2e-7 * (len(mdp.reward) + 30) * max(mdp.max_steps, fading_steps)
 
 
 def _completed(

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tabq_engine.graph import NEVER
 from tabq_engine.mdp import CONTINUES, GOAL, Floats, Ints, Longs, Mdp
 from tabq_engine.native.compiler import compiled, kernel
+from tabq_engine.native.interpreting import Fields
 from tabq_engine.turns import NextPiece
 
 NEGLIGIBLE = 1e-24  # a probability that can't show in ten digits
@@ -17,7 +18,7 @@ _FADED = 1e-15  # the power of a discount below which rewards are lost in roundi
 _CANCELLED = 1e-13  # what rounding leaves of a sum that should be zero, relative to its terms
 _SLOWEST_FADING = 1e-6  # of a series that is summed: a longer one would magnify SETTLED too much
 _STEPS_BETWEEN_CHECKS = 8
-_LINK = np.dtype([("source", "u4"), ("target", "u4"), ("probability", "f8")])
+_LINK = np.dtype((Fields, [("source", "u4"), ("target", "u4"), ("probability", "f8")]))
 
 
 class Totals(NamedTuple):
@@ -148,6 +149,8 @@ def _geometric_sum(rate: float, count: int) -> float:
     """1 + (1 − rate) + (1 − rate)² + ..., to `count` terms."""
     if count == 0 or rate == 0:
         return float(count)
+    if rate == 1:
+        return 1.0
     return -math.expm1(count * math.log1p(-rate)) / rate
 
 

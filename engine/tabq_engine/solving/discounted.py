@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabq_engine.mdp import Floats, Ints
-from tabq_engine.native.compiler import compiled
+from tabq_engine.native.compiler import compiled_unless_small
 from tabq_engine.solving.equations import ROUNDING, Equations, backup
 from tabq_engine.solving.improvement import Improver
 from tabq_engine.solving.linear import LinearSolver
@@ -113,7 +113,7 @@ class _Evaluator:
                 return False
 
 
-@compiled
+@compiled_unless_small
 def _sweep(chain: Equations, values: Floats, previous: Floats, sweeps: int) -> None:
     """Back up all states at once (Jacobi), which keeps an error that they share out of the span."""
     for _ in range(sweeps // 2):
@@ -123,7 +123,7 @@ def _sweep(chain: Equations, values: Floats, previous: Floats, sweeps: int) -> N
             values[state] = backup(chain, previous, state)
 
 
-@compiled
+@compiled_unless_small
 def _change_range(before: Floats, after: Floats, scale: float) -> tuple[float, float]:
     low, high = math.inf, -math.inf
     for state in range(len(before)):

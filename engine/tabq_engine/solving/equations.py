@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tabq_engine.graph import Graph
 from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, acting_states, legal_actions
-from tabq_engine.native.compiler import compiled, kernel
+from tabq_engine.native.compiler import compiled_unless_small, kernel
 
 # Indices are unsigned in compiled loops, which spares numba its test for a negative one.
 Indices = NDArray[np.uint32]
@@ -94,7 +94,7 @@ def backup(equations: Equations, values: Floats, pair: int) -> float:
     return value
 
 
-@compiled
+@compiled_unless_small
 def _look_ahead(equations: Equations, values: Floats, q: Floats, best: Floats) -> None:
     for state in range(len(best)):
         highest = -math.inf
@@ -129,7 +129,7 @@ class PolicyEquations:
         return chain._replace(successor=chain.successor[:size], weight=chain.weight[:size])
 
 
-@compiled
+@compiled_unless_small
 def _copy_rows(equations: Equations, policy: Ints, copied: Ints, chain: Equations) -> None:
     size = old_first = np.uint64(0)
     for state in range(len(policy)):

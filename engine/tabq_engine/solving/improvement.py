@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tabq_engine.mdp import Floats, Ints
-from tabq_engine.native.compiler import compiled
+from tabq_engine.native.compiler import compiled_unless_small
 from tabq_engine.solving.equations import ROUNDING, Equations, PolicyEquations, backup
 from tabq_engine.solving.work import Work
 
@@ -75,7 +75,7 @@ class Improver:
         return self._equations.look_ahead(self._values, q=self._known.q)[0]
 
 
-@compiled
+@compiled_unless_small
 def _first_best(q: Floats, policy: Ints, best: Floats) -> None:
     for state in range(len(q)):
         best_action, highest = 0, q[state, 0]
@@ -85,7 +85,7 @@ def _first_best(q: Floats, policy: Ints, best: Floats) -> None:
         policy[state], best[state] = best_action, highest
 
 
-@compiled
+@compiled_unless_small
 def _improve(
     equations: Equations,
     chain: Equations,

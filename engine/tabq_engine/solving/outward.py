@@ -13,7 +13,7 @@ import numpy as np
 
 from tabq_engine.graph import graph_of, leads_to, steps_to, steps_to_ending
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats, Ints, Mdp, acting_states
-from tabq_engine.native.compiler import compiled
+from tabq_engine.native.compiler import compiled_unless_small
 from tabq_engine.solving.equations import NO_ACTION, ROUNDING, Equations, PolicyEquations, backup
 from tabq_engine.solving.linear import LinearSolver, never_ending
 from tabq_engine.solving.work import Work
@@ -132,7 +132,7 @@ class _Sweeps:
             self.values[leads_to(graph, at_lower_bound)] = -math.inf
 
 
-@compiled
+@compiled_unless_small
 def _renumbered(mdp: Mdp, equations: Equations, order: Ints) -> Equations:
     """The equations of the states in `order`, each solved for its own state's value.
 
@@ -168,7 +168,7 @@ def _renumbered(mdp: Mdp, equations: Equations, order: Ints) -> Equations:
     return Equations(n_actions, first, successor[:size], weight[:size], reward, discount)
 
 
-@compiled
+@compiled_unless_small
 def _improve(equations: Equations, values: Floats, policy: Ints, scale: float) -> float:
     """A sweep over all the actions. Returns the largest rise of a value beyond rounding."""
     largest = 0.0
@@ -187,7 +187,7 @@ def _improve(equations: Equations, values: Floats, policy: Ints, scale: float) -
     return largest
 
 
-@compiled
+@compiled_unless_small
 def _evaluate(equations: Equations, values: Floats, policy: Ints, sweeps: int) -> None:
     """Cheaper sweeps, that back up the policy's action alone."""
     for _ in range(sweeps):
@@ -197,7 +197,7 @@ def _evaluate(equations: Equations, values: Floats, policy: Ints, sweeps: int) -
                 values[state] = backup(equations, values, pair)
 
 
-@compiled
+@compiled_unless_small
 def _keep_free(equations: Equations, is_free: Flags) -> bool:
     """Drop the states where no action pays nothing and leads only to free ones. True if any was."""
     changed = False

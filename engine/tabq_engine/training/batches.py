@@ -89,6 +89,7 @@ class _Slice:
         for index in np.flatnonzero(resumed).tolist():
             checkpoint = batch.checkpoints.pop(int(batch.run_ids[index]))
             self.agents.restore(self.environment, slice(index, index + 1), checkpoint)
+        batch.pace.expect(self.agents, self.judge.expected_steps())
         fresh = np.flatnonzero(~resumed)
         assessments = [Assessment(None)] * len(fresh)
         if self.settings.snapshot_every:
