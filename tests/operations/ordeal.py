@@ -1,11 +1,14 @@
 """Killing a busy server and a client's workers again and again, and counting what that cost."""
 
 import random
+import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from itertools import count
+from functools import cache
+from itertools import chain, count
+from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -53,17 +56,26 @@ def _workloads(size):
         "long": {**LONG, "steps": times(LONG["steps"])},
         "log": {"world": random_world(0).log(300, seed=0), "runs": 2, "steps": times(5_000_000)},
         "built-in": {"world": "cartpole", "runs": 2, "steps": times(2_000_000), "bins": 6},
-        "own": {"world": SlipperyWalk, "runs": 2, "steps": times(100_000), "snapshot_every": 5000},
+        "own": {"world": SlipperyWalk, "runs": 2, "steps": times(50_000), "snapshot_every": 5000},
     }
+
+
+@cache
+def _requests_and_results(seeds, size):
+    """Each workload's requests, and the fingerprints of their runs when nothing goes wrong."""
+    requests = {
+        name: [{**workload, "name": f"{name} {first}", "seed": first} for first in seeds]
+        for name, workload in _workloads(size).items()
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        return requests, undisturbed(chain(*requests.values()), Path(folder))
 
 
 def ordeal(database, folder, kills, seed, size=1.0):
     """Each workload has a client of its own, which trains and waits throughout."""
-    workloads, seeds = _workloads(size), range(seed, seed + min(kills, _SEEDS) * 100, 100)
-    requests = {
-        name: [{**workload, "name": f"{name} {first}", "seed": first} for first in seeds]
-        for name, workload in workloads.items()
-    }
+    # First, or a server might never live long enough to compile its kernels.
+    seeds = range(seed, seed + min(kills, _SEEDS) * 100, 100)
+    requests, expected = _requests_and_results(seeds, size)
     luck, done, acknowledged = random.Random(seed), threading.Event(), []
 
     def keep_training(client, choices):
@@ -78,14 +90,12 @@ def ordeal(database, folder, kills, seed, size=1.0):
 
     with ExitStack() as stack:
         stack.enter_context(patch.object(lease, "SLICE_SECONDS", 0.05))
-        # First, or a server might never live long enough to compile its kernels.
-        expected = undisturbed([one for choices in requests.values() for one in choices], folder)
-        pool = stack.enter_context(ThreadPoolExecutor(len(workloads)))
+        pool = stack.enter_context(ThreadPoolExecutor(len(requests)))
         server = stack.enter_context(Server(database, folder, command=HURRIED))
-        clients = {name: stack.enter_context(tabq.connect(server.address)) for name in workloads}
-        working = [pool.submit(keep_training, clients[name], requests[name]) for name in workloads]
+        clients = {name: stack.enter_context(tabq.connect(server.address)) for name in requests}
+        working = [pool.submit(keep_training, clients[name], requests[name]) for name in requests]
         stack.callback(done.set)  # or a failure here would leave them training for ever
-        until(lambda: len({name.split()[0] for name in acknowledged}) == len(workloads))
+        until(lambda: len({name.split()[0] for name in acknowledged}) == len(requests))
 
         checkpoints, worker_kills = set(), 0
         for kill in range(kills):

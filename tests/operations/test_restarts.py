@@ -14,7 +14,8 @@ from servers import until
 from tabq_server.store.schema import snapshots
 
 
-def test_kills_leave_no_run_missing_doubled_or_different(database, tmp_path):
+def test_kills_leave_no_run_missing_doubled_or_different(database, tmp_path, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # starting workers would take most of the time
     toll = ordeal(database, tmp_path, kills=1, seed=5, size=0.1)
     assert toll.experiments > 6  # more than one from each client
     assert toll.worker_kills == 1

@@ -1,7 +1,7 @@
 """Finding runs, and what they left."""
 
 from collections.abc import Iterable
-from itertools import chain, compress
+from itertools import compress
 from typing import Unpack
 
 from tabq.calls.base import Calls
@@ -73,7 +73,7 @@ class RunCalls(Calls):
             settings=single,
             order_by=order_by,
         )
-        return Runs(chain.from_iterable(map(runs_in_columns, pages)))
+        return runs_in_columns(list(pages))
 
     def list_snapshots(self, run: RunLike) -> list[Snapshot]:
         """The moments at which a run's Q-table was kept, the earliest first.

@@ -26,7 +26,7 @@ _INTERRUPTED = 130
 )
 @click.version_option(VERSION)
 def tabq() -> None:
-    """Train Q-tables on any finite world, score them exactly, and find the best later.
+    """Train Q-tables on a model, a simulator or a log, score them, and find the best later.
 
     Start with: tabq train tutorial --runs 20
 

@@ -1,17 +1,39 @@
-"""A page of runs that came in columns, which spares a long list a message for each run."""
+"""Pages of runs that came in columns, which spares a long list a message for each run."""
 
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from tabq.results.runs import Run
+from tabq.results.runs import Run, Runs
 from tabq_proto.arrays import to_array
 from tabq_proto.v1 import runs_pb2
 from tabq_proto.v1.service_pb2 import ListRunsResponse
 from tabq_proto.v1.worlds_pb2 import FrameColumn
 
 
-def runs_in_columns(page: ListRunsResponse) -> list[Run]:
+def runs_in_columns(pages: Sequence[ListRunsResponse]) -> Runs:
+    """The runs of all the pages, in order."""
+    with _no_garbage_collection():
+        return Runs(chain.from_iterable(map(_runs_of, pages)))
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Python would search the growing list again and again, which takes longer than making it."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _runs_of(page: ListRunsResponse) -> list[Run]:
     *columns, index = page.columns.columns
     shared = [vars(Run.from_message(message)) for message in page.shared]
     names, rows = [column.title for column in columns], zip(*map(_values, columns), strict=True)

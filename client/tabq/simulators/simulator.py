@@ -1,15 +1,18 @@
 """A simulator written as plain functions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
-
-from numpy.random import Generator
+from typing import TYPE_CHECKING, Any
 
 from tabq.simulators.observations import in_order
 from tabq.simulators.wrappers import is_environment
 from tabq_engine.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from numpy.random import Generator  # slow to import
 
 
 @dataclass(frozen=True)

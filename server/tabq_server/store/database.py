@@ -16,7 +16,10 @@ from tabq_engine.errors import Error, InvalidInput, LimitExceeded, NotPossible, 
 Connection = sa.Connection
 _PASSING = sa.exc.OperationalError, sa.exc.InterfaceError, OSError
 _UNREADABLE = zstandard.ZstdError, json.JSONDecodeError  # of a value in a page that looks sound
-_DAMAGE = re.compile("malformed|Could not decode|invalid page|corrupt")  # in the drivers' words
+_DAMAGE = re.compile(  # in SQLite's words, and then in PostgreSQL's
+    "disk image is malformed|malformed database schema|Could not decode to UTF-8"
+    "|invalid page in block|corrupted page|data is corrupt"
+)
 
 
 class Database(ABC):
