@@ -89,7 +89,8 @@ def _seed_global_generators(seed: int) -> None:
 
 def as_python(function: Any) -> Any:
     """What is under numba.njit, if anything: one call of that from Python is quicker."""
-    return getattr(function, "py_func", function)
+    # A wrapper of Gymnasium 0.29 warns if it is asked for what it doesn't have.
+    return getattr(function, "py_func", function) if callable(function) else function
 
 
 class _Functions(Adapter):
