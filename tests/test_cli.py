@@ -143,3 +143,17 @@ def test_a_connection_string_is_no_name_for_a_file(tabq, tmp_path, location):
     message = tabq(f"train tutorial --database '{location}'", fails=True)
     assert "postgresql://USER" in message and "secret" not in message
     assert not list(tmp_path.iterdir())
+
+
+def test_curves_are_plotted(tabq, tmp_path):
+    tabq("train tutorial --runs 3 --snapshot-every 20")
+    assert tabq("plot curves 1 --measure score --smooth 2 -o curves.svg") == "Saved curves.svg.\n"
+    assert "greedy policy" in (tmp_path / "curves.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("word", "option"),
+    [("--alpha", "--learning-rate"), ("--gamma", "--discount"), ("--epsilon-min", "--final-eps")],
+)
+def test_a_books_word_for_a_setting_leads_to_its_option(tabq, word, option):
+    assert option in tabq(f"train tutorial {word} 0.5", fails=True)

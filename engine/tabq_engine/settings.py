@@ -22,7 +22,7 @@ Choices = Mapping[str, Value]  # some settings by name, such as those that a use
 Type = TypeVar("Type")
 _BIN_COUNTS = re.compile(r"[1-9][0-9]{0,5}(x[1-9][0-9]{0,5}){0,999}")
 _FACTOR = re.compile(r"([0-9]*\.)?[0-9]+(e-[0-9]+)?")
-_OTHER_NAMES = {  # that books and courses use
+OTHER_NAMES = {  # that books and courses use
     "alpha": "learning_rate",
     "lr": "learning_rate",
     "step_size": "learning_rate",
@@ -248,7 +248,7 @@ def bin_counts(bins: int | str) -> tuple[int, ...]:
 
 def check_name(name: str) -> None:
     if name not in SETTINGS:
-        hint = did_you_mean(_OTHER_NAMES.get(name, name), SETTINGS)
+        hint = did_you_mean(OTHER_NAMES.get(name, name), SETTINGS)
         raise InvalidInput(f"there is no setting {quoted(name)}{hint}")
 
 

@@ -47,7 +47,7 @@ def client_command(name: str | None = None) -> Callable[[Command], click.Command
     """
 
     def decorate(function: Command) -> click.Command:
-        takes = inspect.signature(function).parameters
+        takes = inspect.getfullargspec(function).args  # which leaves out any **options
         groups = [group for group in ("settings", "options") if group in takes]
 
         @wraps(function)
@@ -95,6 +95,19 @@ class _ClientCommand(click.Command):
 
         makers = {"settings": proto_options.of_settings, "options": proto_options.of_worlds}
         return [option for group in self.groups for option in makers[group]()]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Where a book's word for a setting is given, such as --gamma, suggest that setting."""
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            from tabq_engine.settings import OTHER_NAMES
+
+            setting = OTHER_NAMES.get(error.option_name.lstrip("-").replace("-", "_"))
+            if setting and "settings" in self.groups:
+                option = f"--{setting.replace('_', '-')}"
+                raise click.UsageError(f"{error.message} Did you mean '{option}'?") from None
+            raise
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         """Its own options, then those of its groups, then those that all commands have."""
