@@ -270,3 +270,14 @@ def test_bad_input_gets_one_line(plot, tmp_path, capsys, line, advice):
     [message] = capsys.readouterr().err.splitlines()
     assert advice in message
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sweep_of_bins_may_mix_numbers_and_tuples(client):
+    experiment = client.train("cartpole", bins=[(2, 2, 4, 4), 4], epsilon=[0.1, 0.3], episodes=5)
+    ax = tabq.plot_sweep(client.get_summary(experiment), y="bins")
+    assert texts(ax.get_yticklabels()) == ["4", "(2,2,4,4)"]
+
+
+def test_plotting_an_experiment_itself_says_what_to_plot(plain):
+    with pytest.raises(tabq.InvalidInput, match=r"get_summary\(experiment\)"):
+        tabq.plot_curves(plain)

@@ -115,6 +115,11 @@ def _source_spec(source: object, sampling: Sampling, options: WorldSpec) -> Worl
         raise InvalidInput(
             "say what the rows are: Grid(rows) for a map, Transitions(rows), or Arrays(P, R)"
         )
+    if hasattr(source, "reset") and hasattr(source, "step"):
+        raise InvalidInput(
+            f"{type(source).__name__} needs an observation_space and an action_space, such as "
+            "gymnasium.spaces.Discrete(4); or else write it as a tabq.Simulator"
+        )
     raise InvalidInput(
         f"a world can't be made from {type(source).__name__}; give a preset's name, one or more "
         "paths, a Grid, a Model, Transitions, Arrays, a DataFrame, a Simulator, or an environment "

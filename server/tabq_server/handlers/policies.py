@@ -36,7 +36,7 @@ def evaluate(backend: Backend, request: calls.EvaluateRequest) -> Evaluation:
         return _evaluate_run(backend, request)
     world = backend.load(request)
     if isinstance(world, SimulatorWorld):
-        raise NotPossible("in a simulator, give a run; the Python client also plays other policies")
+        raise NotPossible("in a simulator, give a run or, in Python, a QTable from get_q_table")
     model = as_model(world)
     policy, notes = policy_to_score(model, request)
     evaluation = _evaluate_policy(request, model, policy, None)

@@ -55,6 +55,11 @@ def plot_curves(
         greedy: Short for `measure="score"`.
         smooth: Average this many neighbouring points into one, the ends of their intervals too.
     """
+    if not isinstance(summary_or_curve, Summary | Curve):
+        raise InvalidInput(
+            "plot_curves draws client.get_summary(experiment) or client.get_curve(run), "
+            f"not the {type(summary_or_curve).__name__} itself"
+        )
     measure = "score" if greedy else measure
     if measure not in _MEASURES:
         raise InvalidInput(f"measure must be one of {', '.join(_MEASURES)}, not {quoted(measure)}")

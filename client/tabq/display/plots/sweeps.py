@@ -53,6 +53,9 @@ def plot_sweep(
 
 
 def _values_of(rows: Sequence[SummaryRow], name: str) -> list[Scalar | None]:
-    """Numbers in order, then words, then None for the rows to which the setting doesn't apply."""
-    values = {row.settings.get(name) for row in rows}
-    return sorted(values, key=lambda value: (value is None, isinstance(value, str), value))
+    """Numbers in order, then tuples, then words, then None where the setting doesn't apply."""
+
+    def place(value: Scalar | None) -> tuple[object, ...]:
+        return value is None, isinstance(value, str), isinstance(value, tuple), value
+
+    return sorted({row.settings.get(name) for row in rows}, key=place)
