@@ -127,6 +127,23 @@ def test_experiments_are_summarised_together(client):
         client.get_summary([bold, client.train("tutorial")])
 
 
+def test_a_later_experiment_adds_its_new_seeds_to_the_rows(client):
+    sweep = {"epsilon": [0.1, 0.5], "episodes": 5}
+    first = client.train("tutorial", runs=6, **sweep)
+    more = client.train("tutorial", runs=6, seed=4, **sweep)
+    at_once = client.train("tutorial", runs=10, **sweep)
+    summary = client.get_summary([first, more])
+    assert [row.succeeded_count for row in summary.rows] == [10, 10]
+    assert repr(summary) == repr(client.get_summary(at_once))
+
+
+def test_runs_from_a_table_are_not_pooled_with_fresh_ones(client):
+    fresh = client.train("tutorial", episodes=5, runs=3)
+    table = client.get_q_table(fresh.best)
+    warm = client.train("tutorial", episodes=5, runs=3, from_table=table)
+    assert {row.experiment for row in client.get_summary([fresh, warm]).rows} == {fresh.id, warm.id}
+
+
 def test_ranking_by_the_steps_to_become_optimal(client):
     experiment = client.train(
         "cliff", learning_rate=[1e-5, 0.02, 1], runs=10, until_optimal=True, steps=200_000

@@ -73,7 +73,7 @@ class SummaryRow:
 
     Attributes:
         settings: The setting.
-        experiment: The id of its experiment.
+        experiment: The id of its experiment, or of the first one if several have its settings.
         succeeded_count: How many runs succeeded.
         failed_count: How many runs failed. In the test, a run that failed loses its seed.
         mean: The mean.

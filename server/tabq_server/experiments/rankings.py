@@ -1,7 +1,8 @@
 """The settings of some experiments, ranked by one measure and compared with the first."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +71,24 @@ class Group:
         if self.measure.is_time_to_optimal:
             return -(self.mean("optimal") or 0.0), mean
         return (-mean,)
+
+
+def pooled(groups: Sequence[Group]) -> list[Group]:
+    """Groups with the same settings as one, so that a later experiment can add seeds to a row."""
+    by_settings: dict[object, list[Group]] = defaultdict(list)
+    for group in groups:
+        by_settings[frozenset(group.settings.items())].append(group)
+    return [_merged(alike) for alike in in_pieces(by_settings.values(), 100)]
+
+
+def _merged(alike: list[Group]) -> Group:
+    """A seed that was trained twice is the same run twice, so it counts once."""
+    first, *others = alike
+    if not others:
+        return first
+    ended = {name: np.concatenate([group.ended[name] for group in alike]) for name in first.ended}
+    _, kept = np.unique(ended["seed"], return_index=True)
+    return replace(first, ended={name: column[kept] for name, column in ended.items()})
 
 
 def ranked(groups: Sequence[Group], shares_an_error: bool) -> list[Group]:

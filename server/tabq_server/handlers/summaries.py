@@ -13,7 +13,7 @@ from tabq_proto.v1.service_pb2 import GetRewardBoundRequest, GetSummaryRequest
 from tabq_server import limits
 from tabq_server.experiments.bands import AXES, snapshot_bands, training_bands
 from tabq_server.experiments.ranking_verdicts import ranking_verdict
-from tabq_server.experiments.rankings import MEASURES, Group, Measure, ranked
+from tabq_server.experiments.rankings import MEASURES, Group, Measure, pooled, ranked
 from tabq_server.experiments.verdicts import ESTIMATED
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.curves import max_points_of
@@ -42,10 +42,7 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
         found = _experiments(connection, [request.experiment, *request.others])
         limits.SUMMARY_RUNS.check(sum(one.run_count for one in found), _SUMMARISE_FEWER)
         world = worlds.describe(connection, found[0].world_id).description
-        groups: list[Group] = []
-        for experiment in found:
-            groups += in_pieces(_groups(connection, experiment.id, measure), 100)
-            limits.SUMMARY_ROWS.check(len(groups), _SUMMARISE_FEWER)
+        groups = _all_groups(connection, found, measure)
     if measure.is_time_to_optimal:
         _check_stops_when_optimal(groups, world["kind"])
     groups = ranked(groups, shares_an_error=(world["kind"], rank_by) == ("log", "total_reward"))
@@ -88,6 +85,17 @@ def _experiments(connection: Connection, ids_or_names: Sequence[str]) -> list[Ro
                 "can't be compared; summarise each by itself"
             )
     return [first, *others]
+
+
+def _all_groups(connection: Connection, found: Sequence[Row], measure: Measure) -> list[Group]:
+    """Runs that began from a table aren't fixed by their settings and seed, so they stay apart."""
+    fresh: list[Group] = []
+    continued: list[Group] = []
+    for experiment in found:
+        groups = continued if experiments.has_origin(connection, experiment.id) else fresh
+        groups += in_pieces(_groups(connection, experiment.id, measure), 100)
+        limits.SUMMARY_ROWS.check(len(fresh) + len(continued), _SUMMARISE_FEWER)
+    return (pooled(fresh) if len(found) > 1 else fresh) + continued
 
 
 def _groups(connection: Connection, experiment_id: int, measure: Measure) -> Iterator[Group]:
