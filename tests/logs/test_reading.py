@@ -232,3 +232,35 @@ def test_starts_are_in_proportion_to_those_seen(shuffled):
 )
 def test_refusals_name_the_cause(text, options, cause):
     assert cause in refusal(saved, text, **options)
+
+
+PUMPS = "pump,state,load,action,cost\n" + "".join(
+    f"{pump},good,1,run,1\n{pump},worn ,2.0,run,5\n{pump},worn,2,mend,9\n" for pump in "abc"
+)
+
+
+def test_several_columns_make_one_state(tmp_path):
+    path = tmp_path / "pumps.csv"
+    path.write_text(PUMPS)
+    columns = {"episode": "pump", "state": ["state", "Load"]}
+    world = world_of(path, columns=columns)
+    assert world.labels.states == ["(good,1)", "(worn,2)"]
+    assert not any("ignored" in note for note in world.notes)
+    assert world_of(pd.read_csv(path), columns=columns).id == world.id
+    assert world_of(path, columns=["episode=pump", "state=state + load"]).id == world.id
+
+    other = tmp_path / "more.csv"
+    other.write_text("pump,load,state,action,cost\nd,3,good,run,1\nd,1,good,run,1\n")
+    assert "(good,3)" in world_of([path, other], columns=columns).labels.states
+
+
+@pytest.mark.parametrize(
+    ("text", "state", "message"),
+    [
+        (PUMPS, "state+lod", 'no column "lod"; did you mean "load"?'),
+        (PUMPS, "state,load", "join their titles with +"),
+        (PUMPS.replace("b,good,1", "b,good,"), "state+load", "line 5: state+load is empty"),
+    ],
+)
+def test_a_mistake_in_combined_columns_is_named(text, state, message):
+    assert message in refusal(saved, text, columns={"episode": "pump", "state": state})

@@ -19,7 +19,7 @@ _HELP = {
     "wind": "In a grid, how many cells each column pushes up, as 0,0,1.",
     "legend": "In a grid, what a symbol means, as SYMBOL=KIND[:REWARD[:ending]].",
     "bounds": "In a simulator, the low and the high of each real dimension, as -1,1,0,5.",
-    "columns": "In a table or a log, a column's role and title, as episode=customer.",
+    "columns": "In a table or a log, a role and its title, as episode=customer or state=age+plan.",
     "samples": "For Gymnasium, make a log of this many random steps, and learn from that.",
     "sample_seed": "The seed for that sampling.",
 }

@@ -37,7 +37,8 @@ class WorldOptions(TypedDict, total=False):
     cliff_reward: float | None
     wind: Sequence[int] | str | None  # [0, 0, 1] or "0,0,1"
     legend: Mapping[str, Meaning] | Sequence[str] | None  # {"~": "open:-5"} or ["~=open:-5"]
-    columns: Mapping[str, str | None] | Sequence[str] | None  # {"time": "date"} or ["time=date"]
+    # {"time": "date", "state": ["age", "plan"]} or ["time=date", "state=age+plan"]
+    columns: Mapping[str, str | Sequence[str] | None] | Sequence[str] | None
     caution: float | None  # 0 takes a log at face value
     samples: int | None  # make a log of this many random steps in an environment
     sample_seed: int | None
@@ -159,7 +160,7 @@ def _wind(value: object) -> list[int]:
 def _columns(value: object) -> dict[str, str]:
     """Titles by role. None, or an empty title, says that no column has the role."""
     if isinstance(value, Mapping):
-        return {str(role): "" if title is None else str(title) for role, title in value.items()}
+        return {str(role): _title(title) for role, title in value.items()}
     entries = list(value) if isinstance(value, list | tuple) else [value]
     if not all(isinstance(entry, str) and "=" in entry for entry in entries):
         raise InvalidInput(
@@ -168,6 +169,13 @@ def _columns(value: object) -> dict[str, str]:
         )
     split = (str(entry).partition("=") for entry in entries)
     return {role.strip(): title.strip() for role, _, title in split}
+
+
+def _title(value: object) -> str:
+    """Several titles, for columns that make one state between them, travel joined by +."""
+    if isinstance(value, list | tuple):
+        return "+".join(map(str, value))
+    return "" if value is None else str(value)
 
 
 def _legend(value: object) -> WorldSpec:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from tabq_server.worlds.tables.columns import (
     Table,
     TextColumn,
     new_numbering,
+    text_column,
     with_shared_texts,
 )
 
@@ -134,6 +136,23 @@ def labels(table: Table, columns: Sequence[Column]) -> tuple[list[str], list[Int
     index = np.empty(len(texts), np.int32)
     index[order] = [numbering[texts[code]] for code in in_pieces(order.tolist())]
     return list(numbering), [index[column.codes] for column in shared]
+
+
+def combined(title: str, parts: Sequence[Column]) -> TextColumn:
+    """Several columns as one of tuples, such as "(worn,3)". It is blank where any part is."""
+    columns = [part.as_text() for part in parts]
+    texts = [list(map(_without_point_zero, in_pieces(tidied(part.texts)))) for part in columns]
+
+    def label(*codes: int) -> str:
+        words = [own[code] for own, code in zip(texts, codes, strict=True)]
+        return f"({','.join(words)})" if all(words) else ""
+
+    return text_column(title, map(cache(label), *(part.codes.tolist() for part in columns)))
+
+
+def _without_point_zero(text: str) -> str:
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole else text
 
 
 def _first_appearances(columns: list[TextColumn]) -> Longs:

@@ -8,7 +8,13 @@ from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import Column, Table
 from tabq_server.worlds.tables.delimited import read_delimited
 from tabq_server.worlds.tables.headers import find_header
-from tabq_server.worlds.tables.roles import NUMERIC_ROLES, Named, assign_roles, match_roles
+from tabq_server.worlds.tables.roles import (
+    NUMERIC_ROLES,
+    Named,
+    assign_roles,
+    combinations,
+    match_roles,
+)
 from tabq_server.worlds.tables.transitions import Transitions
 
 
@@ -22,13 +28,18 @@ def read_table(text: str, name: str, named: Named) -> Table:
 
 def columns_by_role(table: Table, named: Named) -> tuple[dict[str, Column], list[Column]]:
     """The columns that have a role, and the others that aren't blank."""
-    positions = assign_roles([column.title for column in table.columns], named, table.name)
+    titles = [column.title for column in table.columns]
+    positions = assign_roles(titles, named, table.name)
+    columns, used = list(table.columns), set(positions.values())
+    for title, parts in combinations(titles, named).items():
+        columns.append(fields.combined(title, [table.columns[part] for part in parts]))
+        used.update(parts)
     ignored = [
         column
         for position, column in enumerate(table.columns)
-        if position not in positions.values() and not column.blanks().all()
+        if position not in used and not column.blanks().all()
     ]
-    return {role: table.columns[position] for role, position in positions.items()}, ignored
+    return {role: columns[position] for role, position in positions.items()}, ignored
 
 
 def transitions_in(table: Table, column: dict[str, Column], ignored: list[Column]) -> Transitions:

@@ -14,6 +14,8 @@ Named = Mapping[str, str]
 
 NUMERIC_ROLES = ("probability", "reward", "cost")
 _LOG_ROLES = ("episode", "time", "truncated")
+_COMBINABLE_ROLES = ("state", "next_state", "action", "episode")
+_MOST_COMBINED = 20  # columns in one role
 
 _SPELLINGS = {
     "state": "s s0 st from fromstate statefrom idstatefrom source src sourcestate currentstate "
@@ -50,15 +52,17 @@ _SECOND_ROLES = _by_spelling(_SECOND_CHOICES)
 
 def match_roles(titles: list[str], named: Named) -> Match:
     """How well these titles would do as the header of a table of transitions or a log."""
-    roles = _candidates(titles, named).keys()
+    roles = _candidates([*titles, *combinations(titles, named)], named).keys()
     return Match(is_complete=not _missing(roles), known_titles=len(roles))
 
 
 def assign_roles(titles: list[str], named: Named, where: str) -> dict[str, int]:
     """The position of the column that plays each role. `where` names the header, for messages.
 
-    The table is a log unless the result has a probability.
+    The table is a log unless the result has a probability. The `combinations` of columns are
+    numbered as if they followed the last column.
     """
+    titles = [*titles, *combinations(titles, named)]
     candidates = _candidates(titles, named)
     _check_named(titles, named, candidates.keys(), where)
     _check_complete(titles, candidates.keys(), where)
@@ -80,6 +84,17 @@ def assign_roles(titles: list[str], named: Named, where: str) -> dict[str, int]:
                 "or say which with the columns option"
             )
     return {role: position for role, [position] in candidates.items()}
+
+
+def combinations(titles: list[str], named: Named) -> dict[str, list[int]]:
+    """Each title such as "condition+load" that names several columns, with their positions."""
+    found = {}
+    for title in filter(None, map(named.get, _COMBINABLE_ROLES)):
+        if "+" in title and title not in titles:
+            parts = [_titled(part.strip(), titles) for part in title.split("+", _MOST_COMBINED - 1)]
+            if all(parts):
+                found[title] = [positions[0] for positions in parts]
+    return found
 
 
 def bare_title(title: str) -> str:
@@ -132,8 +147,17 @@ def _check_named(titles: list[str], named: Named, found: Collection[str], where:
                 "give each as ROLE=TITLE, such as episode=customer"
             )
         if title and role not in found:
-            hint = did_you_mean(title, titles) or f" among {listed(list(map(quoted, titles)))}"
-            raise InvalidInput(f"{where}: for {role}, there is no column {quoted(title)}{hint}")
+            raise InvalidInput(f"{where}: for {role}, {_no_such_column(title, titles)}")
+
+
+def _no_such_column(title: str, titles: list[str]) -> str:
+    """Of titles joined by +, this names the first that is missing."""
+    parts = map(str.strip, title.split("+"))
+    missing = next((part for part in parts if not _titled(part, titles)), title)
+    hint = did_you_mean(missing, titles) or f" among {listed(list(map(quoted, titles)))}"
+    if "," in missing and _titled(missing.partition(",")[0], titles):
+        hint = "; to combine columns, join their titles with +"
+    return f"there is no column {quoted(missing)}{hint}"
 
 
 def _check_complete(titles: list[str], roles: Collection[str], where: str) -> None:
