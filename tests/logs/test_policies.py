@@ -243,3 +243,17 @@ def test_a_log_that_the_first_version_counted(tmp_path):
         honest = client.train(client.create_world(GIFTS, name="gifts")).best
         assert client.best_run("gifts").id == honest.id
         assert [run.id for run in client.list_runs()] == [honest.id, old.id, further.id]
+
+
+def test_the_trained_values_are_those_of_the_cautious_model(client):
+    """The policy is right long before its values are, and people read those as money."""
+    random = np.random.default_rng(0)
+    log = pd.DataFrame({"episode": np.repeat(range(150), 52), "state": "running"})
+    log["action"] = random.choice(["run", "mend"], len(log))
+    log["cost"] = np.where(log.action == "run", 50, 900) + random.normal(0, 5, len(log))
+    world = client.create_world(log)
+    solved = client.solve(world).q_table.values.max()
+    runs = client.train(world, runs=5).runs
+    trained = [client.get_q_table(run).values.max() for run in runs]
+    assert trained == pytest.approx([solved] * 5, rel=0.011)
+    assert "e+0" not in runs[0].verdict

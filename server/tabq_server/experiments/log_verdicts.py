@@ -62,9 +62,14 @@ def _comparison(score: LogScore, logged_reward: float) -> str:
     gain = score.total_reward - logged_reward
     if abs(gain) < 1e-9 * abs(logged_reward):  # the rounding of two equal totals
         gain = 0.0
-    difference = f"the difference is {gain:+.3g} ± {score.gain_margin:.3g} (95%)"
+    difference = f"the difference is {_rounded(gain):+g} ± {_rounded(score.gain_margin):g} (95%)"
     if gain > score.gain_margin:
         return f"Better than {logged}: {difference}."
     if gain < -score.gain_margin:
         return f"Worse than {logged}: {difference}."
     return f"Not clearly better than {logged}: {difference}."
+
+
+def _rounded(amount: float) -> float:
+    """To three digits. As a format, that would write 7730 as 7.73e+03."""
+    return float(f"{amount:.3g}")

@@ -59,7 +59,7 @@ class ModelDefaults(Defaults):
         cost in those of an on-policy learner. With `until_optimal` the user has said when to stop.
         """
         stops_by_default = settings.until_optimal and "until_optimal" not in self.chosen
-        if not (stops_by_default and settings.learner.discounts) or self._model.kind != "model":
+        if not (stops_by_default and settings.learner.discounts):
             return None
         stays_noisy = "learning_rate" in self.chosen and not self._is_noiseless(settings)
         if stays_noisy or (settings.learner.on_policy and self.chosen.keys() & _EXPLORATION):
