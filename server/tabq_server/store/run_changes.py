@@ -5,7 +5,7 @@ after a crash.
 """
 
 from collections import deque
-from itertools import accumulate, islice
+from itertools import islice
 
 import sqlalchemy as sa
 
@@ -25,6 +25,7 @@ from tabq_server.store.schema import (
 )
 
 _NEW_RUNS, _RUNS, _SNAPSHOTS, _SNAPSHOT_BYTES = 2_000, 250, 1_000, 2**24  # the most in a step
+_PAST_EVERY_RUN = 2**62
 
 
 def _queueing_runs() -> sa.Insert:
@@ -55,23 +56,28 @@ _SETTING_IDS = (
     .order_by(settings.c.id)
 )
 _LAST_SEED = sa.select(runs.c.seed).where(_OF_SETTING).order_by(runs.c.id.desc()).limit(1)
-_NEXT_RUNS = (
+_LATER_RUNS = _OF_SETTING & (runs.c.id > sa.bindparam("after"))
+_LAST_RUN_OF_STEP = (
     sa.select(runs.c.id)
-    .where(_OF_SETTING, runs.c.id > sa.bindparam("after"))
+    .where(_LATER_RUNS)
     .order_by(runs.c.id)
-    .limit(sa.bindparam("limit"))
+    .offset(sa.bindparam("skip"))
+    .limit(1)
 )
-_THESE_RUNS = runs.c.id.in_(sa.bindparam("runs", expanding=True))
+_THESE_RUNS = _LATER_RUNS & (runs.c.id <= sa.bindparam("last"))
 _CANCEL_RUNS = (
     runs.update().where(_THESE_RUNS, runs.c.status.in_([QUEUED, RUNNING])).values(status=CANCELLED)
 )
 _DROP_RUNS = runs.delete().where(_THESE_RUNS)  # and with them their snapshots and checkpoints
-_SNAPSHOT_SIZES = (
+_THEIR_SNAPSHOTS = (
     sa.select(snapshots.c.run_id, snapshots.c.steps, sa.func.length(snapshots.c.q).label("size"))
-    .where(snapshots.c.run_id.in_(sa.bindparam("runs", expanding=True)))
+    .where(snapshots.c.run_id.in_(sa.select(runs.c.id).where(_THESE_RUNS)))
     .order_by(snapshots.c.run_id, snapshots.c.steps)
-    .limit(sa.bindparam("limit"))
 )
+_LARGEST_SNAPSHOT = sa.select(
+    sa.func.max(_THEIR_SNAPSHOTS.limit(sa.bindparam("limit")).subquery().c.size)
+)
+_FIRST_SNAPSHOT_KEPT = _THEIR_SNAPSHOTS.offset(sa.bindparam("skip")).limit(1)
 _DROP_EARLIER_SNAPSHOTS = snapshots.delete().where(
     snapshots.c.run_id == sa.bindparam("run"), snapshots.c.steps < sa.bindparam("before")
 )
@@ -122,36 +128,30 @@ class RunChange:
                 self._settings.popleft()
 
     def _cancel(self, connection: sa.Connection) -> None:
-        run_ids = self._next_runs(connection)
-        connection.execute(_CANCEL_RUNS, {"runs": run_ids})
-        self._pass_over(run_ids)
+        these = self._next_runs(connection)
+        connection.execute(_CANCEL_RUNS, these)
+        self._pass_over(these["last"])
 
     def _delete(self, connection: sa.Connection) -> None:
         """Some runs or, where their snapshots are too many for a step, the first of those."""
-        run_ids = self._next_runs(connection)
-        if kept := _first_snapshot_past_a_step(connection, run_ids):
-            connection.execute(_DROP_RUNS, {"runs": run_ids[: run_ids.index(kept.run_id)]})
+        these = self._next_runs(connection)
+        largest = connection.scalar(_LARGEST_SNAPSHOT, these | {"limit": _SNAPSHOTS}) or 1
+        most = min(max(_SNAPSHOT_BYTES // largest, 1), _SNAPSHOTS)
+        if kept := connection.execute(_FIRST_SNAPSHOT_KEPT, these | {"skip": most}).first():
+            connection.execute(_DROP_RUNS, these | {"last": kept.run_id - 1})
             connection.execute(_DROP_EARLIER_SNAPSHOTS, {"run": kept.run_id, "before": kept.steps})
         else:
-            connection.execute(_DROP_RUNS, {"runs": run_ids})
-            self._pass_over(run_ids)
+            connection.execute(_DROP_RUNS, these)
+            self._pass_over(these["last"])
 
-    def _next_runs(self, connection: sa.Connection) -> list[int]:
-        place = {"setting": self._settings[0], "after": self._last_run, "limit": _RUNS}
-        return list(connection.scalars(_NEXT_RUNS, place))
+    def _next_runs(self, connection: sa.Connection) -> dict[str, int]:
+        """As a range, since fetching each id would wait for Python's lock while others compute."""
+        later = {"setting": self._settings[0], "after": self._last_run}
+        last = connection.scalar(_LAST_RUN_OF_STEP, later | {"skip": _RUNS - 1})
+        return later | {"last": last or _PAST_EVERY_RUN}
 
-    def _pass_over(self, run_ids: list[int]) -> None:
-        if len(run_ids) == _RUNS:
-            self._last_run = run_ids[-1]
-        else:
+    def _pass_over(self, last_run: int) -> None:
+        self._last_run = last_run
+        if last_run == _PAST_EVERY_RUN:
             self._settings.popleft()
             self._last_run = 0
-
-
-def _first_snapshot_past_a_step(connection: sa.Connection, run_ids: list[int]) -> Row | None:
-    found = connection.execute(_SNAPSHOT_SIZES, {"runs": run_ids, "limit": _SNAPSHOTS + 1}).all()
-    bytes_before = accumulate((snapshot.size for snapshot in found), initial=0)
-    for count, (snapshot, size) in enumerate(zip(found, bytes_before, strict=False)):
-        if count == _SNAPSHOTS or size > _SNAPSHOT_BYTES:
-            return snapshot
-    return None
