@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import tabq
+from tabq_server.experiments import bands
 from tabq_server.experiments.ranking_verdicts import ranking_verdict
 from tabq_server.experiments.rankings import MEASURES, Group, ranked
 
@@ -211,3 +212,14 @@ def test_where_two_policies_differ(client, tmp_path):
     assert tabq.compare_policies(hasty, hasty).rows == []
     with pytest.raises(tabq.InvalidInput, match="no state in common"):
         tabq.compare_policies(hasty, client.solve("tutorial").q_table)
+
+
+def test_of_very_many_snapshots_a_summary_keeps_even_ones_and_the_last(client, monkeypatch):
+    experiment = client.train("frozenlake", runs=2, episodes=4_999, snapshot_every=1)
+    request = {"experiment": str(experiment.id), "max_points": 10**6}
+    whole = client._call("GetSummary", **request).rows[0].score_curve
+    assert whole.episodes == list(range(5_000))
+    monkeypatch.setattr(bands, "_SNAPSHOTS_KEPT", 1)
+    thinned = client._call("GetSummary", **request).rows[0].score_curve
+    assert thinned.episodes == [*range(0, 5_000, 4), 4_999]
+    assert thinned.mean == [whole.mean[episode] for episode in thinned.episodes]

@@ -6,6 +6,7 @@ import numpy as np
 
 from tabq_engine.mdp import CONTINUES, GOAL, Flags, Ints, Mdp
 from tabq_engine.native.compiler import compiled_unless_small
+from tabq_engine.turns import give_way
 
 NEVER = np.iinfo(np.int32).max  # the number of steps to what can't be reached
 
@@ -20,6 +21,7 @@ class Graph(NamedTuple):
 
 def graph_of(mdp: Mdp) -> Graph:
     """An edge for each outcome of any action. Those that end the episode are closed."""
+    give_way()  # every search of a model begins here
     first = np.ascontiguousarray(mdp.first[:: mdp.n_actions])
     return Graph(first, mdp.next_state, mdp.ending == CONTINUES)
 

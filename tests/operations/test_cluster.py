@@ -85,6 +85,23 @@ def test_a_cluster_gives_the_same_bits_even_when_a_worker_is_killed(dask, serve,
     assert fingerprints(server.database) == undisturbed([LONG, SWEEP], tmp_path)
 
 
+def test_a_long_score_leaves_room_on_a_worker_and_stops_when_cancelled(dask, serve):
+    def busy_threads(dask_worker):
+        return len(dask_worker.active_threads)
+
+    server = serve("--dask", dask.address, **dask.environment)
+    with (
+        Client(dask.address, security=dask.security, set_as_default=False) as observer,
+        tabq.connect(server.address) as client,
+    ):
+        world = client.create_world("gridworld", slip=1e-6, max_steps=10**7)
+        slow = client.train(world, runs=2_000, steps=1_000, wait=False, fetch_runs=False)
+        until(lambda: all(observer.run(busy_threads).values()))
+        assert client.train("tutorial").best.total_reward == 7
+        assert client.cancel_experiment(slow).succeeded_count == 0
+        until(lambda: not any(observer.run(busy_threads).values()))
+
+
 def test_without_the_certificate_there_is_no_way_in(dask):
     with pytest.raises(Unavailable, match=r"can't use the Dask cluster at tls://.*: .*TLS"):
         cluster.Cluster(dask.address)

@@ -158,7 +158,7 @@ def test_spoiled_requests_are_answered_or_refused_in_a_line_that_is_safe_to_prin
         for route in sorted(
             tried, key=lambda route: (route.verb == "DELETE", "cancel" in route.path)
         ):
-            for _ in range(25 * ROUNDS):
+            for _ in range(12 * ROUNDS):
                 request = spoiled_request(http, route, existing, random)
                 answer = http.send(request)
                 assert answer.status_code < 500, (

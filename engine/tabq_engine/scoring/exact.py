@@ -38,6 +38,7 @@ def scores_and_visits(
     mdp: Mdp, policies: Ints, discount: float, optimum: Optimum | None, seed: int
 ) -> tuple[list[Score], Floats]:
     """Each policy's score, and its expected visits to each state in an episode."""
+    give_way()
     table, visits = np.empty((len(policies), len(Totals._fields))), np.zeros(policies.shape)
     propagate_all = quickest(_propagate_all, len(policies) * _seconds_interpreted(mdp, discount))
     with compiled_pieces() as pieces:

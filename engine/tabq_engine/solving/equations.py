@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from tabq_engine.graph import Graph
 from tabq_engine.mdp import CONTINUES, Floats, Ints, Mdp, acting_states, legal_actions
 from tabq_engine.native.compiler import compiled_unless_small, kernel
+from tabq_engine.turns import give_way
 
 # Indices are unsigned in compiled loops, which spares numba its test for a negative one.
 Indices = NDArray[np.uint32]
@@ -65,10 +66,12 @@ class Equations(NamedTuple):
 
 def equations_of(mdp: Mdp, discount: float) -> Equations:
     """A model's equations. Where nothing ends, they share its arrays."""
+    give_way()
     first, successor = mdp.first.view(np.uint32), mdp.next_state.view(np.uint32)
     legal = legal_actions(mdp).ravel()
     reward = np.full(len(legal), -math.inf)
     reward[legal] = np.add.reduceat(mdp.probability * mdp.reward, mdp.first[:-1][legal])
+    give_way()
     # A state with no action is worth nothing, as if its first one ended the episode for free.
     reward[:: mdp.n_actions][~acting_states(mdp)] = 0
     weight = mdp.probability * (mdp.ending == CONTINUES) if mdp.ending.any() else mdp.probability

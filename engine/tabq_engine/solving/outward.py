@@ -82,6 +82,7 @@ class _Sweeps:
     ) -> None:
         self.order, self.scale, self.work = order, scale, work
         self.equations = _renumbered(mdp, equations, order)
+        give_way()
         self.undiscounted = equations.discount == 1
         self.values = self._lower_bounds(mdp)
         # A state has no action until one does better than its lower bound.

@@ -38,6 +38,7 @@ class Solver:
         """`work_limit` is the most transitions that one solve may visit."""
         self.mdp, self.work_limit = mdp, work_limit
         self.undiscounted = equations_of(mdp, 1.0)
+        give_way()
         self.scale = typical_reward(mdp)
         self.default_tolerance = DEFAULT_TOLERANCE * self.scale
         self._idle_states = np.flatnonzero(~acting_states(mdp))
@@ -105,6 +106,7 @@ class Solver:
 
     def _by_outward_sweeps(self, equations: Equations, residual: float, work: Work) -> Floats:
         values = outward.optimal_values(self.mdp, equations, self.scale, residual, work)
+        give_way()
         q, _ = equations.look_ahead(np.where(np.isfinite(values), values, 0))
         for infinity in np.unique(values[np.isinf(values)])[::-1]:
             unpaid = equations._replace(reward=np.zeros(q.size))

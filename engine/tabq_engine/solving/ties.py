@@ -32,6 +32,7 @@ def best_policy(mdp: Mdp, q: Floats, scale: float) -> Ints:
 
 def heading_for_an_ending(mdp: Mdp, allowed: Flags) -> Ints:
     """Of each state's allowed actions, one toward a goal, or else any ending, or else the first."""
+    give_way()
     allowed = allowed & legal_actions(mdp)
     policy, counts = greedy(allowed), np.diff(mdp.first)
     undecided = np.count_nonzero(allowed, axis=1) > 1
@@ -59,9 +60,13 @@ def _chances_to_come_closer(
     is_asked = np.zeros(mdp.n_states, np.bool_)
     is_asked[states] = True
     outcomes = np.flatnonzero(np.repeat(is_asked, np.diff(graph.first)))
+    give_way()
     counts = outcome_counts(mdp)[states]
     pairs = np.repeat(np.arange(counts.size), counts.ravel())  # numbered among those asked for
     own_steps = steps[states][pairs // mdp.n_actions]
+    give_way()
     is_closer = graph.is_open[outcomes] & (steps[mdp.next_state[outcomes]] < own_steps)
+    give_way()
     chances = mdp.probability[outcomes] * (targets[outcomes] | is_closer)
+    give_way()
     return np.bincount(pairs, chances, counts.size).reshape(counts.shape).astype(np.float64)

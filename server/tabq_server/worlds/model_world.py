@@ -17,6 +17,7 @@ from tabq_engine.mdp import (
     is_deterministic,
 )
 from tabq_engine.memo import cached_property
+from tabq_engine.turns import give_way
 from tabq_server import limits
 from tabq_server.worlds.world import Description, Labels, World, digest
 
@@ -68,6 +69,7 @@ class ModelWorld(World):
         return acting_states(self.mdp)
 
     def describe(self) -> Description:
+        give_way()
         mdp, starts = self.mdp, np.flatnonzero(self.mdp.start)
         goals = np.unique(mdp.next_state[mdp.ending == GOAL])
         other_endings = np.setdiff1d(mdp.next_state[mdp.ending != CONTINUES], goals)
@@ -106,6 +108,7 @@ class ModelWorld(World):
     def to_arrays(self) -> dict[str, memoryview]:
         stored = {}
         for name, dtype in _STORED_TYPES.items():
+            give_way()
             array = getattr(self.mdp, name)
             if name in _STORED_AS_DIFFERENCES:
                 array = np.diff(array, prepend=np.int32(0))
@@ -118,6 +121,7 @@ class ModelWorld(World):
     ) -> Self:
         columns: dict[str, Any] = {}
         for name, dtype in _STORED_TYPES.items():
+            give_way()
             array = np.frombuffer(arrays[name], dtype)
             is_differences = name in _STORED_AS_DIFFERENCES
             columns[name] = array.cumsum(dtype=np.int32) if is_differences else array.copy()

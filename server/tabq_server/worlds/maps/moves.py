@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Ints
+from tabq_engine.turns import give_way
 from tabq_engine.wording import counted
 from tabq_server.worlds.maps.terrain import WALL, Terrain
 
@@ -44,6 +45,7 @@ def moves_on(terrain: Terrain, wind: Sequence[int], edge_reward: float) -> Moves
     here = row * width + column
     targets, rewards = [], []
     for down, right in HEADINGS.values():
+        give_way()
         blocked = _shifted(wall, 0, right)
         new_column = np.where(blocked, column, column + right)
         top = np.where(blocked, _shifted(top_row, 0, 0), _shifted(top_row, 0, right))
