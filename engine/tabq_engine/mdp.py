@@ -1,4 +1,4 @@
-"""The one array form that every world takes."""
+"""A finite model as arrays, which is the form that maps, tables and logs all take."""
 
 from typing import NamedTuple
 

@@ -1,12 +1,13 @@
 """How long work shares the cores, and stops once nobody wants it.
 
-All long work calls `give_way` between pieces of a few milliseconds. On a thread that is running an
+All long work calls `give_way` between pieces of 20 ms or less. On a thread that is running an
 `Activity`, that is where it waits while others have their turn, and where it is stopped. On any
 other thread it does nothing. The work keeps its place on its thread's stack, so it needs no way to
 be saved and resumed, and the clock can't change what it computes.
 """
 
 import ctypes
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -132,6 +133,7 @@ class _Turn:
 
 class _Thread(threading.local):
     turn: _Turn | None = None
+    error: BaseException | None = None  # what has stopped a compiled loop
 
 
 _thread = _Thread()
@@ -199,14 +201,18 @@ def compiled_pieces() -> Iterator[tuple[Longs, NextPiece]]:
     The loop counts its work off `piece[0]`. When that runs out, it sets it to `next_piece()`, which
     gives way. If that is 0 the loop must return at once, and this block then raises Stopped.
     """
-    yield np.array([PIECE if _thread.turn else 2**62]), _NEXT_PIECE
+    yield np.array([PIECE if _thread.turn else sys.maxsize]), _NEXT_PIECE
+    if error := _thread.error:
+        _thread.error = None
+        raise error
     give_way()
 
 
 def _next_piece() -> int:
     try:
         give_way()
-    except Stopped:  # which can't pass through compiled code
+    except BaseException as error:  # which can't pass through compiled code
+        _thread.error = error
         return 0
     return PIECE
 

@@ -6,6 +6,9 @@ import sys
 import numpy as np
 import pytest
 
+import tabq
+from engine.driving import start, trained
+from mdps import model_of
 from tabq_engine.environments.environment import Dynamics, Environment, Outcome
 from tabq_engine.learning.agent import index_of
 from tabq_engine.learning.agents import NO_LIMIT, Agents
@@ -116,3 +119,19 @@ def test_names_settings_and_parsers_import_without_numba():
         "sys.exit('numba' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_continued_run_that_is_restored_after_its_curve_has_merged():
+    model = model_of(tabq.Transitions([(0, 0, 0, 1, 1.0, True)]))
+    [origin] = trained(model, 2000).save(model, np.array([0]))
+    settings = start(model, 300).settings
+
+    def continued(steps, checkpoint=None):
+        agents = Agents.start(model, settings, np.array([0]), origin)
+        if checkpoint:
+            agents.restore(model, slice(None), checkpoint)
+        agents.pause_at(NO_LIMIT, steps)
+        agents.advance(model)
+        return agents.save(model, np.array([0]))[0]
+
+    assert continued(2300, continued(2100)).curve == continued(2300).curve

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tabq
-from engine.driving import interpreted, start
+from engine.driving import interpreted, logged, start
 from mdps import model_of, open_grid, random_transitions
 from tabq_engine.learning.learners import LEARNERS
 from tabq_engine.learning.updates import UPDATE
@@ -54,19 +54,29 @@ def test_wider_rows_and_logs_too(method, actions):
 
 
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: "-".join(method.values()))
-def test_a_table_overflows_without_an_error(method):
-    rows = [(state, by, (state + by) % 2, 1, 1.0) for state in range(2) for by in range(3)]
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_table_that_overflows_does_so_alike_and_keeps_to_legal_actions(method, sign):
+    rows = [(state, by, (state + by) % 2, 1, 1.0) for state in range(2) for by in range(state, 3)]
     model = model_of(tabq.Transitions(rows), max_steps=20)
-    model.mdp.reward[:] = 1e308
-    chosen = {"learning_rate": 1.0, "discount": 1.0, "initial_q": 1e308, **method}
+    model.mdp.reward[:] = sign * 1e308
+    chosen = {"learning_rate": 1.0, "discount": 1.0, "initial_q": sign * 1e308, **method}
 
-    def diverged():
+    def overflowed():
         agents = start(model, 60, **chosen)
         agents.advance(model)
-        return model.diverged(agents.tables).all()
+        assert model.diverged(agents.tables).all()
+        return agents.arrays.q[0, :8].tolist()
 
-    plain, compiled = both_ways(diverged)
+    plain, compiled = both_ways(overflowed)
     assert plain == compiled
+    assert [plain[3], plain[4], plain[7]] == [-np.inf] * 3  # two for padding, and an illegal one
+
+
+def test_a_temperature_that_comes_to_zero_takes_a_best_action():
+    model = model_of(tabq.Transitions([(0, 1, 1, 1, 0), (0, 2, 1, 1, 2), (1, 0, 0, 1, 0, True)]))
+    chosen = {"temperature_decay": "linear", "final_temperature": 1e-20, "decay_episodes": 20}
+    _, updates, _ = logged(model, 200, exploration="softmax", **chosen)
+    assert [update["reward"] for update in updates[-4:]] == [2, 0, 2, 0]
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -10,7 +10,7 @@ from mdps import dense, model_of, open_grid, policy_values, random_transitions
 from tabq_engine.errors import LimitExceeded, NotPossible
 from tabq_engine.mdp import legal_actions
 from tabq_engine.scoring import exact as scoring
-from tabq_engine.solving.solver import solve
+from tabq_engine.solving.solver import Solver
 from tabq_server import limits
 
 seeds = st.integers(0, 10**6)
@@ -28,7 +28,7 @@ def random_policy(mdp, seed):
 @given(seeds, discounts, st.sampled_from([0, 0.15]))
 def test_the_solver_agrees_with_a_linear_solve(seed, discount, ending_chance):
     mdp = model_of(random_transitions(seed, ending_chance=ending_chance)).mdp
-    solution, (moves, rewards) = solve(mdp, discount), dense(mdp)
+    solution, (moves, rewards) = Solver(mdp).solve(discount), dense(mdp)
     values = policy_values(mdp, solution.policy, discount)
     q = rewards + discount * moves @ values
     assert (q.max(axis=1) <= values + 1e-8).all(), "some action would do better"
@@ -46,10 +46,10 @@ def test_at_discount_one_it_finds_the_best_of_all_policies(seed):
     policies = np.array(list(itertools.product(*choices)), np.int32)
     values = [score.value for score in problem.score(policies, 1.0) if score.value is not None]
     if values:
-        assert solve(problem.mdp, 1.0).value == pytest.approx(max(values), abs=1e-7)
+        assert Solver(problem.mdp).solve(1.0).value == pytest.approx(max(values), abs=1e-7)
     else:
         with pytest.raises(NotPossible, match="isn't finite"):
-            solve(problem.mdp, 1.0)
+            Solver(problem.mdp).solve(1.0)
 
 
 @given(seeds, discounts)
@@ -103,7 +103,7 @@ def test_a_loop_too_rare_to_matter_counts_only_where_it_makes_the_value_infinite
 
 def test_it_does_not_stop_early_at_a_high_discount():
     mdp = model_of(open_grid(100, 100), slip=0.2).mdp
-    loose, tight = solve(mdp, 0.999, 1e-3), solve(mdp, 0.999)
+    loose, tight = Solver(mdp).solve(0.999, 1e-3), Solver(mdp).solve(0.999)
     [score] = scoring.score_policies(mdp, tight.policy[None], 0.999, None)
     assert tight.value == pytest.approx(score.value, abs=tight.tolerance)
     assert abs(loose.q - tight.q).max() <= 1e-3
@@ -119,12 +119,12 @@ def test_it_does_not_stop_early_at_a_high_discount():
 )
 def test_a_paying_loop_is_unbounded_at_discount_one(rows):
     with pytest.raises(NotPossible, match="unbounded"):
-        solve(model_of(tabq.Transitions(rows)).mdp, 1.0)
+        Solver(model_of(tabq.Transitions(rows)).mdp).solve(1.0)
 
 
 def test_a_tolerance_or_work_out_of_reach_is_an_error():
     mdp = model_of("frozenlake-8x8").mdp
     with pytest.raises(NotPossible, match="can't reach that tolerance"):
-        solve(mdp, 0.99, 1e-20)
+        Solver(mdp).solve(0.99, 1e-20)
     with pytest.raises(LimitExceeded, match="visited by the solver"):
-        solve(mdp, 0.99, work_limit=limits.SOLVER_WORK._replace(most=1000))
+        Solver(mdp, limits.SOLVER_WORK._replace(most=1000)).solve(0.99)

@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import random
+import secrets
 
 import gymnasium as gym
 import numba
@@ -227,6 +228,17 @@ def test_a_simulator_that_ignores_its_seed_is_learned_with_a_note(client):
     assert "doesn't follow the seed" in experiment.notes[0]
     assert experiment.best.total_reward == pytest.approx(-4, abs=0.5)
     assert client.best_run(Unseeded()) == experiment.best
+
+
+def test_a_simulator_that_ignores_its_seed_is_never_sent_an_illegal_action(tmp_path, monkeypatch):
+    def step(state, action, rng):
+        assert action == state
+        return state, 1, True
+
+    unseeded = tabq.Simulator(lambda rng: secrets.randbelow(2), step, lambda state: [state])
+    monkeypatch.setattr(lease, "SLICE_SECONDS", 0.001)
+    with tabq.connect(database=tmp_path / "tabq.db", threads=1) as client:
+        assert client.train(unseeded, steps=10_000).best.total_reward == 1
 
 
 def test_the_users_own_generators_are_left_alone(client):

@@ -37,7 +37,7 @@ class AliasTable(NamedTuple):
     """It has a row of actions for each pattern, and a last one for the two kinds of start."""
 
     row_start: NDArray[np.uint32]  # for each state: the index of its pattern's first action
-    first_slot: NDArray[np.uint32]  # by index
+    first_slot: NDArray[np.uint32]  # for each action of each row
     outcomes: Records  # of OUTCOME, two for each slot
     entered: Ints  # for each outcome, as an offset
     layout: int
@@ -47,53 +47,53 @@ class AliasTable(NamedTuple):
 
 @kernel
 def _reset(agent: Agent, draw: int) -> int:
-    table = agent.environment
-    index = unsigned(table.row_start[agent.terminal] + agent.parameters.exploring_starts)
-    return unsigned(agent.terminal + table.outcomes[_sample(table, RAGGED, index, draw)].offset)
+    aliases = agent.environment
+    index = unsigned(aliases.row_start[agent.terminal] + agent.parameters.exploring_starts)
+    return unsigned(agent.terminal + aliases.outcomes[_sample(aliases, RAGGED, index, draw)].offset)
 
 
 @kernel
 def _step(agent: Agent, state: int, action: int, draw: int) -> Outcome:
-    table = agent.environment
-    sampled = _sample(table, table.layout, unsigned(table.row_start[state] + action), draw)
-    outcome = table.outcomes[sampled]
+    aliases = agent.environment
+    sampled = _sample(aliases, aliases.layout, unsigned(aliases.row_start[state] + action), draw)
+    outcome = aliases.outcomes[sampled]
     next_state = unsigned(signed(state) + outcome.offset)
-    if rarely(table.prefetched_lines > 0):
+    if rarely(aliases.prefetched_lines > 0):
         _prefetch_state(agent, next_state)
-    return Outcome(outcome.reward, next_state, signed(state) + table.entered[sampled], False)
+    return Outcome(outcome.reward, next_state, signed(state) + aliases.entered[sampled], False)
 
 
 DYNAMICS = Dynamics(_reset, _step)
 
 
 @kernel
-def _sample(table: AliasTable, layout: int, index: int, draw: int) -> int:
-    """The place in `table.outcomes` of a random outcome of one state and action."""
+def _sample(aliases: AliasTable, layout: int, index: int, draw: int) -> int:
+    """The place in `aliases.outcomes` of a random outcome of one state and action."""
     if layout == SINGLE:
         return unsigned(2 * index)
-    first, slots = unsigned(index * table.stride), table.stride
+    first, slots = unsigned(index * aliases.stride), aliases.stride
     if layout == RAGGED:
-        first = table.first_slot[index]
-        slots = unsigned(table.first_slot[unsigned(index + 1)] - first)
+        first = aliases.first_slot[index]
+        slots = unsigned(aliases.first_slot[unsigned(index + 1)] - first)
     place = unsigned(2 * (first + random_index(slots, draw)))
     fraction = unsigned(draw * slots)  # the part of the draw that picking the slot left unused
-    return unsigned(place + (fraction >= table.outcomes[place].threshold))
+    return unsigned(place + (fraction >= aliases.outcomes[place].threshold))
 
 
 @kernel
 def _prefetch_state(agent: Agent, state: int) -> None:
-    table = agent.environment
+    aliases = agent.environment
     prefetch(agent.q, index_of(agent, state, 0))
-    first = 2 * signed(table.row_start[state]) * signed(table.stride)
-    for line in range(table.prefetched_lines):
-        prefetch(table.outcomes, first + line * _OUTCOMES_IN_A_LINE)
+    first = 2 * signed(aliases.row_start[state]) * signed(aliases.stride)
+    for line in range(aliases.prefetched_lines):
+        prefetch(aliases.outcomes, first + line * _OUTCOMES_IN_A_LINE)
 
 
 class _Distributions(NamedTuple):
     """Outcomes as in an Mdp, for some rows of the alias table."""
 
     states: Ints  # whose pattern each row is
-    rows: Ints  # where to find each row's outcomes, as an Mdp finds a state's
+    found_under: Ints  # under which state each row's outcomes are found in the arrays below
     columns: int
     first: Ints
     next_state: Ints
@@ -120,7 +120,7 @@ def build_alias_table(mdp: Mdp) -> AliasTable:
     first_slot = np.zeros(slots.size + 1, np.uint32)
     np.cumsum(slots, out=first_slot[1:])
     size = 2 * int(first_slot[-1])
-    table = AliasTable(
+    aliases = AliasTable(
         row_start=(width * np.append(pattern_of, len(examples))).astype(np.uint32),
         first_slot=first_slot,
         outcomes=aligned_zeros(size, OUTCOME),
@@ -131,8 +131,8 @@ def build_alias_table(mdp: Mdp) -> AliasTable:
     )
     outcomes = mdp.first, mdp.next_state, mdp.probability, mdp.reward, mdp.ending
     for source in _Distributions(examples, examples, mdp.n_actions, *outcomes), starts:
-        _fill_slots(table, source, int(slots.max()))
-    return table
+        _fill_slots(aliases, source, int(slots.max()))
+    return aliases
 
 
 def _prefetched_lines(mdp: Mdp, layout: int, n_outcomes: int, row_outcomes: int) -> int:
@@ -150,7 +150,7 @@ def _starts(mdp: Mdp) -> _Distributions:
     size = len(own) + len(anywhere)
     return _Distributions(
         states=np.array([mdp.n_states], np.int32),
-        rows=np.zeros(1, np.int32),
+        found_under=np.zeros(1, np.int32),
         columns=2,
         first=np.array([0, len(own), size], np.int32),
         next_state=np.concatenate([own, anywhere]).astype(np.int32),
@@ -161,23 +161,25 @@ def _starts(mdp: Mdp) -> _Distributions:
 
 
 @compiled_unless_small
-def _fill_slots(table: AliasTable, source: _Distributions, most_slots: int) -> None:
+def _fill_slots(aliases: AliasTable, source: _Distributions, most_slots: int) -> None:
     """Top up each outcome that has less than an equal share from one that has more (Vose, 1991)."""
     shares, stacks = np.empty(most_slots, np.float64), np.empty(most_slots, np.int32)
     for entry in range(len(source.states) * source.columns):
         row, column = divmod(entry, source.columns)
-        state, pair = source.states[row], source.rows[row] * source.columns + column
+        state, pair = source.states[row], source.found_under[row] * source.columns + column
         first, count = source.first[pair], source.first[pair + 1] - source.first[pair]
-        index = signed(table.row_start[state]) + column
-        base = signed(table.first_slot[index])
-        slots = signed(table.first_slot[index + 1]) - base if count else 0
+        index = signed(aliases.row_start[state]) + column
+        base = signed(aliases.first_slot[index])
+        slots = signed(aliases.first_slot[index + 1]) - base if count else 0
 
         # Slots under a full share are stacked from the front, and the others from the back.
         under, over = 0, slots
         for slot in range(slots):
             shares[slot] = source.probability[first + slot] * slots if slot < count else 0.0
             for side in range(2):
-                _place(table, 2 * (base + slot) + side, source, state, first + min(slot, count - 1))
+                _place(
+                    aliases, 2 * (base + slot) + side, source, state, first + min(slot, count - 1)
+                )
             if shares[slot] < 1:
                 stacks[under] = slot
                 under += 1
@@ -187,8 +189,8 @@ def _fill_slots(table: AliasTable, source: _Distributions, most_slots: int) -> N
 
         while under > 0 and over < slots:
             taker, giver = stacks[under - 1], stacks[over]
-            table.outcomes[2 * (base + taker)].threshold = unsigned(shares[taker] * SPAN)
-            _place(table, 2 * (base + taker) + 1, source, state, first + giver)
+            aliases.outcomes[2 * (base + taker)].threshold = unsigned(shares[taker] * SPAN)
+            _place(aliases, 2 * (base + taker) + 1, source, state, first + giver)
             shares[giver] -= 1 - shares[taker]
             if shares[giver] < 1:
                 stacks[under - 1] = giver
@@ -198,9 +200,11 @@ def _fill_slots(table: AliasTable, source: _Distributions, most_slots: int) -> N
 
 
 @kernel
-def _place(table: AliasTable, place: int, source: _Distributions, state: int, outcome: int) -> None:
-    entered, terminal = source.next_state[outcome], len(table.row_start) - 1
+def _place(
+    aliases: AliasTable, place: int, source: _Distributions, state: int, outcome: int
+) -> None:
+    entered, terminal = source.next_state[outcome], len(aliases.row_start) - 1
     next_state = entered if source.ending[outcome] == CONTINUES else terminal
-    table.entered[place] = entered - state
-    table.outcomes[place].offset = next_state - state
-    table.outcomes[place].reward = source.reward[outcome]
+    aliases.entered[place] = entered - state
+    aliases.outcomes[place].offset = next_state - state
+    aliases.outcomes[place].reward = source.reward[outcome]

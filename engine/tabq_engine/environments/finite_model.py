@@ -137,8 +137,8 @@ class FiniteModel(Environment):
         """
         latest = self._latest
         if tolerance and tolerance < self.solver.default_tolerance:
-            self._latest = latest = discount, self.solver.solve(discount, tolerance)
-        elif latest is None or latest[0] != discount:
+            return self.solver.solve(discount, tolerance)  # not kept, or it would change scores
+        if latest is None or latest[0] != discount:
             self._latest = latest = discount, self.solver.solve(discount)
         return latest[1]
 

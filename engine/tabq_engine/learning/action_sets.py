@@ -30,6 +30,11 @@ def _packed_list(bits: int) -> int:
 _PACKED_LISTS = np.array([_packed_list(bits) for bits in range(2**_MOST_LISTED)], np.uint32)
 
 
+@kernel
+def _packed_range(first: int, count: int) -> int:
+    return (count << _RANGE_SHIFT) | first if first + count <= _LONGEST_RANGE else _NO_RANGE
+
+
 class Row(NamedTuple):
     """One value for each of a state's actions, somewhere in an array."""
 
@@ -89,7 +94,7 @@ def _only_action_with(row: Row, best: float) -> int:
     for action in range(row.width):
         count += value_in(row, action) >= best
         total += action if value_in(row, action) >= best else 0
-    return (1 << _RANGE_SHIFT) | total if count == 1 and total <= _LONGEST_RANGE else _NO_RANGE
+    return _packed_range(total, count) if count == 1 else _NO_RANGE
 
 
 @kernel
@@ -102,7 +107,8 @@ def actions_from(row: Row, lowest: float) -> int:
             count, last = count + 1, action
     if row.vector_width:
         return signed(_PACKED_LISTS[bits])
-    return count << _RANGE_SHIFT if last < count <= _LONGEST_RANGE else _NO_RANGE
+    are_the_first = last == count - 1
+    return _packed_range(0, count) if are_the_first else _NO_RANGE
 
 
 @kernel

@@ -11,6 +11,7 @@ from tabq_engine.native.compiler import Record, Records, kernel, unsigned
 DECAYS = ("constant", "linear", "exponential", "visits", "rate", "factor")
 CONSTANT, LINEAR, EXPONENTIAL, VISITS, RATE, FACTOR = range(len(DECAYS))
 UNDECIDED = unsigned(2**32 - 1)  # in place of an action
+AT_ONCE = 0  # as a run's `next_stop`: it has to get ready again before its next step
 VECTOR_WIDTHS = (4, 8)
 
 # The part of a run's record that a checkpoint keeps.

@@ -6,10 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from tabq_engine.environments.alias_table import AliasTable
 from tabq_engine.environments.environment import Environment
 from tabq_engine.learning import untagged
-from tabq_engine.learning.agent import SAVED_RUN, VECTOR_WIDTHS, Shape, row_width
+from tabq_engine.learning.agent import AT_ONCE, SAVED_RUN, VECTOR_WIDTHS, Shape, row_width
 from tabq_engine.learning.checkpoints import (
     Checkpoint,
     NamedArrays,
@@ -25,13 +24,13 @@ from tabq_engine.learning.updates import UPDATE
 from tabq_engine.mdp import Flags, Floats, Longs
 from tabq_engine.native.compiler import Records, quickest
 from tabq_engine.native.hardware import aligned_zeros
+from tabq_engine.native.interpreting import UPDATE_SECONDS
 from tabq_engine.native.random import first_counters
 from tabq_engine.settings import Settings
 
 NO_LIMIT = 2**62
 NOTE = "note_"  # how the names of a judge's arrays begin
 _SPARE_VALUES = 2**17  # the least room for new states, in a table that lists them
-_INTERPRETED_SECONDS = 1e-4  # for one update of a short row
 NO_LOG = np.zeros(0, UPDATE)
 
 
@@ -91,7 +90,7 @@ class Agents:
     def pause_at(self, episodes: Longs | int, steps: Longs | int) -> None:
         """Have each run stop at a count of completed episodes or of steps, whichever is first."""
         self.runs["pause_episodes"], self.runs["pause_steps"] = episodes, steps
-        self.runs["next_stop"] = 0
+        self.runs["next_stop"] = AT_ONCE
 
     def advance(
         self,
@@ -102,7 +101,8 @@ class Agents:
     ) -> None:
         """Train until every run has paused, or for at most a step more than `steps` in all.
 
-        `steps_to_come` is a guess at this call's and all later ones'. A few are not compiled for.
+        `steps_to_come` is a guess at the steps of this call and of all later ones. If they are few,
+        the loop runs as plain Python, which is done before machine code would be ready.
         """
         if not environment.lists_states:
             self._call_loop(environment, steps, log, steps_to_come)
@@ -122,7 +122,7 @@ class Agents:
         settings, width = self.settings, row_width(environment.n_actions)
         vector_width = width if width in VECTOR_WIDTHS else 0
         shape = Shape(
-            width=vector_width,
+            width=vector_width,  # a build for long rows takes their width as it is called
             vector_width=vector_width,
             keeps_maxima=settings.learner.keeps_maxima,
             lists_states=environment.lists_states,
@@ -132,7 +132,7 @@ class Agents:
         loop = build_loop(method, shape)
         if environment.may_be_interpreted:
             updates = steps_to_come * settings.updates_per_step + self.arrays.maxima.size
-            loop = quickest(loop, updates * _INTERPRETED_SECONDS * max(width / 8, 1))
+            loop = quickest(loop, updates * UPDATE_SECONDS * max(width / 8, 1))
         # The loop takes replacements from the end, so this order trains the earliest runs first.
         waiting = np.flatnonzero(~self.paused).astype(np.uint32)
         active = np.concatenate([waiting[:2], waiting[2:][::-1]])
@@ -190,33 +190,41 @@ class Agents:
         q, saved = read_q_table(checkpoint.q, self._n_actions), unpack(checkpoint)
         environment.restore(saved)
         if environment.lists_states:
-            environment.make_room(2 * len(q) + _spare_rows(environment))
-            points = self.arrays.curves.shape[1]
-            self.arrays = first_arrays(environment, self.settings, self.seeds, points)
-            self.runs["rows"] = len(q)
+            self._make_room(environment, len(q))
         self.tables[which] = q
-        if "run" not in saved:
+        if "run" not in saved:  # it is a table alone
             return
 
         arrays, runs = self.arrays, self.runs[which]
         copy_fields(saved["run"], runs)
         runs["state"][runs["state"] >= len(q)] = environment.n_states  # the terminal state
         curve = np.frombuffer(checkpoint.curve, POINT)
+        arrays.curves[which] = 0  # an origin's curve may be longer, if points have merged since
         arrays.curves[which, : len(curve)] = curve
         for name, target in ("visits", arrays.visits), ("instance", arrays.instances):
             if target.size and name in saved:
                 target[which, : len(saved[name])] = saved[name]
         notes = {name: array for name, array in saved.items() if name.startswith(NOTE)}
         self.notes[which] = [notes] * len(runs)
+        self._restore_memory(environment, which, checkpoint.algorithm, saved.get("memory"))
 
-        memory, has_own_length = saved.get("memory"), self.settings.learner.memory_length
-        is_resized = has_own_length and len(saved.get("memory", ())) != arrays.memory.shape[1]
-        if checkpoint.algorithm != self.settings.algorithm or is_resized:
+    def _make_room(self, environment: Environment, rows: int) -> None:
+        """Start afresh, with arrays for so many listed states and for those still to be met."""
+        environment.make_room(2 * rows + _spare_rows(environment))
+        points = self.arrays.curves.shape[1]
+        self.arrays = first_arrays(environment, self.settings, self.seeds, points)
+        self.runs["rows"] = rows
+
+    def _restore_memory(
+        self, environment: Environment, which: slice, algorithm: str | None, memory: Records | None
+    ) -> None:
+        runs, length = self.runs[which], 0 if memory is None else len(memory)
+        is_resized = self.settings.learner.memory_length and length != self.arrays.memory.shape[1]
+        if algorithm != self.settings.algorithm or is_resized:
             runs["remembered"] = runs["started_rows"] = 0
         elif memory is not None:
-            if isinstance(table := environment.arrays, AliasTable):
-                memory = untagged.upgraded_memory(memory, runs["remembered"][0], table)
-            copy_fields(memory, arrays.memory[which, : len(memory)])
+            memory = untagged.upgraded_memory(memory, runs["remembered"][0], environment)
+            copy_fields(memory, self.arrays.memory[which, :length])
 
 
 def _spare_rows(environment: Environment) -> int:

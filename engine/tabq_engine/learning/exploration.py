@@ -8,7 +8,15 @@ import numpy as np
 
 from tabq_engine.learning.action_sets import Row, best_of, maximum_of, random_member, value_in
 from tabq_engine.learning.agent import Agent
-from tabq_engine.learning.q_table import LOWEST_LEGAL, best_value, random_action, row_of, value_of
+from tabq_engine.learning.q_table import (
+    BEST,
+    LEGAL,
+    best_value,
+    is_legal,
+    random_action,
+    row_of,
+    value_of,
+)
 from tabq_engine.learning.schedules import exploration_level, exploring_draws, state_visits
 from tabq_engine.native.compiler import kernel, signed, unsigned
 from tabq_engine.native.random import SPAN, remix
@@ -35,7 +43,7 @@ def _choose_epsilon_greedy(agent: Agent, state: int, draw: int) -> int:
     """With chance ε any legal action, otherwise one of the best."""
     explored = draw < exploring_draws(agent, state)
     agent.run.explored = explored
-    return random_action(agent, state, explored, remix(draw))  # LEGAL is 1, and BEST is 0
+    return random_action(agent, state, LEGAL if explored else BEST, remix(draw))
 
 
 @kernel
@@ -43,10 +51,16 @@ def _expect_epsilon_greedy(agent: Agent, state: int) -> float:
     total, legal = 0.0, 0
     for action in range(agent.shape.width):
         value = value_of(agent, state, action)
-        total += value if value >= LOWEST_LEGAL else 0.0
-        legal += value >= LOWEST_LEGAL
+        total += value if is_legal(value) else 0.0
+        legal += is_legal(value)
     epsilon = exploration_level(agent, state)
     return epsilon * total / legal + (1 - epsilon) * best_value(agent, state)
+
+
+@kernel
+def _below_best(value: float, best: float, temperature: float) -> float:
+    """Zero for a best action, even if its value has overflowed or the temperature has come to 0."""
+    return 0.0 if value == best else (value - best) / temperature
 
 
 @kernel
@@ -55,12 +69,11 @@ def _choose_softmax(agent: Agent, state: int, draw: int) -> int:
     row, weights = row_of(agent, state), agent.weights
     best, temperature = best_value(agent, state), exploration_level(agent, state)
     for action in range(len(weights)):
-        weights[action] = exp_of_negative((value_in(row, action) - best) / temperature)
+        weights[action] = exp_of_negative(_below_best(value_in(row, action), best, temperature))
 
     for action in range(1, row.width):
         weights[action] += weights[action - 1]
-    total, chosen = weights[unsigned(row.width - 1)], 0
-    threshold = total * (draw / SPAN) if total > 0 else -1.0  # no weights: the row has overflowed
+    threshold, chosen = weights[unsigned(row.width - 1)] * (draw / SPAN), 0
     for action in range(row.width - 1):
         chosen += weights[action] <= threshold
     agent.run.explored = value_in(row, chosen) < best
@@ -73,7 +86,7 @@ def _expect_softmax(agent: Agent, state: int) -> float:
     total = weighted = 0.0
     for action in range(agent.shape.width):
         value = value_of(agent, state, action)
-        weight = math.exp((value - best) / temperature)  # to the last bit, since it goes into Q
+        weight = math.exp(_below_best(value, best, temperature))  # exact, since it goes into Q
         total += weight
         weighted += weight * value if weight > 0 else 0.0
     return weighted / total
@@ -86,7 +99,7 @@ def _upper_bounds(agent: Agent, state: int) -> Row:
     log_visits = math.log(max(state_visits(agent, state), 1.0))
     for action in range(len(bounds)):
         value, visits = value_in(row, action), agent.visits[np.uint64(row.start + action)]
-        untried = math.inf if value >= LOWEST_LEGAL else -math.inf
+        untried = math.inf if is_legal(value) else -math.inf
         bound = value + ucb_weight * math.sqrt(log_visits / max(visits, 1))
         bounds[action] = bound if visits else untried
     return Row(bounds, signed(0), row.width, row.vector_width)
@@ -109,7 +122,7 @@ def _expect_ucb(agent: Agent, state: int) -> float:
         if value_in(bounds, action) == highest:
             ties += 1
             total += value_of(agent, state, action)
-    return total / ties if ties else math.nan  # none: the row has overflowed
+    return total / ties
 
 
 EXPLORATIONS = {

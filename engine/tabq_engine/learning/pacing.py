@@ -9,7 +9,7 @@ from tabq_engine.native.compiler import Records
 from tabq_engine.turns import give_way
 
 _CALL_SECONDS = 0.02
-_FIRST_UPDATES = 20_000
+_FIRST_UPDATES = 500  # few enough even for plain Python
 _MOST_UPDATES = 20_000_000  # since steps can turn costly at once, as when a queue of plans fills
 _ACTIONS_IN_AN_UPDATE = 8  # a wider row costs as several do
 
@@ -23,9 +23,7 @@ class Pace:
 
     def expect(self, agents: Agents, steps: float) -> None:
         """Take a guess at how many more steps each of the agents will take."""
-        in_all = steps * len(agents.runs)
-        self._last_step = agents.runs["steps"].sum() + in_all
-        self._updates = math.ceil(min(_FIRST_UPDATES, in_all * agents.settings.updates_per_step))
+        self._last_step = agents.runs["steps"].sum() + steps * len(agents.runs)
 
     def advance(self, agents: Agents, environment: Environment, log: Records = NO_LOG) -> None:
         """Give way, then train until all have paused, or for about _CALL_SECONDS."""

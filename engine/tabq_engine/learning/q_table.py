@@ -4,6 +4,7 @@ Keeping them takes the search out of the path from one step to the next. A learn
 values for each step does without, and searches when it needs them. Illegal actions hold -inf.
 """
 
+import math
 import sys
 
 import numpy as np
@@ -39,6 +40,12 @@ def value_of(agent: Agent, state: int, action: int) -> float:
 
 
 @kernel
+def is_legal(value: float) -> bool:
+    """Whether a Q-value is that of a legal action."""
+    return value >= LOWEST_LEGAL
+
+
+@kernel
 def best_value(agent: Agent, state: int) -> float:
     """max Q(s, ·)."""
     if not agent.shape.keeps_maxima:
@@ -49,7 +56,11 @@ def best_value(agent: Agent, state: int) -> float:
 
 @kernel
 def set_value(agent: Agent, state: int, action: int, value: float) -> None:
-    """Q(s, a) = value."""
+    """Q(s, a) = value, or +inf for good once it has overflowed either way.
+
+    So no row ever holds a NaN or is all -inf, and a run that has diverged still acts legally.
+    """
+    value = value if abs(value) < math.inf else math.inf
     if agent.shape.keeps_maxima:
         row, maximum = row_of(agent, state), agent.maxima[state]
         maximum.value, maximum.actions[BEST] = best_after_setting(row, action, value)

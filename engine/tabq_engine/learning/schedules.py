@@ -12,7 +12,7 @@ from tabq_engine.learning.agent import (
     Schedule,
     index_of,
 )
-from tabq_engine.native.compiler import kernel
+from tabq_engine.native.compiler import kernel, signed
 from tabq_engine.native.random import draws_below
 
 
@@ -52,7 +52,7 @@ def set_episode_levels(agent: Agent) -> None:
 def state_visits(agent: Agent, state: int) -> float:
     total = 0
     for action in range(agent.shape.width):
-        total += agent.visits[index_of(agent, state, action)]
+        total += signed(agent.visits[index_of(agent, state, action)])
     return float(total)
 
 

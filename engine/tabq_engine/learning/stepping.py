@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tabq_engine.environments.environment import Dynamics
-from tabq_engine.learning.agent import UNDECIDED, Agent, index_of
+from tabq_engine.learning.agent import AT_ONCE, UNDECIDED, Agent, index_of
 from tabq_engine.learning.curves import add_episode
 from tabq_engine.learning.exploration import Behaviour
 from tabq_engine.learning.q_table import LEGAL, find_maximum, random_action
@@ -53,7 +53,7 @@ def take_step(agent: Agent, kernels: Kernels) -> bool:
     run.episode_reward += reward
     run.steps += 1
     if cut_off:
-        run.truncated, run.next_stop = True, 0
+        run.truncated, run.next_stop = True, AT_ONCE
     return bool(not terminated and run.steps < run.next_stop)
 
 
@@ -64,7 +64,8 @@ def get_ready(agent: Agent, kernels: Kernels) -> bool:
     if run.state != agent.terminal and run.steps < run.next_stop:
         return True
     length = run.steps - run.episode_start
-    if length == max_steps or run.truncated or (length > 0 and run.state == agent.terminal):
+    has_ended = length > 0 and run.state == agent.terminal
+    if has_ended or run.truncated or length == max_steps:
         _end_episode(agent, kernels)
     if run.steps >= run.pause_steps or run.episodes >= run.pause_episodes:
         return False

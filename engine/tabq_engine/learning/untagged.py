@@ -3,12 +3,13 @@
 One is a run's record, the size of its visits in bytes, those visits, and the learner's memory.
 """
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.environments.alias_table import AliasTable
+from tabq_engine.environments.environment import Environment
 from tabq_engine.learning.agent import SAVED_RUN
 from tabq_engine.learning.planning import REMEMBERED_STEP
 
@@ -55,25 +56,26 @@ def unpack(data: bytes, algorithm: str | None) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def upgraded_memory(memory: NDArray[Any], count: int, table: AliasTable) -> NDArray[Any]:
+def upgraded_memory(memory: NDArray[Any], count: int, model: Environment) -> NDArray[Any]:
     """Dyna's memory held places in the model's alias table, where it now holds the steps."""
     if memory.dtype != _DYNA:
         return memory
+    aliases = cast(AliasTable, model.arrays)  # that version had no other environment
     upgraded = np.zeros(len(memory), REMEMBERED_STEP)
     steps, tried = upgraded[:count], memory[:count]
-    states, actions, terminal = tried["state"], tried["action"], len(table.row_start) - 1
+    states, actions, terminal = tried["state"], tried["action"], len(aliases.row_start) - 1
     width = len(memory) // (terminal + 1)
     indices = states * width + actions
 
     # That table had slots for every state, where states now share them.
-    shared = (table.row_start[:, None] + np.arange(width)).ravel()
-    slots = np.diff(table.first_slot)[shared].astype(np.int64)
-    slots_moved = table.first_slot[shared] - (np.cumsum(slots) - slots)
+    shared = (aliases.row_start[:, None] + np.arange(width)).ravel()
+    slots = np.diff(aliases.first_slot)[shared].astype(np.int64)
+    slots_moved = aliases.first_slot[shared] - (np.cumsum(slots) - slots)
     places = memory["outcome"][indices] + 2 * slots_moved[indices]
 
     steps["state"], steps["action"] = states, actions
-    steps["reward"] = table.outcomes["reward"][places]
-    steps["entered"] = states + table.entered[places]
-    steps["terminated"] = states + table.outcomes["offset"][places] == terminal
+    steps["reward"] = aliases.outcomes["reward"][places]
+    steps["entered"] = states + aliases.entered[places]
+    steps["terminated"] = states + aliases.outcomes["offset"][places] == terminal
     upgraded["place"][indices] = np.arange(1, count + 1)
     return upgraded

@@ -16,7 +16,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from tabq_engine.native.interpreting import INTERPRETER, size_of
+from tabq_engine.native.interpreting import INTERPRETER, NUMBER_SECONDS, size_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # An element of a structured array. Compiled code reads its fields as attributes.
@@ -29,7 +29,9 @@ signed = cast(Callable[[Any], int], np.int64)
 
 _OPTIONS: dict[str, object] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = _OPTIONS | {"forceinline": True, "_nrt": False}
-_SECONDS_FOR_A_NUMBER = 1e-4  # of an interpreted pass, and of the hundred that may follow it
+# Taken now, since an upgrade may replace the files while this process still runs the old code.
+_SOURCES = sorted(Path(__file__).parent.parent.rglob("*.py"))
+_SOURCE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).digest()
 
 _lock = threading.RLock()
 _unregistered: list[Callable[..., Any]] = []  # kernels that numba doesn't know of yet
@@ -101,6 +103,7 @@ class _Compiled:
         self._function, self._variant, self._options = function, variant, options
         self._dispatcher: Any = None
         self._has_run = False  # as machine code
+        self._is_cached = cache(self._look_in_cache)
 
     def __call__(self, *arguments: Any) -> Any:
         if INTERPRETER.is_running:
@@ -116,7 +119,7 @@ class _Compiled:
     def _seconds_interpreted(self, arguments: tuple[object, ...]) -> float:
         return math.inf
 
-    def _is_cached(self) -> bool:
+    def _look_in_cache(self) -> bool:
         folder = self._load().stats.cache_path
         return bool(folder) and any(Path(folder).glob(f"*{self._function.__qualname__}*"))
 
@@ -135,7 +138,7 @@ class _Compiled:
             if self._dispatcher is None:
                 # numba names a cache file after the function, and watches only the function's own
                 # source file. This name changes with the variant and with any piece of the engine.
-                digest = hashlib.sha256(_source_digest() + repr(self._variant).encode())
+                digest = hashlib.sha256(_SOURCE_DIGEST + repr(self._variant).encode())
                 function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
                 dispatcher = numba.njit(function, **_OPTIONS | self._options)
                 with suppress(RuntimeError):  # no folder can be written to, so it is compiled anew
@@ -147,7 +150,7 @@ class _Compiled:
 
 class _CompiledUnlessSmall(_Compiled):
     def _seconds_interpreted(self, arguments: tuple[object, ...]) -> float:
-        return math.inf if self._has_run else _SECONDS_FOR_A_NUMBER * size_of(arguments)
+        return math.inf if self._has_run else NUMBER_SECONDS * size_of(arguments)
 
 
 def _load_without_the_compiler(disk: Any) -> None:
@@ -163,12 +166,6 @@ def _load_without_the_compiler(disk: Any) -> None:
             return disk._load_overload(signature, context)
 
     disk.load_overload = load
-
-
-@cache
-def _source_digest() -> bytes:
-    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
 @cache

@@ -13,7 +13,12 @@ from typing import Any
 
 import numpy as np
 
-LOADING_SECONDS, COMPILING_SECONDS = 0.4, 4.0
+LOADING_SECONDS, COMPILING_SECONDS = 0.4, 4.0  # about what the machine code takes to get
+
+# About what plain Python takes for one piece of each kind of work.
+UPDATE_SECONDS = 1e-4  # a step of learning, on a short row
+LINK_SECONDS = 2e-6  # a state or an outcome, in one step of scoring
+NUMBER_SECONDS = 1e-4  # a number in an array, over the hundred passes that a solver may make
 
 
 class Fields(np.void):  # type: ignore[misc]

@@ -30,7 +30,10 @@ def sin_cos(angle: float) -> tuple[float, float]:
 
 @kernel
 def exp_of_negative(power: float) -> float:
-    """exp(power), to 10⁻¹³ of its size, for a power of 0 or less. A loop of these vectorises."""
+    """exp(power) for a power of 0 or less, in a form that lets a loop be vectorised.
+
+    It is right to 10⁻¹³ of its size. Below 10⁻³⁰⁷ it only tells zero from what isn't.
+    """
     bounded = power if power > _LOWEST_NORMAL else _LOWEST_NORMAL
     doublings = np.rint(bounded * (1 / _LN_2))
     rest = bounded - doublings * _LN_2

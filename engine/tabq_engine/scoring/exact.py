@@ -8,13 +8,14 @@ import numpy as np
 from tabq_engine.graph import NEVER, Graph, steps_to
 from tabq_engine.mdp import CONTINUES, Floats, Ints, Longs, Mdp, has_endings, is_deterministic
 from tabq_engine.native.compiler import compiled, quickest
+from tabq_engine.native.interpreting import LINK_SECONDS
 from tabq_engine.scoring.chains import follow
 from tabq_engine.scoring.intervals import margin_of
 from tabq_engine.scoring.long_run import average_reward
 from tabq_engine.scoring.optimum import Optimum
 from tabq_engine.scoring.rollouts import play
 from tabq_engine.scoring.score import Score, ten_digits
-from tabq_engine.scoring.totals import Totals, propagate
+from tabq_engine.scoring.totals import FADED, Totals, propagate
 from tabq_engine.solving.equations import equations_of
 from tabq_engine.solving.linear import LinearSolver, finite_values
 from tabq_engine.turns import NextPiece, compiled_pieces, give_way
@@ -25,6 +26,7 @@ _RAREST_LOOP = 1e-6  # the least chance of being caught that counts as looping
 _MOST_LINEAR_STATES = 300_000
 # About what solving a chain's equations costs, in outcomes visited.
 _LINEAR_OVERHEAD, _LINEAR_SWEEPS = 300_000, 100
+_SLOWEST_FADING, _STEP_OVERHEAD = 1e-4, 10  # in a guess at the cost; the latter in outcomes
 
 
 def score_policies(
@@ -39,14 +41,14 @@ def scores_and_visits(
 ) -> tuple[list[Score], Floats]:
     """Each policy's score, and its expected visits to each state in an episode."""
     give_way()
-    table, visits = np.empty((len(policies), len(Totals._fields))), np.zeros(policies.shape)
+    rows, visits = np.empty((len(policies), len(Totals._fields))), np.zeros(policies.shape)
     propagate_all = quickest(_propagate_all, len(policies) * _seconds_interpreted(mdp, discount))
     with compiled_pieces() as pieces:
-        propagate_all(mdp, policies, float(discount), EXACT_WORK, table, visits, *pieces)
+        propagate_all(mdp, policies, float(discount), EXACT_WORK, rows, visits, *pieces)
     can_end = has_endings(mdp)
     if can_end:
-        table[:, Totals._fields.index("average")] = 0  # which nobody asks of such a world
-    mistakes = optimum.mistakes(policies).sum(axis=1).tolist() if optimum else [0] * len(table)
+        rows[:, Totals._fields.index("average")] = 0  # which nobody asks of such a world
+    mistakes = optimum.mistakes(policies).sum(axis=1).tolist() if optimum else [0] * len(rows)
 
     @cache  # many runs come to the same totals
     def score(totals: Totals, margin: float | None, mistake_count: int) -> Score:
@@ -64,7 +66,7 @@ def scores_and_visits(
         return optimum.compared(own, mistake_count) if optimum else own
 
     scores = []
-    for index, totals in enumerate(map(Totals._make, table.tolist())):
+    for index, totals in enumerate(map(Totals._make, rows.tolist())):
         margin = None
         if math.isnan(sum(totals)):
             totals, margin = _completed(totals, follow(mdp, policies[index])[0], discount, seed)
@@ -74,10 +76,11 @@ def scores_and_visits(
 
 def _seconds_interpreted(mdp: Mdp, discount: float) -> float:
     """A guess at what one policy costs in Python. One that loops is followed until it has faded."""
-    fading_steps = 35 / max(1 - discount, 1e-4)
+    fading_steps = -math.log(FADED) / max(1 - discount, _SLOWEST_FADING)
     if discount == 1 and is_deterministic(mdp):
         fading_steps = 0  # its loops never fade, so they aren't followed
-    return 2e-7 * (len(mdp.reward) + 30) * max(mdp.max_steps, fading_steps)
+    links = mdp.n_states + len(mdp.reward) / mdp.n_actions + _STEP_OVERHEAD
+    return LINK_SECONDS * links * max(mdp.max_steps, fading_steps)
 
 
 def _completed(
@@ -108,13 +111,17 @@ def _propagate_all(
     policies: Ints,
     discount: float,
     work: int,
-    table: Floats,
+    rows: Floats,
     visits: Floats,
     piece: Longs,
     next_piece: NextPiece,
 ) -> None:
-    """Each policy's Totals as a row of the table. Compiled, since there may be thousands."""
+    """Each policy's Totals as one of the `rows`. Compiled, since there may be thousands."""
     for index in range(len(policies)):
+        if piece[0] <= 0:
+            piece[0] = next_piece()
+            if piece[0] == 0:
+                return
         chain, states = follow(mdp, policies[index])
         n_outcomes = len(chain.ending)
         goes_on, ends = np.empty(n_outcomes, np.bool_), np.empty(n_outcomes, np.bool_)
@@ -137,6 +144,6 @@ def _propagate_all(
             chain, to_ending, discount, work, value_work, chain_visits, piece, next_piece
         )
         for column, total in enumerate(totals):
-            table[index, column] = total
+            rows[index, column] = total
         for state in range(chain.n_states):
             visits[index, states[state]] = chain_visits[state]

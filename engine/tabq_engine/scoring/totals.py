@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from tabq_engine.graph import NEVER
 from tabq_engine.mdp import CONTINUES, GOAL, Floats, Ints, Longs, Mdp
-from tabq_engine.native.compiler import compiled, kernel
+from tabq_engine.native.compiler import compiled, kernel, signed
 from tabq_engine.native.interpreting import Fields
 from tabq_engine.turns import NextPiece
 
 NEGLIGIBLE = 1e-24  # a probability that can't show in ten digits
 SETTLED = 1e-13  # the relative change in a step below which a state's share counts as constant
-_FADED = 1e-15  # the power of a discount below which rewards are lost in rounding
+FADED = 1e-15  # the power of a discount below which rewards are lost in rounding
 _CANCELLED = 1e-13  # what rounding leaves of a sum that should be zero, relative to its terms
 _SLOWEST_FADING = 1e-6  # of a series that is summed: a longer one would magnify SETTLED too much
 _STEPS_BETWEEN_CHECKS = 8
@@ -77,7 +77,7 @@ def propagate(
             arriving[high - 1] = 0
             high -= 1
         within_limit = 1.0 if step < chain.max_steps else 0.0
-        if low == high or work <= 0 or not (within_limit or weight > _FADED):
+        if low == high or work <= 0 or not (within_limit or weight > FADED):
             break
         if piece[0] <= 0:
             piece[0] = next_piece()
@@ -97,7 +97,7 @@ def propagate(
         if step % _STEPS_BETWEEN_CHECKS == 0:
             ending_rate = _settled_rate(present, arriving, low, high)
         weight = weight * discount if weight > NEGLIGIBLE else 0.0
-        visited = chain.first[high] - chain.first[low] + abs(low - lowest[low])
+        visited = signed(chain.first[high] - chain.first[low] + abs(low - lowest[low]))
         piece[0] -= visited
         work = value_work if step == chain.max_steps else work - visited
         high = highest[high - 1] + 1
@@ -107,7 +107,7 @@ def propagate(
     steps_left = max(chain.max_steps - step, 0)
     more_visits = _geometric_sum(ending_rate, steps_left) if low < high else 0.0
     more_discounted = 0.0
-    if low < high and weight > _FADED:
+    if low < high and weight > FADED:
         fading = 1 - discount + discount * ending_rate
         more_discounted = weight / fading if fading > _SLOWEST_FADING else math.nan
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tabq_engine.environments.environment import Dynamics, Outcome
 from tabq_engine.errors import Limit, NotPossible
-from tabq_engine.learning.agent import Agent, index_of
+from tabq_engine.learning.agent import AT_ONCE, Agent, index_of
 from tabq_engine.learning.agents import NO_LIMIT
 from tabq_engine.learning.checkpoints import Checkpoint, NamedArrays, pack, unpack
 from tabq_engine.mdp import CONTINUES, ENDS, Floats, Longs
@@ -68,7 +68,7 @@ def _step(agent: Agent, state: int, action: int, draw: int) -> Outcome:
     arrays.journal[_LENGTH] += 1
     reward, status = send(arrays.link, agent.instance, action)
     if status == FAILED:
-        agent.run.pause_steps = agent.run.next_stop = 0
+        agent.run.pause_steps, agent.run.next_stop = 0, AT_ONCE
     if status in (FAILED, ENDS):
         return Outcome(reward, agent.terminal, NOT_FOUND, False)
     entered = _row_of_instance(agent)
@@ -174,7 +174,8 @@ class Hosted(Simulation):
             # Not all of its chance follows the seed, so the episode can't go on. A new one begins.
             self._journal[_LENGTH] = 0
             runs["truncated"] = runs["steps"] > runs["episode_start"]
-            runs["next_stop"] = 0
+            runs["state"][~runs["truncated"]] = self.n_states  # one with no step yet is dropped
+            runs["next_stop"] = AT_ONCE
         self._follows_journal = True
         yield
         self._raise_any_failure()

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from copy import copy
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from tabq_engine.environments.environment import Environment
 from tabq_engine.errors import InvalidInput
 from tabq_engine.learning.agents import NO_LIMIT
 from tabq_engine.mdp import Floats
+from tabq_engine.memo import cached_property
 from tabq_engine.native.compiler import Records
 from tabq_engine.settings import Settings, bin_counts
 from tabq_engine.simulators.bins import with_bins

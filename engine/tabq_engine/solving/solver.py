@@ -140,13 +140,6 @@ class Solver:
         return q, tuple(history)
 
 
-def solve(
-    mdp: Mdp, discount: float, tolerance: float | None = None, work_limit: Limit | None = None
-) -> Solution:
-    """The optimum at one discount, as `Solver.solve` finds it."""
-    return Solver(mdp, work_limit).solve(discount, tolerance)
-
-
 def _beyond_the_textbook(method: str, reason: str) -> NotPossible:
     return NotPossible(
         f"at discount 1 {method} can't solve this world: {reason}; "

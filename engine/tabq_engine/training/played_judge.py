@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabq_engine.learning.agents import NOTE, Agents
+from tabq_engine.learning.agents import NO_LIMIT, NOTE, Agents
 from tabq_engine.learning.checkpoints import NamedArrays
 from tabq_engine.mdp import Flags, Floats, Longs
 from tabq_engine.native.compiler import Records
@@ -119,7 +119,7 @@ class PlayedJudge(Judge):
         """Play on to a count of episodes, or to fewer if they are far longer than a rival's."""
         if (more := count - len(played)) <= 0:
             return played
-        steps_allowed = int(5 * more * self._episode_steps(rival)) if rival else 2**62
+        steps_allowed = int(5 * more * self._episode_steps(rival)) if rival else NO_LIMIT
         first_seed = SNAPSHOT_SEEDS + len(played)
         return np.append(played, self._simulation.play(policy, first_seed, more, steps_allowed))
 

@@ -7,11 +7,11 @@ from tabq_engine.scoring.optimum import Optimum
 from tabq_engine.settings import Choices, Settings
 from tabq_server.experiments.defaults.common import Defaults
 
-_LONGEST_HORIZON = 1000
+_LONGEST_LOOK_AHEAD = 1000
 _VALUE_ERROR = 0.01
 _FAR_SIGHTED_VISITS = 300.0
 _FEWEST_VISITS = 10.0
-_LONG_WAY = 100  # steps
+_MANY_UPDATES = 100
 _FEW_ACTIONS, _FEW_PLANS = 8, 10_000
 _WAGER_LEARNING_RATE, _WAGER_VISITS = 0.01, 1000.0
 _STEP_SIZES = {"initial_q", "learning_rate", "learning_rate_decay", "decay_visits"}
@@ -46,7 +46,7 @@ class ModelDefaults(Defaults):
             return float(f"{optimum.values[optimum.states].max():.4g}")
         rewards, discount = self._model.reward_range, settings.discount
         each_step, at_the_end = max(0.0, rewards.best_step), max(0.0, rewards.best_ending)
-        steps = 1 / (1 - discount) if discount < 1 else self._horizon(settings)
+        steps = 1 / (1 - discount) if discount < 1 else self._look_ahead_steps(settings)
         return float(f"{each_step * steps + at_the_end:.12g}")
 
     def until_optimal(self, _: Settings) -> bool:
@@ -95,7 +95,7 @@ class ModelDefaults(Defaults):
             return 0.5
         if self._is_far_sighted(settings):
             return 0.1
-        return 0.15 if (self._length_of_the_way(settings) or 0) > _LONG_WAY else 0.3
+        return 0.15 if (self._updates_needed(settings) or 0) > _MANY_UPDATES else 0.3
 
     def decay_visits(self, settings: Settings) -> float:
         """Steps must stay large until the first values are forgotten, and then shrink at once."""
@@ -103,12 +103,12 @@ class ModelDefaults(Defaults):
             return _FAR_SIGHTED_VISITS
         if self._is_wager(settings):
             return _WAGER_VISITS
-        visits = self._horizon(settings)
-        if length := self._length_of_the_way(settings):
-            visits = min(visits, max(length / 3, _FEWEST_VISITS))
+        visits = self._look_ahead_steps(settings)
+        if updates := self._updates_needed(settings):
+            visits = min(visits, max(updates / 3, _FEWEST_VISITS))
         return float(round(visits))
 
-    def _length_of_the_way(self, settings: Settings) -> float | None:
+    def _updates_needed(self, settings: Settings) -> float | None:
         """Where moves are random and each has a cost: how many updates a value needs.
 
         That is the optimal episode's steps, or more if wearing off the first values takes more.
@@ -116,7 +116,7 @@ class ModelDefaults(Defaults):
         cost, first = -self._model.reward_range.best_step, settings.initial_q
         if not (0 < cost < math.inf and isinstance(first, float) and self._model.is_known_to_end):
             return None
-        if not (optimum := self._optimum_for_plain_learner(settings)):
+        if not (optimum := self._optimum_for_q_learning(settings)):
             return None
         lowest = float(optimum.values[optimum.states].min())
         return max(optimum.score.mean_steps, abs(first - lowest) / cost)
@@ -131,18 +131,18 @@ class ModelDefaults(Defaults):
         are_free = rewards.worst_step >= 0 >= rewards.best_step
         if not are_free or actions <= _FEW_ACTIONS or self.chosen.keys() & _STEP_SIZES:
             return False
-        optimum = self._optimum_for_plain_learner(settings)
+        optimum = self._optimum_for_q_learning(settings)
         return optimum is not None and optimum.score.mean_steps <= math.log(_FEW_PLANS, actions)
 
-    def _optimum_for_plain_learner(self, settings: Settings) -> Optimum | None:
+    def _optimum_for_q_learning(self, settings: Settings) -> Optimum | None:
         """The optimum of a true model with random moves, if Q-learning alone is to learn it.
 
         Other learners have more to unlearn, such as their own exploration, and need large steps.
         """
         learner, model = settings.learner, self._model
-        is_plain = not (learner.memory or learner.noisy_targets or self.among_learners)
+        is_q_learning = not (learner.memory or learner.noisy_targets or self.among_learners)
         is_random = model.kind == "model" and not model.deterministic
-        return model.optimum(settings.discount) if is_plain and is_random else None
+        return model.optimum(settings.discount) if is_q_learning and is_random else None
 
     def _is_far_sighted(self, settings: Settings) -> bool:
         """Where nothing ends and the discount is near 1, all values share one large level.
@@ -155,10 +155,10 @@ class ModelDefaults(Defaults):
     def _is_noiseless(self, settings: Settings) -> bool:
         return self._model.deterministic and not settings.learner.noisy_targets
 
-    def _horizon(self, settings: Settings) -> float:
+    def _look_ahead_steps(self, settings: Settings) -> float:
         """About how many steps ahead a value looks."""
         if settings.discount == 1 and self._model.horizon:
-            return min(self._model.horizon, _LONGEST_HORIZON)
+            return min(self._model.horizon, _LONGEST_LOOK_AHEAD)
         if settings.discount == 1:
-            return min(max(2 * self._model.route_length, 100), _LONGEST_HORIZON)
-        return min(1 / (1 - settings.discount), _LONGEST_HORIZON)
+            return min(max(2 * self._model.route_length, 100), _LONGEST_LOOK_AHEAD)
+        return min(1 / (1 - settings.discount), _LONGEST_LOOK_AHEAD)

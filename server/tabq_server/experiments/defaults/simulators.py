@@ -15,7 +15,8 @@ _MOST_BINS = 128
 class SimulatorDefaults(Defaults):
     def __init__(self, simulation: Simulation, chosen: Choices) -> None:
         self._simulation, self._traits = simulation, simulation.traits
-        self.foreign = {"until_optimal": "a simulator has no known optimum; use until_settled"}
+        advice = "a simulator has no known optimum; use until_settled"
+        self.foreign = {"until_optimal": advice, "max_value_error": advice}
         if not simulation.real_axes:
             self.foreign["bins"] = Defaults.foreign["bins"]
         super().__init__(chosen)
