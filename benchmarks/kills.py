@@ -5,7 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+# In place of this folder, whose simulators.py would hide the tests' package of that name.
+sys.path[0] = str(Path(__file__).parent.parent / "tests")
 from operations.ordeal import ordeal
 
 
