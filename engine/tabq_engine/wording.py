@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from tabq_engine.turns import in_pieces
-
 _LONGEST_QUOTE = 60
 _FAR_OFF = 0.05  # as a share of the values' scale
 _MOST_LISTED = 5
@@ -55,5 +53,7 @@ def numbered(noun: str, numbers: Sequence[int]) -> str:
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """The nearest choice as the end of a message, or nothing if none is near."""
+    from tabq_engine.turns import in_pieces  # it loads NumPy, which `tabq --help` does without
+
     nearest = get_close_matches(word[:200], in_pieces(choices, 10), n=1)
     return f"; did you mean {quoted(nearest[0])}?" if nearest else ""
