@@ -5,8 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-# In place of this folder, whose simulators.py would hide the tests' package of that name.
-sys.path[0] = str(Path(__file__).parent.parent / "tests")
+# Ahead of this folder, whose simulators.py would hide the tests' package of that name.
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from operations.ordeal import ordeal
 
 
