@@ -5,8 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-# Ahead of this folder, whose simulators.py would hide the tests' package of that name.
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+# In place of this folder, whose simulators.py would hide the tests' package of that name.
+sys.path.pop(0)
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from operations.ordeal import ordeal
 
 
