@@ -17,7 +17,8 @@ _WRITTEN_SPECIALLY = {
     "Settings": f"Record<string, {_SCALAR}>",  # the dashboard names no setting of its own accord
 }
 # Protobuf lets any message be absent, but REST's answers always hold these.
-_ALWAYS_SENT = {"Settings", "Matrix", "QTable", "Evaluation"}
+_ALWAYS_SENT = {"Settings", "Matrix", "QTable", "Evaluation", "ListValue"}
+_SOMETIMES_SENT = {"tabq.v1.QTable.counts"}
 
 
 def type_of(field: FieldDescriptor) -> str:
@@ -35,7 +36,8 @@ def member(field: FieldDescriptor) -> str:
         return f"{field.name}: Record<string, {type_of(inner.fields_by_name['value'])}>"
     if is_list(field):
         return f"{field.name}: Array<{type_of(field)}>"
-    is_optional = field.has_presence and not (inner and inner.name in _ALWAYS_SENT)
+    is_always_sent = inner and inner.name in _ALWAYS_SENT and field.full_name not in _SOMETIMES_SENT
+    is_optional = field.has_presence and not is_always_sent
     return f"{field.name}{'?' if is_optional else ''}: {type_of(field)}"
 
 

@@ -71,8 +71,9 @@ class Server:
         self._ports = "0", "0"
         self.start()
 
-    def start(self):
+    def start(self, **environment):
         """After a stop, on the same ports, and with an empty log."""
+        self._environment |= environment
         ports = "--grpc-port", self._ports[0], "--http-port", self._ports[1]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(

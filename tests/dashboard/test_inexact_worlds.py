@@ -6,68 +6,85 @@ import pytest
 from playwright.sync_api import expect
 
 import tabq
-from dashboard.using import press, rows_of, stat
+from dashboard.using import (
+    field,
+    fill,
+    follow,
+    number_in,
+    press,
+    rows_of,
+    stat,
+    table,
+    train,
+    unfold,
+    visit,
+)
 from simulators.examples import Walk
 
 
-def test_estimated_and_sampled_scores_are_marked(page, client, tmp_path):
-    log = tmp_path / "log.csv"
-    log.write_text("state,action,next_state,reward,done\na,go,b,1,true\n")
-    run = client.train(log, episodes=3).best
-    for address in (f"experiments/{run.experiment}", "worlds/log"):
-        page.goto(f"/#/{address}")
-        expect(page.locator(".stats").first).to_contain_text("estimated")
-        expect(rows_of(page, "Leaderboard")).to_contain_text("estimated")
-
-    def with_margin(route):  # only a huge world is really sampled
-        route.fulfill(json=route.fetch().json() | {"margin": 0.25})
-
-    page.route("**/evaluation?*", with_margin)
-    page.goto(f"/#/runs/{run.id}")
-    expect(stat(page, "Total reward")).to_have_text(re.compile(r"1 ± 0\.25.*sampled.*estimated"))
-
-
-def test_a_logs_pages_promise_no_optimum(page, client):
-    steps = [("a", "xy"[n % 2], "end", None, n % 2 + n % 3, True) for n in range(300)]
+def test_a_logs_page_sets_the_policy_against_the_logged_behaviour(page, client):
+    steps = [("a", "xxy"[n % 3], "end", None, (n % 3 == 2) + n % 5, True) for n in range(300)]
     world = client.create_world(tabq.Transitions(steps))
-    run = client.train(world).best
-    page.goto(f"/#/worlds/{world.id}")
-    expect(stat(page, "The logged behaviour earns")).to_have_text("1.5")
-    for address in (f"optimum/{world.id}", f"runs/{run.id}"):
-        page.goto(f"/#/{address}")
-        page.reload()
-        expect(page.locator(".verdict").first).to_contain_text("Better than the logged behaviour")
+    run, solved = client.train(world).best, client.solve(world)
+    low = solved.total_reward - world.logged_reward - solved.gain_margin
+    for address in (f"runs/{run.id}", f"worlds/{world.id}"):
+        visit(page, address)
+        expect(page.locator(".verdict")).to_contain_text("Better than the logged behaviour")
+        expect(page.locator(".gain")).to_contain_text(f"at 95% from {low:+.3g} to")
+        expect(stat(page, "Total reward")).to_contain_text("estimated")
+        cells = [
+            "a",
+            "y",
+            "x66.7% of 300 steps",
+            re.compile("200 steps$"),
+            re.compile("100 steps$"),
+        ]
+        expect(rows_of(page, "Q-table").locator("td")).to_have_text(cells)
         expect(page.locator("main")).not_to_contain_text(re.compile("Optim|optimum|is better"))
+    expect(stat(page, "The logged behaviour earns")).to_have_text("2.3333")
+    expect(table(page, "Leaderboard")).to_contain_text("estimated")
 
 
-def test_a_built_in_simulator_is_trained_from_the_form(page, client):
-    page.goto("/#/worlds/cartpole")
+def test_a_built_in_simulator_is_trained_from_the_form_and_played(page, client):
+    visit(page, "worlds/cartpole")
     expect(stat(page, "Random play earns")).to_contain_text("22")
-    page.get_by_label("Runs", exact=True).fill("1")
-    page.get_by_text("More settings").click()
-    page.get_by_label("Bins", exact=True).fill("4x4x8x8")
-    page.get_by_label("Steps", exact=True).fill("500000")
-    press(page, "Train")
-    expect(page.locator("h1")).to_contain_text("succeeded")
-    page.get_by_role("link", name="See its policy").click()
-
-    best = client.best_run("cartpole")
+    fill(page, bins="2x2x6x6", steps="100,000")
+    best = train(page, client).best
+    follow(page, "See its policy")
     [snapshot] = [one for one in client.list_snapshots(best) if one.is_best]
-    expect(page.locator("output")).to_have_text(f"Episode {snapshot.episode:,}, the best")
-    shown = stat(page, "Total reward").inner_text().split()[0]
-    assert float(shown) == pytest.approx(best.total_reward, abs=2 * best.margin)
+    expect(page.locator("output")).to_contain_text(f"Episode {snapshot.episode:,}")
+    expect(stat(page, "Total reward")).to_contain_text("sampled")
+    assert number_in(stat(page, "Total reward")) == pytest.approx(best.total_reward, rel=1e-4)
+    expect(page.get_by_role("img", name="The policy by Angle and Angular speed")).to_be_visible()
+
+    commentary = page.locator(".commentary")
+    expect(commentary).to_contain_text(f"Step 0 of {len(client.play_episode(best).rewards)}")
+    page.get_by_role("slider", name="Snapshot").press("Home")
+    press(page, "Another start")
+    fall = client.play_episode(best, steps=0, seed=1)
+    expect(page.locator(".pending")).to_have_count(0)
+    press(page, "Watch")
+    count = len(fall.rewards)
+    expect(commentary).to_have_text(f"Step {count} of {count} · earned {count} · It has failed")
+    turned = page.locator(".scene g:has(> .rod)").get_attribute("transform")
+    assert float(turned[len("rotate(") : -1]) == pytest.approx(57.29578 * fall.coordinates[-1, 2])
+
+    unfold(page, "The Q-table")
     expect(rows_of(page, "Q-table")).to_have_count(10)
     press(page, "Replay")
     expect(page.locator(".formula")).to_be_visible()
 
 
-def test_a_users_simulator_shows_what_was_reported(page, client):
-    best = client.train(Walk, steps=2000).best
-    page.goto(f"/#/worlds/{best.world}")
+def test_a_users_simulator_shows_each_snapshot_that_was_reported(page, client):
+    best = client.train(Walk, steps=2000, snapshot_every=100).best
+    visit(page, f"worlds/{best.world}")
     expect(page.get_by_text("Train it from the Python client")).to_be_visible()
-    page.get_by_role("link", name=f"See run {best.id}").click()
+    follow(page, f"See run {best.id}")
     expect(stat(page, "Total reward")).to_contain_text("−3")
     expect(rows_of(page, "Q-table")).to_have_count(4)
+    page.get_by_role("slider", name="Snapshot").press("Home")
+    expect(page.locator(".verdict")).to_contain_text("A rough score")
+    assert number_in(stat(page, "Total reward")) == client.list_snapshots(best)[0].total_reward
 
     class Broken(Walk):
         steps = 0
@@ -79,6 +96,8 @@ def test_a_users_simulator_shows_what_was_reported(page, client):
 
     with pytest.raises(AssertionError):
         client.train(Broken, steps=50_000, name="broken")
-    page.goto("/#/experiments/broken")
-    expect(page.locator("h1")).to_contain_text("interrupted")
+    visit(page, "experiments")
+    field(page, "Showing").select_option("interrupted")
+    expect(rows_of(page, "The experiments")).to_have_count(1)
+    follow(page, "broken")
     expect(page.locator(".note")).to_contain_text("client.resume")

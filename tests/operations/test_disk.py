@@ -45,6 +45,7 @@ def test_a_full_disk_is_named_and_training_goes_on_once_there_is_room(serve, tmp
         with pytest.raises(tabq.LimitExceeded, match=r"^the disk of .* is full"):
             client.train("tutorial", runs=100_000)
         assert len(client.list_experiments()) == 1
+        assert "is full" in until(lambda: client.get_experiment(1, fetch_runs=False).notes)[0]
 
         filler.unlink()
         until(lambda: client.get_experiment(1, fetch_runs=False).status == "succeeded")

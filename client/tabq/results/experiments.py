@@ -31,7 +31,7 @@ class Experiment:
         swept: The names of the settings that were given several values.
         best: The run with the highest total reward so far. None in lists.
         compiling: Whether the server is compiling, which it does once for each kind of learner.
-        notes: From `train`: what you should know about the world.
+        notes: From `train`: what you should know about the world. Later: what it is waiting for.
         create_time: When it was queued.
         end_time: When its last run ended, or None until then.
         runs: Its runs, in order of setting and seed. Empty in lists and with `fetch_runs=False`.

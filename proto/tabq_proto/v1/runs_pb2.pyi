@@ -91,7 +91,7 @@ class Experiment(google.protobuf.message.Message):
 
     @property
     def notes(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """From Train: what the user should know about the world."""
+        """From Train: what the user should know about the world. Later: what it is waiting for, if anything."""
 
     @property
     def create_time(self) -> google.protobuf.timestamp_pb2.Timestamp:

@@ -9,8 +9,10 @@ from tabq_engine.scoring.score import Score
 from tabq_engine.training.judge import BUDGET
 from tabq_engine.wording import counted, quoted, values_off
 from tabq_server.store.schema import SUCCEEDED
+from tabq_server.worlds.model_world import ModelWorld
+from tabq_server.worlds.pictures import picture_of
 from tabq_server.worlds.step_limit import why_no_goal_is_reached
-from tabq_server.worlds.world import Description, Labels
+from tabq_server.worlds.world import Description
 
 ESTIMATED = "The world is estimated from samples, and so are these scores."
 _CHOICES_NAMED = 2
@@ -70,14 +72,16 @@ def score_verdict(score: Score, discount: float, world: Description) -> str:
     return " ".join(words)
 
 
-def better_choices(states: Sequence[int], actions: Sequence[int], labels: Labels) -> str:
+def better_choices(states: Sequence[int], actions: Sequence[int], world: ModelWorld) -> str:
     """A sentence to follow a verdict, which names the first few better actions; or nothing."""
+    if not states:
+        return ""
+    labels = world.labels
+    names = picture_of(labels, world.describe_look(), lambda: world.mdp).actions or labels.actions
     named = [
-        f"{quoted(labels.actions[action])} in {quoted(labels.state(state))}"
+        f"{quoted(names[action])} in {quoted(labels.state(state))}"
         for state, action in zip(states[:_CHOICES_NAMED], actions, strict=False)
     ]
-    if not named:
-        return ""
     others = ", among others" if len(states) > len(named) else ""
     return f" It would do better with {' and '.join(named)}{others}."
 
@@ -96,7 +100,7 @@ def _optimal(score: Score, discount: float, world: Description) -> str:
     if score.mistake_count:
         verdict += (
             f" Another action is better in {counted(score.mistake_count, 'state')}, "
-            "which it seldom enters or where little is at stake."
+            "where that hardly matters from the start."
         )
     return verdict
 

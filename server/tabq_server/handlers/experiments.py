@@ -31,6 +31,8 @@ def get_experiment(backend: Backend, request: calls.GetExperimentRequest) -> Exp
         if best := best_of(backend, connection, "experiment_id", row.id, final=has_ended):
             message.best.CopyFrom(best)
     message.compiling = row.status == RUNNING and is_compiling()
+    if row.status == RUNNING and (stall := backend.scheduler.stalled.get(row.id)):
+        message.notes.append(f"it is waiting to go on: {stall}")
     return message
 
 

@@ -92,7 +92,7 @@ def _evaluate_policy(
         better_actions = optimum.policy[mistakes].tolist()
         evaluation.mistakes.extend(mistakes)
         evaluation.better_actions.extend(better_actions)
-        evaluation.verdict += better_choices(mistakes, better_actions, world.labels)
+        evaluation.verdict += better_choices(mistakes, better_actions, world)
     return evaluation
 
 

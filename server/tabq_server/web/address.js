@@ -1,9 +1,21 @@
-// Addresses such as #/runs/7?episode=20. What a view shows is kept there, so it can be shared.
+// Addresses such as #/runs/7?episode=20. What a page shows is kept there, so it can be shared.
 
-export function currentAddress() {
-  const { pathname, searchParams } = new URL(`tabq://page/${location.hash.replace(/^#\/*/, "")}`);
+import { redraw } from "./view.js";
+
+const MILLISECONDS_BETWEEN_WRITES = 120; // browsers refuse a burst, as from a dragged slider
+
+/** Where the user is. The browser's own address may be a moment behind it. */
+export let address = parsed(location.hash);
+let written = location.hash;
+let isResting = false;
+
+/** @param {string} hash @returns {{page: string, key: string, query: Texts}} */
+function parsed(hash) {
+  const { pathname, searchParams } = new URL(`tabq://page/${hash.replace(/^#\/*/, "")}`);
   const [, page, key = ""] = pathname.split("/");
-  return { page, key: decodeURIComponent(key), query: Object.fromEntries(searchParams) };
+  // Unlike decodeURIComponent, this takes a stray % as it is.
+  const decoded = new URLSearchParams(`key=${key.replace(/[+&]/g, encodeURIComponent)}`).get("key");
+  return { page, key: decoded ?? "", query: Object.fromEntries(searchParams) };
 }
 
 /** @param {string} page @param {string | number} key @param {Fields} query */
@@ -16,17 +28,33 @@ export function addressOf(page, key = "", query = {}) {
   return parameters.size ? `#/${path}?${parameters}` : `#/${path}`;
 }
 
-/** @param {string} page @param {string | number} key */
-export function go(page, key) {
-  location.hash = addressOf(page, key);
+/** @param {string} page @param {string | number} [key] @param {Fields} [query] */
+export function go(page, key, query) {
+  location.hash = addressOf(page, key, query);
 }
 
-/** Note a change within the page, without loading it again. @param {Fields} changes */
+/** @param {() => void} listener Called when the user has gone to another address. */
+export function onVisit(listener) {
+  addEventListener("hashchange", () => {
+    written = location.hash;
+    address = parsed(written);
+    listener();
+  });
+}
+
+/** Change what the page shows. What is undefined or empty is taken out. @param {Fields} changes */
 export function remember(changes) {
-  const { page, key, query } = currentAddress();
-  try {
-    history.replaceState(null, "", addressOf(page, key, { ...query, ...changes }));
-  } catch {
-    // Some browsers refuse a burst of changes, as from a dragged slider. The page goes on.
-  }
+  address = parsed(addressOf(address.page, address.key, { ...address.query, ...changes }));
+  if (!isResting) write();
+  redraw();
+}
+
+function write() {
+  const hash = addressOf(address.page, address.key, address.query);
+  const isLeaving = location.hash !== written;
+  isResting = hash !== written && !isLeaving;
+  if (!isResting) return;
+  history.replaceState(null, "", hash);
+  written = location.hash;
+  setTimeout(write, MILLISECONDS_BETWEEN_WRITES);
 }

@@ -1,50 +1,33 @@
-// The REST API. Leaving a page abandons its requests.
+// Requests to the REST API. None stays open, since a browser has few connections for all its tabs.
 
-const TOKEN = "tabq-token";
-const LARGEST_PAGE = 2000;
-let visit = new AbortController();
+import { askForToken, token } from "./token.js";
 
-/** An error with an HTTP status. */
-export class Refusal extends Error {
+const UNREACHABLE = 0;
+const PASSING = [UNREACHABLE, 502, 503, 504];
+
+/** Why a request wasn't answered, with its HTTP status. */
+export class Failure extends Error {
   /** @param {{code: number, message: string}} details */
   constructor({ code, message }) {
     super(message);
     this.code = code;
+    /** Whether the same request may well succeed later. */
+    this.isPassing = PASSING.includes(code);
   }
 }
 
-export function abandonRequests() {
-  visit.abort();
-  visit = new AbortController();
+/** The answer as text. @param {Resource<unknown>} resource @param {AbortSignal} [signal] */
+export async function fetchText({ path, fields, body }, signal) {
+  const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
+  return (await send(path, fields, { ...options, signal })).text();
 }
 
-/** @param {unknown} error */
-export const wasAbandoned = (error) => error instanceof Error && error.name === "AbortError";
+/** @template Answer @param {Resource<Answer>} resource @returns {Promise<Answer>} */
+export const fetchOnce = async (resource) => JSON.parse(await fetchText(resource));
 
-export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
-/** @param {string} token */
-export const keepToken = (token) => sessionStorage.setItem(TOKEN, token);
-
-/** @param {string} path @param {Fields} [fields] */
-export const get = async (path, fields) => (await send(path, fields)).json();
-
-/** @param {Resource} resource */
-export async function getCsv({ path, fields }) {
-  const response = await send(path, fields, { headers: { Accept: "text/csv" } });
-  return response.blob();
-}
-
-/** @param {string} key A world's name or id. */
-export const worldPath = (key) => `v1/worlds/${encodeURIComponent(key)}`;
-
-/** @param {string} key @returns {Promise<tabq.World>} */
-export const getWorld = (key) => get(worldPath(key));
-
-/** A preset that isn't stored yet is known only by its name. @param {tabq.World} world */
-export const keyOf = (world) => (world.create_time ? world.id : world.name);
-
-/** @returns {Promise<tabq.Setting[]>} */
-export const listSettings = async () => (await get("v1/settings")).settings;
+/** @param {Resource<unknown>} resource */
+export const fetchCsv = ({ path, fields }) =>
+  send(path, fields, { headers: { Accept: "text/csv" } });
 
 /**
  * @param {string} path
@@ -53,58 +36,53 @@ export const listSettings = async () => (await get("v1/settings")).settings;
  */
 export async function post(path, message = {}, query = {}) {
   const body = message instanceof Blob ? message : JSON.stringify(message);
-  return (await send(path, query, { method: "POST", body })).json();
-}
-
-/** @param {number} run @returns {Promise<tabq.Snapshot[]>} */
-export async function listSnapshots(run) {
-  const snapshots = [];
-  let token = "";
-  do {
-    /** @type {tabq.ListSnapshotsResponse} */
-    const page = await get(`v1/runs/${run}/snapshots`, {
-      page_size: LARGEST_PAGE,
-      page_token: token,
-    });
-    snapshots.push(...page.snapshots);
-    token = page.next_page_token;
-  } while (token);
-  return snapshots;
+  return JSON.parse(await (await send(path, query, { method: "POST", body })).text());
 }
 
 /**
- * An experiment's reports, until it ends.
- * @param {number} experiment
- * @returns {AsyncGenerator<tabq.Experiment>}
+ * What is gone already, as after an answer that was lost, counts as deleted.
+ * @param {string} path
+ * @param {Fields} [query]
  */
-export async function* watch(experiment) {
-  const { body } = await send(`v1/experiments/${experiment}/watch`);
-  if (!body) return;
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (;;) {
-    const { done, value } = await reader.read().catch(lostConnection);
-    if (done) return;
-    const lines = (unfinished + value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const report of lines.map((line) => JSON.parse(line))) {
-      if (report.error) throw new Refusal(report.error);
-      yield report;
-    }
+export async function remove(path, query) {
+  try {
+    await send(path, query, { method: "DELETE" });
+  } catch (error) {
+    if (!(error instanceof Failure && error.code === 404)) throw error;
   }
 }
 
-/** @param {string} path @param {Fields} query @param {RequestInit} options */
+/**
+ * The answer's body. If the token is refused, it waits for another and tries again.
+ * @param {string} path
+ * @param {Fields} query
+ * @param {RequestInit} options
+ * @returns {Promise<Blob>}
+ */
 async function send(path, query = {}, options = {}) {
+  const offered = token();
   const headers = new Headers(options.headers);
-  if (hasToken()) headers.set("Authorization", `Bearer ${sessionStorage.getItem(TOKEN)}`);
+  if (offered) headers.set("Authorization", `Bearer ${offered}`);
   const url = `${path}?${new URLSearchParams(parameters(query))}`;
-  const request = { ...options, headers, signal: visit.signal };
-  const response = await fetch(url, request).catch(lostConnection);
-  if (response.ok) return response;
-  const answer = await response.json().catch(() => ({})); // a proxy's errors aren't JSON
-  const code = response.status;
-  throw new Refusal(answer.error ?? { code, message: `the server answered ${code}; try again` });
+  const response = await fetch(url, { ...options, headers }).catch(lostConnection);
+  const body = await response.blob().catch(lostConnection);
+  if (response.ok) return body;
+  if (response.status !== 401) throw await failureIn(body, response.status);
+  if (token() === offered) await askForToken();
+  return send(path, query, options);
+}
+
+/** @param {Blob} body @param {number} code */
+async function failureIn(body, code) {
+  const isOurs = body.type.startsWith("application/json"); // a proxy's errors aren't
+  const { error } = isOurs ? JSON.parse(await body.text()) : {};
+  return new Failure(error ?? { code, message: `The server answered ${code}.` });
+}
+
+/** @returns {never} */
+function lostConnection() {
+  const message = "The server can't be reached. Check that tabq serve is running.";
+  throw new Failure({ code: UNREACHABLE, message });
 }
 
 /**
@@ -120,12 +98,3 @@ function parameters(value, name = "") {
     parameters(member, name ? `${name}.${key}` : key),
   );
 }
-
-/** @param {unknown} error @returns {never} */
-function lostConnection(error) {
-  if (wasAbandoned(error)) throw error;
-  throw new Error("The server can't be reached. Check that tabq serve is running, then try again.");
-}
-
-/** Whether only its user's client can step a world. @param {tabq.World} world */
-export const isUsersSimulator = (world) => Boolean(world.simulator?.digest);

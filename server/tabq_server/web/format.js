@@ -1,6 +1,9 @@
 // Numbers and names as people read them.
 
 const DASH = "–";
+const NAMES_LISTED = 12;
+const IN_FULL = new Intl.NumberFormat("en", { maximumFractionDigits: 12 });
+const DATE_AND_TIME = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
 
 /**
  * @param {number | null} [value]
@@ -8,23 +11,25 @@ const DASH = "–";
  */
 export function number(value, digits = 5) {
   if (value === undefined || value === null) return DASH;
+  if (value === 0) return "0"; // and not −0
   const size = Math.abs(value);
-  const isExtreme = size >= 1e15 || (size > 0 && size < 1e-4);
+  const isExtreme = size >= 1e12 || size < 1e-4;
   const rounded = size >= 10 ** digits ? Math.round(value) : Number(value.toPrecision(digits));
   const text = isExtreme
     ? value.toExponential(Math.min(digits - 1, 2)).replace(/\.?0*e\+?/, "e") // 1.50e+15 as 1.5e15
-    : rounded.toLocaleString("en", { maximumFractionDigits: 12 });
+    : IN_FULL.format(rounded);
   return text.replace(/^-/, "−");
 }
 
 /** @param {number} [share] */
-export const percent = (share) => (share === undefined ? DASH : `${number(100 * share, 4)}%`);
+export const percent = (share, digits = 4) =>
+  share === undefined ? DASH : `${number(100 * share, digits)}%`;
 
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} text */
-const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** @param {string} name */
 export const titleOf = (name) => capitalised(name.replaceAll("_", " "));
@@ -36,10 +41,9 @@ export const worldName = (world) => world.name || `World ${world.id}`;
 export const experimentName = ({ id, name }) => name || `Experiment ${id}`;
 
 /** @param {string} [time] */
-export const moment = (time) =>
-  time ? new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }) : DASH;
+export const moment = (time) => (time ? DATE_AND_TIME.format(new Date(time)) : DASH);
 
-/** @param {tabq.Settings[string]} [value] */
+/** @param {Value} [value] */
 export function setting(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   return typeof value === "string" ? value : number(value);
@@ -62,17 +66,27 @@ export function settingsInBrief(settings, names) {
     .join(", ");
 }
 
+/** The first few names. @param {string[]} names @param {number} count How many there are in all. */
+export function listed(names, count = names.length) {
+  const first = names.slice(0, NAMES_LISTED).join(", ");
+  return count > NAMES_LISTED ? `${first} and ${number(count - NAMES_LISTED)} more` : first;
+}
+
 /** @param {tabq.World} world */
 export function worldFacts(world) {
   const { grid } = world;
   const actions = counted(world.actions.length, "action");
-  const limit = `step limit ${number(world.max_steps)}`;
-  if (world.simulator) return ["simulator", actions, limit].join(" · ");
+  const limit = world.horizon
+    ? `deadline of ${counted(world.horizon, "step")}`
+    : `step limit ${number(world.max_steps)}`;
+  const states = counted(world.state_count, "state");
+  if (world.kind === "simulator") return ["simulator", actions, limit].join(" · ");
+  if (world.kind === "log") return ["log", states, actions, limit].join(" · ");
   return [
-    grid.length ? `${grid.length} × ${grid[0].length} grid` : counted(world.state_count, "state"),
+    grid.length ? `${grid.length} × ${grid[0].length} grid` : states,
     actions,
-    counted(world.goal_count, "goal"),
-    world.deterministic ? "deterministic" : "stochastic",
+    world.goal_count ? counted(world.goal_count, "goal") : counted(world.ending_count, "ending"),
+    world.deterministic ? "deterministic" : "random",
     limit,
   ].join(" · ");
 }

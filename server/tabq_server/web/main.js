@@ -1,19 +1,24 @@
-// Shows the page that the address names.
+// Shows the page that the address names, with what concerns all pages: an outage, and the token.
 
-import { currentAddress } from "./address.js";
-import { abandonRequests, hasToken, keepToken, Refusal, wasAbandoned } from "./api.js";
-import { fill, h } from "./dom.js";
+import { address, onVisit } from "./address.js";
+import { forgetAll, noteWhatWasRead, outage } from "./answers.js";
+import { Failure } from "./api.js";
+import { tokenPrompt } from "./components/token-prompt.js";
+import { comparisonPage } from "./pages/comparison.js";
 import { experimentPage } from "./pages/experiment.js";
-import { experimentsPage, homePage } from "./pages/home.js";
+import { experimentsPage } from "./pages/experiments.js";
+import { homePage } from "./pages/home.js";
+import { optimumPage } from "./pages/optimum.js";
 import { paintPage } from "./pages/paint.js";
 import { runPage } from "./pages/run.js";
 import { uploadPage } from "./pages/upload.js";
-import { optimumPage, worldPage } from "./pages/world.js";
-import { button, card, field, heading, loading, problem } from "./widgets.js";
+import { worldPage } from "./pages/world.js";
+import { h, keyed, mount, redraw } from "./view.js";
+import { awaited, heading, loading, problem } from "./widgets.js";
 
 /**
  * By the shape of their addresses.
- * @type {Map<string, (key: string, query: Query) => Promise<Content>>}
+ * @type {Map<string, (key: string) => Content>}
  */
 const PAGES = new Map(
   Object.entries({
@@ -21,6 +26,7 @@ const PAGES = new Map(
     paint: paintPage,
     upload: uploadPage,
     experiments: experimentsPage,
+    compare: comparisonPage,
     "experiments/KEY": experimentPage,
     "worlds/KEY": worldPage,
     "optimum/KEY": optimumPage,
@@ -28,63 +34,43 @@ const PAGES = new Map(
   }),
 );
 const [main] = document.getElementsByTagName("main");
+let visits = 0;
 
-async function show() {
-  abandonRequests();
-  fill(main, loading());
-  try {
-    const { page, key, query } = currentAddress();
-    const build = PAGES.get(key ? `${page}/KEY` : page);
-    if (!build) throw new Refusal({ code: 404, message: "There is no page at this address." });
-    fill(main, await build(key, query));
-  } catch (error) {
-    if (wasAbandoned(error)) return;
-    const code = error instanceof Refusal ? error.code : undefined;
-    fill(main, code === 401 ? tokenPage() : errorPage(error, code));
-  }
-  document.title = `${main.querySelector("h1")?.textContent} · tabq`;
-  /** @type {HTMLElement | null} */
-  const tokenInput = main.querySelector("[type=password]");
-  (tokenInput ?? main).focus({ preventScroll: true });
-  scrollTo(0, 0);
+function page() {
+  const { page, key } = address;
+  const view = PAGES.get(key ? `${page}/KEY` : page);
+  if (!view) throw new Failure({ code: 404, message: "There is no page at this address." });
+  return view(key);
 }
 
-function tokenPage() {
-  const input = h("input", {
-    type: "password",
-    required: true,
-    pattern: "[ -~]+",
-    autocomplete: "off",
-  });
-  /** @param {Event} event */
-  const onsubmit = (event) => {
-    event.preventDefault();
-    keepToken(input.value.trim());
-    show();
-  };
-  const form = h(
-    "form.stack",
-    { onsubmit },
-    hasToken() && problem(new Error("That token wasn't accepted. Check it and try again.")),
-    field("Token", input, "The one given to tabq serve. It is kept until this tab closes."),
-    h("div.row", h("button.primary", "Continue")),
-  );
-  return h("div.narrow.stack", heading("This server needs a token"), card(null, form));
-}
-
-/** @param {unknown} error @param {number} [code] */
-function errorPage(error, code) {
+/** @param {Failure} failure */
+function failurePage(failure) {
+  if (failure.isPassing) return loading("Waiting for the server…");
   return h(
-    "div.narrow.stack",
-    heading(code === 404 ? "Not found" : "This page can't be shown"),
-    problem(error),
-    h(
-      "div.row",
-      h("a.button.primary", { href: "#/" }, "See the worlds"),
-      button("Try again", show),
-    ),
+    "div.notice.stack",
+    heading(failure.code === 404 ? "Not found" : "This page can't be shown"),
+    problem(failure),
+    h("div.row", h("a.button.primary", { href: "#/" }, "See the worlds")),
   );
 }
 
-addEventListener("hashchange", show);
-show();
+function outageBanner() {
+  const failure = outage();
+  const words = "Reconnecting, so this page may be out of date.";
+  return failure && h("p.outage", { role: "status" }, h("b", words), " ", failure.message);
+}
+
+onVisit(() => {
+  visits += 1;
+  forgetAll();
+  redraw();
+  main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+});
+
+const everything = () => [
+  outageBanner(),
+  tokenPrompt({}),
+  keyed(visits, awaited(page, undefined, failurePage)),
+];
+mount(main, everything, noteWhatWasRead);

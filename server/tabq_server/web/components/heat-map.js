@@ -1,46 +1,44 @@
-// A sweep's mean total reward by two of its settings.
+// A sweep's means by two of its settings.
 
-import { addressOf, currentAddress, remember } from "../address.js";
+import { address, addressOf, remember } from "../address.js";
 import { paintedIn, shadeOf } from "../colors.js";
-import { fill, h } from "../dom.js";
+import { field, select } from "../controls.js";
 import { number, setting, titleOf } from "../format.js";
 import { extent } from "../numbers.js";
-import { colorScale, empty, field, scrolling, select } from "../widgets.js";
+import { h } from "../view.js";
+import { colorScale, empty, scrolling } from "../widgets.js";
 
-/** @typedef {tabq.Settings[string]} Value */
-
-/** @param {tabq.Summary} summary */
-export function heatMap({ rows, swept }) {
-  const { query } = currentAddress();
-  const choices = swept.map((name) => [name, titleOf(name)]);
-  const [down, across] = ["down", "across"].map((name, i) =>
-    select(choices, query[name] ?? swept[i], { onchange }),
+/** @param {tabq.Summary} summary @param {string} measure What the means are of. */
+export function heatMap({ rows, swept }, measure) {
+  const [down, across] = ["down", "across"].map((axis, index) =>
+    swept.includes(address.query[axis]) ? address.query[axis] : swept[index],
   );
-  const body = h("div.stack");
-
-  function onchange() {
-    remember({ down: down.value, across: across.value });
-    draw();
-  }
-
-  function draw() {
-    if (down.value === across.value) fill(body, empty("Choose two different settings."));
-    else fill(body, tiles(rows, down.value, across.value));
-  }
-
-  draw();
-  const axes = h("div.fields", field("Down", down), field("Across", across));
-  return swept.length > 2
-    ? [axes, body, h("small", "Each tile shows the best of the other settings.")]
-    : body;
+  const body =
+    down === across ? empty("Choose two different settings.") : tiles(rows, down, across, measure);
+  if (swept.length === 2) return body;
+  const choices = swept.map((name) => [name, titleOf(name)]);
+  const axes = h(
+    "div.fields",
+    field({ label: "Down", control: select(choices, down, (name) => remember({ down: name })) }),
+    field({
+      label: "Across",
+      control: select(choices, across, (name) => remember({ across: name })),
+    }),
+  );
+  return [axes, body, h("small", "Each tile shows the best of the other settings.")];
 }
 
 /** @param {Value} a @param {Value} b */
 const inOrder = (a, b) =>
   typeof a === "number" && typeof b === "number" ? a - b : String(a).localeCompare(String(b));
 
-/** @param {tabq.SummaryRow[]} rows @param {string} down @param {string} across */
-function tiles(rows, down, across) {
+/**
+ * @param {tabq.SummaryRow[]} rows
+ * @param {string} down
+ * @param {string} across
+ * @param {string} measure
+ */
+function tiles(rows, down, across, measure) {
   /** @param {string} name */
   const valuesOf = (name) => [...new Set(rows.map((row) => row.settings[name]))].sort(inOrder);
   // The rows are ranked, so the first that falls on a tile is written last.
@@ -79,6 +77,6 @@ function tiles(rows, down, across) {
   );
   return [
     scrolling("Heat map", h("table.heat", head, h("tbody", valuesOf(down).map(line)))),
-    h("div.row.legend", colorScale("Mean total reward", range)),
+    h("div.row.legend", colorScale(`Mean ${measure}`, range)),
   ];
 }

@@ -1,136 +1,113 @@
 // Runs, sorted, filtered and paged by the server.
 
-import { addressOf, remember } from "../address.js";
-import { get, listSettings } from "../api.js";
-import { fill, h, textsOf } from "../dom.js";
+import { address, remember } from "../address.js";
+import { peek } from "../answers.js";
+import { field, input, select } from "../controls.js";
 import { csvButton } from "../downloads.js";
-import { number, percent, setting, titleOf } from "../format.js";
-import { oneAtATime } from "../pacing.js";
-import { empty, field, pager, reporting, select, table } from "../widgets.js";
-import { resultBadge, runLink, totalReward } from "./scores.js";
+import { number, percent, titleOf } from "../format.js";
+import * as resources from "../resources.js";
+import { numberIn, readFields } from "../typing.js";
+import { h } from "../view.js";
+import { empty, table } from "../widgets.js";
+import { link, runLink } from "./links.js";
+import { firstPageOf, paged } from "./paging.js";
+import { isWhole, propertiesOf } from "./schemas.js";
+import { caveat, margin, resultBadge } from "./scores.js";
+import { settingColumns } from "./setting-columns.js";
 
 const PAGE_SIZE = 10;
 const ORDERS = ["best", "worst", "newest", "oldest"];
 const STATUSES = ["succeeded", "running", "queued", "failed", "cancelled"];
-const ALWAYS_SHOWN = ["algorithm"];
-
-/** @typedef {{world?: string, experiment?: number}} Scope */
-/** @typedef {{token?: string, first: number}} Place A page's token, and its first run's index. */
 
 /**
- * @param {Scope} scope
- * @param {Query} query The address's, which keeps the filters and the page.
+ * @param {{world?: string, experiment?: number}} scope
+ * @param {string} name For its file.
+ * @param {string} version It changes whenever the runs may have.
  */
-export async function leaderboard(scope, query) {
-  const form = filterForm(await listSettings(), query);
-  form.addEventListener("change", startOver);
-  const body = h("div");
-  const pages = pager(turn);
-  /** @type {Place[]} Tokens only lead onward, so those of the pages before are kept. */
-  let earlier = [];
-  /** @type {Place} */
-  let here = { token: query.page, first: Number(query.first) || 0 };
-  /** @type {Place | null} */
-  let next = null;
-  /** @type {number | undefined} */
-  let total;
-
-  function wanted() {
-    const { order_by, status, algorithm, where, equals } = textsOf(form);
-    return { ...scope, order_by, status, settings: { algorithm, [where]: equals } };
-  }
-
-  const load = oneAtATime(() =>
-    reporting(body, async () => {
-      const { token, first } = here;
-      next = null;
-      /** @type {tabq.ListRunsResponse} */
-      const page = await get("v1/runs", { ...wanted(), page_size: PAGE_SIZE, page_token: token });
-      total = page.total_size ?? total;
-      if (page.next_page_token) next = { token: page.next_page_token, first: first + PAGE_SIZE };
-      const advice = "No run matches. Loosen the filters, or train some more.";
-      fill(body, page.runs.length ? runsTable(page.runs, first, scope) : empty(advice));
-      pages.update(first, page.runs.length, total, Boolean(next));
+export function leaderboard(scope, name, version) {
+  const { order_by, status, algorithm, where = "epsilon" } = address.query;
+  const { values, questions } = readFields(["equals"], address.query, (text) => {
+    const property = propertiesOf("Settings", peek(resources.openApi()).answer)[where];
+    return numberIn(text, isWhole(property)) ?? text;
+  });
+  const wanted = { ...scope, order_by, status, settings: { algorithm, [where]: values.equals } };
+  return [
+    filters(where, questions.equals),
+    paged({
+      name: "runs",
+      size: PAGE_SIZE,
+      resource: (paging) => resources.runs({ ...wanted, ...paging }, version),
+      itemsOf: (page) => page.runs,
+      view: (page, first) =>
+        page.runs.length
+          ? runsTable(page, first, "world" in scope)
+          : empty("No run matches. Loosen the filters, or train some more."),
+      beside: csvButton("Runs as CSV", `${name}-runs`, resources.runs(wanted)),
     }),
-  );
-
-  /** @param {Place} place */
-  function moveTo(place) {
-    here = place;
-    remember({ page: here.token, first: here.first || undefined });
-    load();
-  }
-
-  /** @param {number} direction */
-  function turn(direction) {
-    if (direction < 0) moveTo(earlier.pop() ?? { first: 0 });
-    else if (next) {
-      earlier.push(here);
-      moveTo(next);
-    }
-  }
-
-  function startOver() {
-    earlier = [];
-    remember(textsOf(form));
-    moveTo({ first: 0 });
-  }
-
-  await load();
-  const download = csvButton("Runs as CSV", "runs.csv", () => ({
-    path: "v1/runs",
-    fields: wanted(),
-  }));
-  return [form, body, h("div.row", h("div.grow", pages.element), download)];
+  ];
 }
 
-/** @param {tabq.Setting[]} settings @param {Query} query */
-function filterForm(settings, query) {
-  /** @param {string} name @param {string[][]} choices */
-  const choose = (name, choices) => select(choices, query[name], { name });
+/** @param {string} where The setting to filter by. @param {string} [question] About its value. */
+function filters(where, question) {
+  const { query } = address;
+  const settings = peek(resources.settings()).answer?.settings ?? [];
+  /** @param {string} name */
+  const setter = (name) => (/** @type {string} */ value) =>
+    remember({ [name]: value, ...firstPageOf("runs") });
+  /** @param {string} label @param {string} name @param {string[][]} choices */
+  const choice = (label, name, choices, chosen = query[name]) =>
+    field({ label, control: select(choices, chosen, setter(name)) });
+
   const orders = ORDERS.map((order) => [order, `${titleOf(order)} first`]);
   const statuses = STATUSES.map((status) => [status, titleOf(status)]);
   const algorithm = settings.find(({ name }) => name === "algorithm");
   const algorithms = algorithm?.choices.map((name) => [name, name]) ?? [];
   const others = settings
-    .filter((other) => other !== algorithm)
+    .filter((one) => one !== algorithm)
     .map(({ name }) => [name, titleOf(name)]);
-  const form = h(
-    "form.fields",
-    field("Order", choose("order_by", orders)),
-    field("Status", choose("status", [["", "Any"], ...statuses])),
-    field("Trained with", choose("algorithm", [["", "Any algorithm"], ...algorithms])),
-    field("Where", choose("where", others)),
-    field("Equals", h("input", { name: "equals", value: query.equals, placeholder: "anything" })),
+  const equals = input(query.equals, setter("equals"), { placeholder: "anything" });
+  return h(
+    "div.fields",
+    choice("Order", "order_by", orders),
+    choice("Status", "status", [["", "Any"], ...statuses]),
+    choice("Trained with", "algorithm", [["", "Any algorithm"], ...algorithms]),
+    choice("Where", "where", others, where),
+    field({ label: "Equals", control: equals, question }),
   );
-  form.addEventListener("submit", (event) => event.preventDefault());
-  return form;
 }
 
-/** @param {tabq.Run[]} runs @param {number} first @param {Scope} scope */
-function runsTable(runs, first, scope) {
-  const names = [...new Set(runs.flatMap((run) => Object.keys(run.settings)))];
+/** @param {tabq.ListRunsResponse} page @param {number} first @param {boolean} namesExperiments */
+function runsTable({ runs, swept }, first, namesExperiments) {
+  const used = new Set(runs.flatMap((run) => Object.keys(run.settings)));
   /** @param {string} name */
-  const varies = (name) => runs.some((run) => run.settings[name] !== runs[0].settings[name]);
-  /** @type {Column<tabq.Run>[]} */
-  const settingColumns = names
-    .filter((name) => ALWAYS_SHOWN.includes(name) || (varies(name) && name !== "snapshot_every"))
-    .map((name) => ({ title: titleOf(name), content: (run) => setting(run.settings[name]) }));
+  const varies = (name) => new Set(runs.flatMap((run) => run.settings[name] ?? [])).size > 1;
+  const differing = [...used].filter((name) => varies(name) && name !== "snapshot_every");
+  /** @param {keyof tabq.Run} score */
+  const has = (score) => runs.some((run) => score in run);
   /** @param {tabq.Run} run */
-  const experimentLink = ({ experiment }) =>
-    h("a", { href: addressOf("experiments", experiment) }, experiment);
-  const hasGoals = runs.some((run) => "success_rate" in run);
+  const total = (run) => [h("b", number(run.total_reward)), margin(run)];
+  const scored = runs.find((run) => "total_reward" in run);
   /** @type {(Column<tabq.Run> | false)[]} */
   const columns = [
-    { title: "#", numeric: true, content: (_, index) => number(first + index + 1) },
+    { title: "#", numeric: true, only: "wide", content: (_, index) => number(first + index + 1) },
     { title: "Run", content: (run) => runLink(run.id) },
-    { title: "Total reward", numeric: true, content: (run) => h("b", totalReward(run)) },
-    { title: "Result", content: resultBadge },
-    hasGoals && { title: "Success", numeric: true, content: (run) => percent(run.success_rate) },
-    { title: "Mean steps", numeric: true, content: (run) => number(run.mean_steps, 4) },
-    ...settingColumns,
+    { title: ["Total reward", scored && caveat(scored)], numeric: true, content: total },
+    ...settingColumns([...new Set(["algorithm", ...swept, ...differing])]),
+    runs.some(resultBadge) && { title: "Result", content: resultBadge },
+    has("success_rate") && {
+      title: "Success",
+      numeric: true,
+      content: (run) => percent(run.success_rate),
+    },
+    has("average_reward")
+      ? { title: "Average reward", numeric: true, content: (run) => number(run.average_reward) }
+      : { title: "Mean steps", numeric: true, content: (run) => number(run.mean_steps, 4) },
     { title: "Seed", numeric: true, content: (run) => run.seed },
-    "world" in scope && { title: "Experiment", numeric: true, content: experimentLink },
+    namesExperiments && {
+      title: "Experiment",
+      numeric: true,
+      content: ({ experiment }) => link("experiments", experiment, experiment),
+    },
   ];
-  return table("Leaderboard", columns, runs);
+  return table("Leaderboard", columns, runs, (run) => run.id);
 }

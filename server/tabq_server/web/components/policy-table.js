@@ -1,101 +1,125 @@
-// The Q-table of a world that isn't a grid, a few states at a time.
+// A Q-table in rows, a few states at a time. On a log it has the logged behaviour beside it.
 
+import { address, remember } from "../address.js";
 import { paintedIn, shadeOf } from "../colors.js";
-import { fill, h } from "../dom.js";
-import { counted, number } from "../format.js";
+import { field, input } from "../controls.js";
+import { counted, number, percent } from "../format.js";
 import { extent } from "../numbers.js";
-import { card, colorScale, empty, field, pager, table } from "../widgets.js";
+import { component, derived, h } from "../view.js";
+import { badge, colorScale, empty, table as htmlTable } from "../widgets.js";
+import { firstPageOf, pageOf } from "./paging.js";
+import { actionNames, betterActions } from "./stage.js";
 
 const ROWS_SHOWN = 10;
 const ACTIONS_SHOWN = 100;
-const STEPS_SHOWN = 30;
 
-/** @returns {PolicyDisplay} */
-export function inRows() {
-  const body = h("div");
-  const legend = h("div.row.legend");
-  const pathText = h("div.stack");
-  const pathCard = card("Greedy path", pathText);
-  const search = h("input", { type: "search", oninput: () => draw(0) });
-  const pages = pager((direction) => draw(first + direction * ROWS_SHOWN));
-  /** @type {tabq.QTable} */
-  let qTable;
-  /** @type {Set<number>} */
-  let mistakes;
-  /** @type {Extent} */
-  let range;
-  let first = 0;
+const rangeOf = derived((/** @type {tabq.QTable} */ { values, policy }) =>
+  extent(values.filter((_, state) => policy[state] >= 0).flatMap(extent)),
+);
+
+/**
+ * With no search, the states that have an action. With one, any that match in any letter case:
+ * the shortest names come first, and so does an exact match.
+ * @param {tabq.QTable} table
+ * @param {string} search
+ */
+function statesMatching({ states, policy }, search) {
+  if (!search) return [...states.keys()].filter((state) => policy[state] >= 0);
+  const wanted = search.toLowerCase();
+  /** @param {number} state */
+  const distance = (state) => (states[state] === search ? 0 : states[state].length);
+  const found = [...states.keys()].filter((state) => states[state].toLowerCase().includes(wanted));
+  return found.sort((one, other) => distance(one) - distance(other));
+}
+
+/** @type {(props: {table: tabq.QTable, evaluation?: tabq.Evaluation}) => Content} */
+export const policyTable = component(() => {
+  /** @type {{table?: tabq.QTable, search?: string, states: number[]}} There may be millions. */
+  let found = { states: [] };
+
+  return ({ table, evaluation }) => {
+    const search = (address.query.state ?? "").trim();
+    if (table !== found.table || search !== found.search) {
+      found = { table, search, states: statesMatching(table, search) };
+    }
+    const better = evaluation ? betterActions(evaluation) : new Map();
+    const { shown, buttons } = pageOf("rows", found.states, ROWS_SHOWN);
+    /** @param {string} state */
+    const find = (state) => remember({ state, ...firstPageOf("rows") });
+    const control = input(address.query.state, find, { type: "search" });
+    const mistakes = `${counted(better.size, "state")} where another action is better`;
+    return [
+      h("div.fields.roomy", field({ label: "Find a state", control })),
+      shown.length
+        ? htmlTable("Q-table", columnsFor(table, shown, better), shown)
+        : empty("No state has that in its name."),
+      buttons && h("div.row", buttons),
+      h(
+        "div.row.legend",
+        colorScale("Q", rangeOf(table)),
+        better.size > 0 && h("span.key", h("span.swatch.mistakes"), mistakes),
+        table.counts && "Under each value is the number of logged steps that it rests on.",
+        table.actions.length > ACTIONS_SHOWN &&
+          `The first ${ACTIONS_SHOWN} actions; the CSV has all.`,
+      ),
+    ];
+  };
+});
+
+/**
+ * @param {tabq.QTable} table
+ * @param {number[]} shown The states.
+ * @param {Map<number, number>} better
+ * @returns {(Column<number> | false)[]}
+ */
+function columnsFor(table, shown, better) {
+  const { states, values, policy, counts } = table;
+  const names = actionNames(table);
+
+  /** @param {number} state */
+  function choice(state) {
+    if (policy[state] < 0) return badge("no action: an ending", "neutral");
+    const other = better.get(state);
+    const advice = other !== undefined && [h("span.swatch.mistakes"), ` ${names[other]} is better`];
+    return [names[policy[state]], advice && h("small.aside", advice)];
+  }
 
   /** @param {number} state @param {number} action */
   function tile(state, action) {
-    const value = qTable.values[state][action];
-    if (value === null) return null; // the action is illegal
-    const selector = action === qTable.policy[state] ? "span.tile.chosen" : "span.tile";
-    return h(selector, { style: paintedIn(shadeOf(value, range)) }, number(value, 4));
+    const value = values[state][action];
+    if (value === null || policy[state] < 0) return null; // the action is illegal
+    const attributes = {
+      class: action === policy[state] && "chosen",
+      style: paintedIn(shadeOf(value, rangeOf(table))),
+    };
+    const count = counts && h("span.count", counted(counts[state][action] ?? 0, "step"));
+    return h("span.tile", attributes, number(value, 4), count);
   }
 
-  /** @param {number} state */
-  const mistakeMark = (state) =>
-    mistakes.has(state) && h("span.swatch.mistakes", { title: "Another action is better" });
-
-  /** @param {number} from The index of the first row to show, among those found. */
-  function draw(from) {
-    first = from;
-    const { states, actions, values, policy } = qTable;
-    const found = [...states.keys()].filter(
-      (state) => policy[state] >= 0 && states[state].includes(search.value),
-    );
-    const rows = found.slice(first, first + ROWS_SHOWN);
-    /** @type {Column<number>[]} */
-    const columns = [
-      { title: "State", content: (state) => h("b", states[state]) },
-      { title: "Policy", content: (state) => [actions[policy[state]], " ", mistakeMark(state)] },
-    ];
-    for (const [action, title] of actions.slice(0, ACTIONS_SHOWN).entries()) {
-      const isLegalHere = rows.some((state) => values[state][action] !== null);
-      if (isLegalHere)
-        columns.push({ title, numeric: true, content: (state) => tile(state, action) });
-    }
-    fill(
-      body,
-      rows.length ? table("Q-table", columns, rows) : empty("No state has that in its name."),
-    );
-    pages.update(first, rows.length, found.length);
-  }
-
-  /** @param {tabq.QTable} newTable @param {tabq.Evaluation} evaluation */
-  function show(newTable, evaluation) {
-    qTable = newTable;
-    mistakes = new Set(evaluation.mistakes);
-    range = extent(qTable.values.filter((_, state) => qTable.policy[state] >= 0).flatMap(extent));
-    fill(
-      legend,
-      colorScale("Q", range),
-      evaluation.mistake_count !== undefined &&
-        h(
-          "span.key",
-          h("span.swatch.mistakes"),
-          `${counted(mistakes.size, "state")} where another action is better`,
-        ),
-      qTable.actions.length > ACTIONS_SHOWN &&
-        `The first ${ACTIONS_SHOWN} actions; the CSV has all.`,
-    );
-    const { path, loop } = evaluation;
-    pathCard.hidden = !path.length;
-    fill(
-      pathText,
-      h("p", steps(path)),
-      loop.length > 0 && h("p", h("b", "Then for ever: "), steps([...loop, loop[0]])),
-    );
-    draw(first);
-  }
-  const main = [h("div.fields", field("Find a state", search)), body, pages.element, legend];
-  return { main, aside: pathCard, show };
+  /** @param {number} action */
+  const isLegalHere = (action) =>
+    shown.some((state) => policy[state] >= 0 && values[state][action] !== null);
+  const actions = [...names.keys()].slice(0, ACTIONS_SHOWN).filter(isLegalHere);
+  return [
+    { title: "State", content: (state) => h("b.name", states[state]) },
+    { title: "Policy", content: (state) => h("span.name", choice(state)) },
+    counts !== undefined && {
+      title: "Logged behaviour",
+      content: (state) => usualAction(counts[state].map(Number), names),
+    },
+    ...actions.map((action) => ({
+      title: h("span.name", names[action]),
+      numeric: true,
+      content: (/** @type {number} */ state) => tile(state, action),
+    })),
+  ];
 }
 
-/** @param {string[]} states */
-function steps(states) {
-  const rest = states.length - STEPS_SHOWN;
-  const first = states.slice(0, STEPS_SHOWN).join(" → ");
-  return rest > 0 ? `${first}, and ${number(rest)} more` : first;
+/** @param {number[]} counts A state's logged steps, by action. @param {string[]} names */
+function usualAction(counts, names) {
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  if (!total) return null;
+  const most = extent(counts)[1];
+  const share = `${percent(most / total, 3)} of ${counted(total, "step")}`;
+  return h("span.name", names[counts.indexOf(most)], h("small.aside", share));
 }

@@ -1,47 +1,55 @@
-// A Q-table with its evaluation: on the map where there is one, and in rows otherwise.
+// A policy, in the way that suits its world: on a map, at work, as a chart or in rows.
 
-import { fill, h } from "../dom.js";
-import { csvButton, save } from "../downloads.js";
-import { button, card } from "../widgets.js";
-import { onMap } from "./policy-map.js";
-import { inRows } from "./policy-table.js";
-import { scoreStats, verdict } from "./scores.js";
+import { peek, read } from "../answers.js";
+import { folded } from "../controls.js";
+import { h } from "../view.js";
+import { awaited, card } from "../widgets.js";
+import { gridOf } from "./map.js";
+import { pathCard } from "./path.js";
+import { player } from "./player.js";
+import { policyChart } from "./policy-chart.js";
+import { policyMap } from "./policy-map.js";
+import { policyTable } from "./policy-table.js";
+import { simulatorOf } from "./scenes.js";
+import { scoresCard, stage, tableButton } from "./stage.js";
+
+/** @typedef {import("./stage.js").Policy} Policy */
+
+/** It reads answers. @param {Policy} policy */
+export function policyView(policy) {
+  const { world, evaluation } = policy;
+  if (world.simulator) return inSimulator(policy);
+  const table = policy.readTable();
+  if (evaluation && gridOf(world).length) return policyMap({ ...policy, table, evaluation });
+  const chart = table.states[0]?.startsWith("(") ? read(policy.chart) : undefined;
+  const main = [
+    Boolean(chart?.dimensions.length) && chart && policyChart({ chart }),
+    policyTable({ table, evaluation }),
+  ];
+  const hasPath = evaluation && world.kind === "model"; // a log's is only its cautious model's
+  return stage(policy, main, hasPath && pathCard(world, table, evaluation));
+}
 
 /**
- * A view that is empty until `show` fills it.
- * @param {tabq.World} world
- * @param {string} fileName For downloads, without an ending.
- * @param {Content} [controls] They go on top, where they stay put.
+ * A simulator's table can be huge, so it is fetched only if it is all there is, or is asked for.
+ * @param {Policy} policy
  */
-export function policyView(world, fileName, controls) {
-  const display = world.grid.length ? onMap(world) : inRows();
-  const { canvas } = display;
-  const scores = h("div.stack");
-  /** @type {Resource} */
-  let shownTable;
-  const savePicture = () => canvas?.toBlob((png) => png && save(`${fileName}.png`, png));
-  const downloads = h(
-    "div.row.downloads",
-    { hidden: true },
-    csvButton("Q-table as CSV", `${fileName}.csv`, () => shownTable),
-    canvas && button("Map as PNG", savePicture),
-  );
-  const element = h(
-    "div.columns",
-    h("section.card.stack.stage", controls, display.main),
-    h("div.stack", card(null, scores), display.aside, downloads),
-  );
-
-  /**
-   * @param {tabq.QTable} qTable
-   * @param {tabq.Evaluation} evaluation
-   * @param {Resource} source Where the table came from, to download it.
-   */
-  function show(qTable, evaluation, source) {
-    shownTable = source;
-    downloads.hidden = false;
-    fill(scores, scoreStats(evaluation), verdict(evaluation));
-    display.show(qTable, evaluation);
+function inSimulator(policy) {
+  const { world, episode } = policy;
+  if (episode) peek(episode);
+  const chart = read(policy.chart);
+  const rows = () => policyTable({ table: policy.readTable() });
+  const foldedRows = folded({ title: "The Q-table", view: () => awaited(rows) });
+  const simulator = simulatorOf(world);
+  if (simulator && episode) {
+    return [
+      player({ simulator, episode: read(episode), chart, stepLimit: world.max_steps }),
+      h(
+        "div.halves",
+        scoresCard(policy),
+        card(null, foldedRows, h("div.row", tableButton(policy))),
+      ),
+    ];
   }
-  return { element, show };
+  return stage(policy, chart.dimensions.length ? [policyChart({ chart }), foldedRows] : rows());
 }

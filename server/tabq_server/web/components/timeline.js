@@ -1,77 +1,141 @@
 // A run's policy under a slider over its snapshots.
 
-import { remember } from "../address.js";
-import { get } from "../api.js";
-import { fill, h } from "../dom.js";
-import { number } from "../format.js";
-import { oneAtATime, pause } from "../pacing.js";
-import { button, later, reporting } from "../widgets.js";
+import { address, remember } from "../address.js";
+import { isLoading, peek, read } from "../answers.js";
+import { button, slider } from "../controls.js";
+import { fileName } from "../downloads.js";
+import { counted, number, worldName } from "../format.js";
+import * as resources from "../resources.js";
+import { component, h, redraw } from "../view.js";
+import { awaited } from "../widgets.js";
+import { startSeed } from "./player.js";
 import { policyView } from "./policy.js";
+import { simulatorOf } from "./scenes.js";
 
 const FRAME_MILLISECONDS = 160;
 
 /**
+ * @typedef {object} Timeline
+ * @property {tabq.Run} run
+ * @property {tabq.World} world
+ * @property {tabq.Snapshot[]} snapshots Those whose values are sound.
+ */
+
+/**
+ * The one that the address names, or else the best, or else the latest.
+ * @param {tabq.Snapshot[]} snapshots
+ */
+export function chosenSnapshot(snapshots) {
+  const { episode, steps } = address.query;
+  return (
+    snapshots.find((one) => String(one.steps) === steps) ??
+    snapshots.findLast((one) => String(one.episode) === episode) ??
+    snapshots.find((one) => one.is_best) ??
+    snapshots[snapshots.length - 1]
+  );
+}
+
+/**
+ * Whether it takes its steps to name a snapshot.
+ * @param {tabq.Snapshot[]} snapshots
+ * @param {number} index
+ */
+const sharesEpisode = (snapshots, index) =>
+  [index - 1, index + 1].some((other) => snapshots[other]?.episode === snapshots[index].episode);
+
+/** @type {(props: Timeline) => Content} */
+export const timeline = component(({ snapshots }, gone) => {
+  /** @type {number | undefined} It is there while the snapshots are played one after another. */
+  let timer;
+  gone.addEventListener("abort", pause);
+  const place = () => snapshots.indexOf(chosenSnapshot(snapshots));
+
+  /** @param {number} index */
+  function moveTo(index) {
+    const { episode, steps } = snapshots[index];
+    remember({ episode, steps: sharesEpisode(snapshots, index) ? steps : undefined });
+  }
+
+  function play() {
+    if (place() === snapshots.length - 1) moveTo(0);
+    timer = setInterval(() => {
+      if (isLoading()) return;
+      if (place() < snapshots.length - 1) moveTo(place() + 1);
+      else pause();
+    }, FRAME_MILLISECONDS);
+  }
+
+  function pause() {
+    clearInterval(timer);
+    timer = undefined;
+    redraw();
+  }
+
+  return (props) => {
+    snapshots = props.snapshots;
+    const index = place();
+    const label = labelOf(props, index);
+    const controls = h(
+      "div.card.row.timeline",
+      button(timer ? "Pause" : "Play", timer ? pause : play, { class: "steady" }),
+      slider("Snapshot", index, snapshots.length - 1, moveTo, label),
+      h("output.episode", label),
+    );
+    return [controls, awaited(() => policyView(policyAt(props, index)), "Scoring the policy…")];
+  };
+});
+
+/** @param {Timeline} timeline @param {number} index */
+function labelOf({ run, snapshots }, index) {
+  const { episode, steps, is_best } = snapshots[index];
+  const words = [`Episode ${number(episode)}`];
+  if (sharesEpisode(snapshots, index)) words.push(`step ${number(steps)}`);
+  if (is_best) words.push("the best");
+  else if (index === 0) words.push(run.from_run ? `as run ${run.from_run} left it` : "untrained");
+  else if (index === snapshots.length - 1 && run.status !== "succeeded") {
+    words.push(run.status === "failed" ? "the last sound table" : "the latest table");
+  }
+  return words.join(", ");
+}
+
+/**
+ * It reads answers.
+ * @param {Timeline} timeline
+ * @param {number} index
+ * @returns {import("./stage.js").Policy}
+ */
+function policyAt({ run, world, snapshots }, index) {
+  const snapshot = snapshots[index];
+  const { episode, steps } = snapshot;
+  const moment = sharesEpisode(snapshots, index) ? `${episode} step ${steps}` : episode;
+  const table = resources.qTable(run, { steps, omit_cells: world.grid.length > 0 });
+  const policy = {
+    world,
+    name: fileName(worldName(world), "run", run.id, "episode", moment),
+    readTable: () => read(table),
+    chart: resources.chart(run, { steps }),
+    csv: table,
+    episode: simulatorOf(world) && resources.episode(run, { steps, seed: startSeed() }),
+  };
+  if (world.simulator) return { ...policy, scores: playedScores(run, world, snapshot) };
+  peek(table);
+  const evaluation = read(resources.evaluation(run, { steps, find_mistakes: true }));
+  return { ...policy, evaluation, scores: { ...evaluation, value_error: read(table).value_error } };
+}
+
+/**
  * @param {tabq.Run} run
  * @param {tabq.World} world
- * @param {tabq.Snapshot[]} snapshots
- * @param {number} episode Where it opens. By default, at the table that the run answers with.
- * @param {(episode: number) => void} onShow Gets each episode that is shown.
+ * @param {tabq.Snapshot} snapshot
+ * @returns {Scores}
  */
-export function timeline(run, world, snapshots, episode, onShow) {
-  const last = snapshots.length - 1;
-  const asked = snapshots.findIndex((snapshot) => snapshot.episode === episode);
-  const best = snapshots.findIndex((snapshot) => snapshot.is_best);
-  const slider = h("input.grow", {
-    type: "range",
-    max: last,
-    value: [asked, best, last].find((place) => place >= 0),
-    "aria-label": "Snapshot",
-    oninput: moved,
-  });
-  const label = h("output.episode");
-  const trouble = h("div.outlet");
-  const play = button("Play", playOrPause);
-  const view = policyView(world, `run-${run.id}`, h("div.row", play, slider, label, trouble));
-  /** @type {symbol | null} Each press of Play gets its own, so that an earlier one stops. */
-  let playback = null;
-
-  const show = oneAtATime(() =>
-    reporting(trouble, async () => {
-      const { episode, is_best } = snapshots[slider.valueAsNumber];
-      const moment = is_best ? {} : { episode };
-      const fields = { ...moment, omit_cells: world.grid.length > 0 };
-      const source = { path: `v1/runs/${run.id}/qtable`, fields };
-      const [qTable, evaluation] = await Promise.all([
-        get(source.path, source.fields),
-        get(`v1/runs/${run.id}/evaluation`, { ...moment, find_mistakes: true }),
-      ]);
-      view.show(qTable, evaluation, source);
-      fill(trouble);
-      label.value = `Episode ${number(episode)}${is_best ? ", the best" : ""}`;
-      slider.ariaValueText = label.value;
-      onShow(episode);
-    }),
-  );
-
-  function moved() {
-    remember({ episode: snapshots[slider.valueAsNumber].episode });
-    return show();
-  }
-
-  async function playOrPause() {
-    playback = playback ? null : Symbol("playback");
-    fill(play, playback ? "Pause" : "Play");
-    if (!playback) return;
-    const ours = playback;
-    let place = slider.valueAsNumber < last ? slider.valueAsNumber : 0;
-    while (place <= last) {
-      slider.valueAsNumber = place;
-      await Promise.all([moved(), pause(FRAME_MILLISECONDS)]);
-      if (playback !== ours || !slider.isConnected) return;
-      place = slider.valueAsNumber + 1; // it may have been dragged meanwhile
-    }
-    playOrPause();
-  }
-
-  return later(() => show().then(() => view.element), "Scoring the policy…");
+function playedScores(run, world, { is_best, steps, total_reward }) {
+  if (is_best) return run;
+  if (simulatorOf(world)) return read(resources.evaluation(run, { steps }));
+  // The server can't play a user's simulator, so it has only what was reported.
+  const verdict =
+    total_reward === undefined
+      ? "This table wasn't played."
+      : `A rough score, from the few episodes that were played after ${counted(steps, "step")}.`;
+  return { total_reward, verdict };
 }

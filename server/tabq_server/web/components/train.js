@@ -1,154 +1,161 @@
-// The form that starts an experiment. What is left blank is left to the server.
+// The form that starts an experiment. The server says what it would train, as the user types.
 
-import { go } from "../address.js";
-import { keyOf, listSettings, post } from "../api.js";
-import { fill, h, textsOf } from "../dom.js";
+import { peek, read } from "../answers.js";
+import { action, field, folded, form, input } from "../controls.js";
 import { counted, number, titleOf } from "../format.js";
-import { action, field, select } from "../widgets.js";
-import { more, propertiesOf, textField } from "./forms.js";
-import { snapshotInterval } from "./snapshots.js";
+import * as resources from "../resources.js";
+import { pairsAsText, pairsIn, readFields, requiredNumber } from "../typing.js";
+import { component, h } from "../view.js";
+import { awaited, problem } from "../widgets.js";
+import { propertiesOf } from "./schemas.js";
+import { appliesIn, readSettings, settingField, valuesAsText } from "./setting-fields.js";
+import { startTraining } from "./starting.js";
 
-/** @typedef {tabq.Settings[string]} Value */
-
-const SHOWN_FIRST = ["algorithm", "learning_rate", "discount", "epsilon", "episodes"];
-const YES_OR_NO = [
-  ["", "Default"],
-  ["true", "Yes"],
-  ["false", "No"],
+const SHOWN_FIRST = [
+  "algorithm",
+  "bins",
+  "learning_rate",
+  "discount",
+  "epsilon",
+  "episodes",
+  "steps",
 ];
+const IN_SIMULATORS_ONLY = ["bins", "until_settled"];
+const NOT_IN_SIMULATORS = ["until_optimal", "max_value_error"];
+/** Each budget's rival, which could end a run before it. @type {Texts} */
+const RIVALS = { episodes: "steps", steps: "episodes" };
+/** The fields that aren't settings. @type {Record<string, {help: string, placeholder?: string}>} */
+const OTHERS = {
+  runs: { help: "Seeds for each setting.", placeholder: "1" },
+  name: { help: "To find it by." },
+  labels: { help: "Such as week=3; by=ada" },
+  seed: { help: "The first seed. Each run has the next." },
+};
 
-/** @param {Partial<tabq.TrainRequest> | Fields} request */
-export async function startTraining(request) {
-  /** @type {tabq.Experiment} */
-  const experiment = await post("v1/experiments", request);
-  go("experiments", experiment.id);
-}
+/**
+ * @typedef {object} TrainForm
+ * @property {tabq.World} world
+ * @property {{experiment: tabq.Experiment, plan: tabq.Plan}} [earlier] One to fill it in from.
+ */
 
-/** @param {tabq.World} world */
-export async function trainForm(world) {
-  const [settings, properties] = await Promise.all([listSettings(), propertiesOf("TrainRequest")]);
-  const fields = new Map(settings.map((setting) => [setting.name, settingField(setting, world)]));
-  const first = SHOWN_FIRST.map((name) => fields.get(name));
-  const rest = [...fields.values()].filter((element) => !first.includes(element));
-  const runs = h("input", { type: "number", name: "runs", min: 1, value: 10, required: true });
-  const plan = h("p.muted.grow", { role: "status" });
-  const train = () => startTraining({ world: keyOf(world), ...request() });
-  const [submit, outlet] = action("Train", train, "primary");
-  const form = h(
-    "form.stack",
-    { oninput: update },
-    h("div.fields", first, field("Runs", runs, "How many seeds each setting gets.")),
-    h(
-      "small",
-      "What you leave blank is chosen for this world. ",
-      "To compare settings, tick several or list values, as in 0.1, 0.5.",
-    ),
-    more("More settings", [
-      ["name", "seed"].map((name) => textField(name, properties[name].description)),
-      rest,
-    ]),
-    h("div.row", submit, plan, outlet),
-  );
+/** @type {(props: TrainForm) => Content} */
+export const trainForm = component(({ world, earlier }) => {
+  const texts = earlier ? textsOf(earlier) : { runs: world.simulator ? "1" : "10" };
+  const untouched = new Set(Object.keys(texts));
+  /** @type {tabq.Plan | undefined} It keeps the blank fields' hints steady while the next comes. */
+  let lastPlan;
 
-  function request() {
-    /** @type {tabq.Settings} */
-    const shared = {};
-    /** @type {Record<string, Value[]>} */
-    const sweep = {};
-    for (const { name } of settings) {
-      const values = valuesIn(form, name);
-      if (values.length > 1) sweep[name] = values;
-      else if (values.length === 1) shared[name] = values[0];
-    }
-    const seeds = Number(runs.value);
-    if (!valuesIn(form, "snapshot_every").length) {
-      const runCount = combinations(sweep) * seeds;
-      shared.snapshot_every = snapshotInterval(world, knownEpisodes(form, world), runCount);
-    }
-    const { name, seed } = textsOf(form);
-    return { settings: shared, sweep, runs: seeds, name, seed: seed || undefined };
+  /** @param {string} name @param {string} text */
+  function onChange(name, text) {
+    texts[name] = text;
+    untouched.delete(name);
+    if (untouched.has(RIVALS[name])) texts[RIVALS[name]] = "";
   }
 
-  function update() {
-    for (const { name, applies } of settings) {
-      const isIdle = applies !== undefined && isRuledOut(applies, form);
-      const inputs = fields.get(name)?.querySelectorAll("input, select") ?? [];
-      for (const input of inputs) input.toggleAttribute("disabled", isIdle);
+  function view() {
+    peek(resources.openApi());
+    const unused = world.simulator ? NOT_IN_SIMULATORS : IN_SIMULATORS_ONLY;
+    const all = read(resources.settings()).settings.filter(({ name }) => !unused.includes(name));
+    const properties = propertiesOf("Settings", read(resources.openApi()));
+    const { settings, sweep, ...ofSettings } = readSettings(all, properties, texts);
+    const { values, ...ofOthers } = readFields(Object.keys(OTHERS), texts, readOther);
+    const questions = { ...ofSettings.questions, ...ofOthers.questions };
+    const source = { world: resources.keyOf(world), from_run: earlier?.plan.from_run };
+    const request = { ...source, ...values, settings, sweep };
+
+    const [unclear] = Object.keys(questions);
+    const { answer: plan, failure } = unclear ? {} : peek(resources.planFor(request));
+    const refusal = failure?.isPassing ? undefined : failure;
+    const trouble = unclear ? `${titleOf(unclear)}: ${questions[unclear]}` : refusal;
+    lastPlan = plan ?? lastPlan;
+    const fields = { texts, questions, onChange, plan: lastPlan };
+
+    /** @param {string} name */
+    function otherField(name) {
+      const { help, placeholder } = OTHERS[name];
+      const control = input(texts[name], (text) => onChange(name, text), { placeholder });
+      return field({ label: titleOf(name), control, help, question: questions[name] });
     }
-    fill(plan, inWords(request()));
-  }
-
-  update();
-  return form;
-}
-
-/** @param {tabq.Setting} setting @param {tabq.World} world */
-function settingField({ name, description, choices, is_flag }, world) {
-  if (choices.length) {
-    const chips = choices.map((value) =>
-      h("label.chip", h("input", { type: "checkbox", name, value }), value),
+    const first = SHOWN_FIRST.flatMap((name) => all.filter((setting) => setting.name === name));
+    const rest = all
+      .filter((setting) => !first.includes(setting))
+      .filter((setting) => texts[setting.name] || appliesIn(lastPlan, setting));
+    const more = () =>
+      h(
+        "div.fields",
+        otherField("seed"),
+        rest.map((setting) => settingField(setting, fields, true)),
+      );
+    const hasMore = rest.some(({ name }) => texts[name]);
+    const work = () => startTraining(request);
+    return form(
+      "form.stack",
+      h(
+        "div.fields",
+        first.map((setting) => settingField(setting, fields)),
+        ["runs", "name", "labels"].map(otherField),
+      ),
+      h(
+        "small",
+        "A blank field gets the grey value, which is chosen for this world. ",
+        "To compare settings, tick several or list values, as in 0.1, 0.5.",
+      ),
+      folded({ title: "More settings", view: more, startsOpen: hasMore }),
+      trouble && problem(trouble),
+      h(
+        "div.row",
+        action({ text: "Train", kind: "primary", work, disabled: Boolean(trouble) }),
+        h("p.muted.grow.plan", { role: "status" }, plan && inWords(plan)),
+      ),
     );
-    return h("fieldset.whole", h("legend", titleOf(name)), h("div.chips", chips));
   }
-  if (is_flag) return field(titleOf(name), select(YES_OR_NO, "", { name }), description);
-  return textField(name, description, String(world.suggested[name] ?? "automatic"));
+
+  return () => awaited(view);
+});
+
+/** @param {string} text @param {string} name */
+function readOther(text, name) {
+  if (name === "name") return text;
+  return name === "labels" ? pairsIn(text) : requiredNumber(text, true);
 }
 
 /**
- * A setting's values: those ticked, or those listed in its field.
- * @param {HTMLFormElement} form
- * @param {string} name
+ * What was chosen for an experiment.
+ * @param {NonNullable<TrainForm["earlier"]>} earlier
+ * @returns {Texts}
  */
-function valuesIn(form, name) {
-  const text = new FormData(form).getAll(name).join(" ");
-  const words = text.split(/[\s,;]+/).filter(Boolean);
-  return words.map(parsed);
+function textsOf({ experiment, plan }) {
+  // An interval between snapshots suits only the budget that it was chosen for.
+  const chosen = plan.settings.filter(({ name, chosen }) => chosen && name !== "snapshot_every");
+  return {
+    ...Object.fromEntries(chosen.map(({ name, values }) => [name, valuesAsText(values)])),
+    runs: String(plan.runs),
+    seed: String(plan.seed),
+    name: experiment.name,
+    labels: pairsAsText(experiment.labels),
+  };
 }
 
-/** What can't be read is passed on, for the server to say what is wrong. @param {string} word */
-function parsed(word) {
-  if (word === "true" || word === "false") return word === "true";
-  return Number.isFinite(Number(word)) ? Number(word) : word;
-}
-
-/**
- * Whether the user's choices leave no way for a condition to hold. A blank rules nothing out,
- * since only the server knows what it will choose.
- * @param {tabq.Condition} condition
- * @param {HTMLFormElement} form
- */
-function isRuledOut({ settings, choices }, form) {
-  return settings.every((name) => {
-    const chosen = valuesIn(form, name);
-    return chosen.length > 0 && !chosen.some((value) => choices.includes(String(value)));
-  });
-}
-
-/**
- * The episodes of the longest run, or 0 if that isn't known beforehand.
- * @param {HTMLFormElement} form
- * @param {tabq.World} world
- */
-function knownEpisodes(form, world) {
-  const given = valuesIn(form, "episodes");
-  if (given.length) return Math.max(...given.map(Number));
-  const hasOtherBudget =
-    valuesIn(form, "steps").length > 0 || valuesIn(form, "until_optimal").includes(true);
-  return hasOtherBudget ? 0 : Number(world.suggested.episodes ?? 0);
-}
-
-/** @param {Record<string, Value[]>} sweep */
-const combinations = (sweep) =>
-  Object.values(sweep).reduce((count, values) => count * values.length, 1);
-
-/** @param {{settings: tabq.Settings, sweep: Record<string, Value[]>, runs: number}} request */
-function inWords({ settings, sweep, runs }) {
-  const count = combinations(sweep);
-  const every = Number(settings.snapshot_every);
+/** @param {tabq.Plan} plan */
+function inWords({ combination_count: count, runs, settings, suggested_snapshot_every }) {
+  /** @param {string} name */
+  const planned = (name) => settings.find((setting) => setting.name === name);
+  /** @param {string} name */
+  const most = (name) => Math.max(...(planned(name)?.values ?? [0]).map(Number));
+  const budgets = [
+    ["episodes", "episode"],
+    ["steps", "step"],
+  ].flatMap(([name, noun]) => (most(name) ? counted(most(name), noun) : []));
+  const mayStopEarly = most("until_optimal") || most("until_settled") || budgets.length > 1;
+  const isSwept = ["episodes", "steps"].some((name) => planned(name)?.values[1]);
+  const every = planned("snapshot_every")?.chosen
+    ? most("snapshot_every")
+    : suggested_snapshot_every;
   return [
     count > 1 && `${number(count)} settings × ${counted(runs, "seed")} = `,
     counted(count * runs, "run"),
-    every === 0 && ", keeping the first and the last table",
+    ` of ${mayStopEarly || isSwept ? "up to " : ""}${budgets.join(" or ")}`,
+    budgets.length > 1 && ", whichever comes first",
     every > 0 && `, with a snapshot every ${every > 1 ? counted(every, "episode") : "episode"}`,
   ];
 }

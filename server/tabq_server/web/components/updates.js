@@ -1,105 +1,108 @@
 // One episode's updates, step by step, with the arithmetic.
 
-import { remember } from "../address.js";
-import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { address, remember } from "../address.js";
+import { isLoading, read } from "../answers.js";
+import { field, form, input, slider } from "../controls.js";
 import { number } from "../format.js";
-import { oneAtATime } from "../pacing.js";
-import { action, badge, empty, field, later, pager, reporting, table } from "../widgets.js";
-import { picture } from "./map.js";
+import { clamp } from "../numbers.js";
+import * as resources from "../resources.js";
+import { Question, readFields, requiredNumber } from "../typing.js";
+import { component, derived, h, keyed } from "../view.js";
+import { awaited, badge, empty, table } from "../widgets.js";
+import { bareScene, picture } from "./map.js";
+import { pager } from "./paging.js";
 
 const BATCH_SIZE = 1000; // updates in one request
 const LISTED = 6;
 
-/** @param {tabq.Run} run @param {tabq.World} world @param {Query} query */
-export function updatesView(run, world, query) {
-  const episode = h("input", {
-    type: "number",
-    min: 1,
-    max: run.episodes,
-    value: query.updates ?? 1,
-    required: true,
-  });
-  const body = h("div", empty("Choose an episode to replay it, one update at a time."));
-  /**
-   * @param {number} first The index of the update to open at.
-   */
-  function replay(first) {
-    remember({ updates: episode.value });
-    fill(
-      body,
-      later(() => stepper(run, world, episode.value, first), "Replaying the run…"),
-    );
+/** @type {(props: {run: tabq.Run, world: tabq.World, episodes: Extent}) => Content} */
+export const updatesView = component(({ episodes }) => {
+  const texts = { episode: address.query.updates ?? String(episodes[0]) };
+  let isToBeScrolledTo = "updates" in address.query;
+
+  /** @param {Element} element */
+  function afterDraw(element) {
+    // Until all has come, what is above it may still grow.
+    if (!isToBeScrolledTo || isLoading()) return;
+    element.closest(".card")?.scrollIntoView();
+    isToBeScrolledTo = false;
   }
-  if (query.updates) replay(Math.max(Number(query.update) - 1 || 0, 0));
-  return [
-    h(
-      "form.row.bottom",
-      field("Episode to replay", episode),
-      action("Replay", () => replay(0)),
-    ),
-    body,
-  ];
-}
 
-/** @param {tabq.Run} run @param {tabq.World} world @param {string} episode @param {number} first */
-async function stepper(run, { grid }, episode, first) {
-  /** @param {number} skip @returns {Promise<tabq.Explanation & {skip: number}>} */
-  const fetchFrom = async (skip) => ({
-    skip,
-    ...(await get(`v1/runs/${run.id}/explain`, { episode, skip, limit: BATCH_SIZE })),
-  });
-  let batch = await fetchFrom(first - (first % BATCH_SIZE));
-  const count = batch.update_count;
-  if (!count) return empty("This episode changed nothing. Choose another.");
-
-  const map = grid.length > 0 && picture("The step on the map");
-  const story = h("div.stack", { "aria-live": "polite" });
-  const list = h("div");
-  const slider = h("input.grow", {
-    type: "range",
-    min: 1,
-    max: count,
-    value: first + 1,
-    "aria-label": "Update",
-    oninput: moved,
-  });
-  const steps = pager((direction) => {
-    slider.stepUp(direction);
-    moved();
-  });
-
-  const show = oneAtATime(async () => {
-    const index = slider.valueAsNumber - 1;
-    const skip = index - (index % BATCH_SIZE);
-    if (skip !== batch.skip) batch = await fetchFrom(skip);
-    const place = index - skip;
-    const update = batch.updates[place];
-    fill(story, inWords(update));
-    const latest = batch.updates.slice(0, place + 1).slice(-LISTED);
-    fill(list, updatesTable(latest.reverse()));
-    steps.update(index, 1, count);
-    if (!map) return;
-    const path = [update.from_state_index, update.next_state_index];
-    map.show({
-      grid,
-      path,
-      headingOf: (state) => (state === update.from_state_index ? update.from_action : undefined),
+  return ({ run, world, episodes: [first, last] }) => {
+    const offered = first < last ? `${number(first)} to ${number(last)}` : number(first);
+    const { values, questions } = readFields(["episode"], texts, (text) => {
+      const episode = requiredNumber(text, true);
+      if (episode < first || episode > last) throw new Question(`Choose from ${offered}.`);
+      return episode;
     });
-  });
+    const control = input(texts.episode, (text) => (texts.episode = text), {
+      inputmode: "numeric",
+    });
+    const onclick = () => remember({ updates: values.episode, update: undefined });
+    const { updates } = address.query;
+    return [
+      form(
+        "form.row.top",
+        field({ label: "Episode to replay", control, help: offered, question: questions.episode }),
+        h("button.beside-field", { onclick, disabled: !values.episode }, "Replay"),
+      ),
+      h(
+        "div.stack",
+        { afterDraw },
+        updates &&
+          keyed(
+            updates,
+            awaited(() => stepper(run, world, updates), "Replaying the run…"),
+          ),
+      ),
+    ];
+  };
+});
 
-  function moved() {
-    remember({ update: slider.value });
-    reporting(story, show);
-  }
+/** It reads answers. @param {tabq.Run} run @param {tabq.World} world @param {string} episode */
+function stepper(run, world, episode) {
+  /** @param {number} skip */
+  const batchFrom = (skip) =>
+    read(resources.explanation(run, { episode, skip, limit: BATCH_SIZE }));
+  const count = batchFrom(0).update_count;
+  if (!count) return empty("This episode changed nothing. Choose another.");
+  const index = clamp(Math.floor(Number(address.query.update)) || 1, 1, count) - 1;
+  const place = index % BATCH_SIZE;
+  const { updates } = batchFrom(index - place);
+  const update = updates[place];
 
-  await show();
+  /** @param {number} other */
+  const moveTo = (other) => remember({ update: other + 1 });
+  const buttons = pager(
+    { first: index, shown: 1, total: count },
+    index > 0 && (() => moveTo(index - 1)),
+    index < count - 1 && (() => moveTo(index + 1)),
+  );
   return [
-    h("div.row", steps.element, slider),
-    h("div.replay", map && h("div.small", map.element), story),
-    list,
+    count > 1 && h("div.row.stepper", buttons, slider("Update", index, count - 1, moveTo)),
+    h(
+      "div.replay",
+      world.grid.length > 0 && h("div.small", stepOnMap(world, update)),
+      h("div.stack", { "aria-live": "polite" }, inWords(update)),
+    ),
+    updatesTable(
+      updates
+        .slice(0, place + 1)
+        .slice(-LISTED)
+        .reverse(),
+    ),
   ];
 }
+
+const stepScene = derived((/** @type {tabq.Update} */ update) => ({
+  path: [update.from_state_index, update.next_state_index],
+  headingOf: (/** @type {number} */ state) =>
+    state === update.from_state_index ? update.from_action : undefined,
+}));
+
+/** @param {tabq.World} world @param {tabq.Update} update */
+const stepOnMap = (world, update) =>
+  picture({ name: "The step on the map", scene: { ...bareScene(world), ...stepScene(update) } });
 
 /** @param {tabq.Update} update */
 const isTraced = (update) => update.kind === "traced";
@@ -147,13 +150,18 @@ const updatesTable = (updates) =>
   table(
     "The latest updates",
     [
-      { title: "Step", numeric: true, content: (update) => number(update.step) },
-      { title: "Kind", content: (update) => update.kind },
-      { title: "State", content: (update) => update.state },
+      { title: "Step", numeric: true, only: "wide", content: (update) => number(update.step) },
+      { title: "Kind", only: "wide", content: (update) => update.kind },
+      { title: "State", content: (update) => h("span.name", update.state) },
       { title: "Action", content: (update) => update.action },
-      { title: "Next state", content: (update) => !isTraced(update) && update.next_state },
+      {
+        title: "Next state",
+        only: "wide",
+        content: (update) => !isTraced(update) && h("span.name", update.next_state),
+      },
       {
         title: "Reward",
+        only: "wide",
         numeric: true,
         content: (update) => !isTraced(update) && number(update.reward),
       },

@@ -1,130 +1,144 @@
-// An experiment: live while it trains, and then its settings compared.
+// An experiment: its progress while it trains, its settings compared, and all that was trained.
 
-import { addressOf } from "../address.js";
-import { get, getWorld, post, watch } from "../api.js";
+import { addressOf, go } from "../address.js";
+import { read, refresh } from "../answers.js";
+import { post, remove } from "../api.js";
+import { deleteButton } from "../components/deleting.js";
 import { leaderboard } from "../components/leaderboard.js";
-import { scoreStats, verdict } from "../components/scores.js";
+import { labelLinks, runLink, worldLink } from "../components/links.js";
+import { gainInterval, scoreStats, verdict } from "../components/scores.js";
 import { summaryView } from "../components/summary.js";
-import { fill, h } from "../dom.js";
-import { counted, experimentName, moment, number, percent, settingsInBrief } from "../format.js";
-import { oneAtATime, pause } from "../pacing.js";
+import { trainForm } from "../components/train.js";
+import { action, folded } from "../controls.js";
+import { fileName } from "../downloads.js";
 import {
-  action,
-  badge,
-  card,
-  empty,
-  heading,
-  later,
-  loading,
-  note,
-  reporting,
-} from "../widgets.js";
-import { worldLink } from "./home.js";
+  capitalised,
+  counted,
+  experimentName,
+  listed,
+  moment,
+  number,
+  percent,
+  setting,
+  settingsInBrief,
+  titleOf,
+  worldName,
+} from "../format.js";
+import * as resources from "../resources.js";
+import { h } from "../view.js";
+import { awaited, badge, card, dotted, empty, heading, note, stat } from "../widgets.js";
 
-const REDRAW_MILLISECONDS = 1500;
 const INTERRUPTED =
   "The client that was training this has gone. What it reported is kept, and " +
   "client.resume(experiment, simulator) finishes the rest.";
 
-/** @param {string} key @param {Query} query */
-export async function experimentPage(key, query) {
-  /** @type {tabq.Experiment} */
-  let experiment = await get(`v1/experiments/${encodeURIComponent(key)}`);
-  const path = `v1/experiments/${experiment.id}`;
-  const world = await getWorld(experiment.world);
-  const status = h("span");
-  const winner = h("div");
-  const comparison = h("div.stack");
-  const runs = h("div");
-  const trouble = h("div.outlet");
-  const bar = h("progress", { "aria-label": "Progress" });
-  const tally = h("p.grow");
-  const cancel = action("Cancel", () => post(`${path}/cancel`));
-  const progress = card(null, bar, h("div.row", tally, cancel));
-  /** @type {tabq.Experiment | undefined} The report that is on the page. */
-  let shown;
-
-  const compare = oneAtATime(async () => {
-    await reporting(comparison, async () => fill(comparison, await summaryView(experiment)));
-    if (experiment.status === "running") await pause(REDRAW_MILLISECONDS);
-  });
-
-  function show() {
-    const isRunning = experiment.status === "running";
-    const hasNewStatus = experiment.status !== shown?.status;
-    const hasNewBest = experiment.best?.id !== shown?.best?.id;
-    const hasNewResults = experiment.succeeded_count !== shown?.succeeded_count;
-    fill(status, badge(experiment.status));
-    if (experiment.status === "interrupted") fill(trouble, note(INTERRUPTED));
-    progress.hidden = !isRunning;
-    bar.value = experiment.progress;
-    fill(tally, progressInWords(experiment));
-    if (hasNewStatus || hasNewBest) fill(winner, winnerCard(experiment));
-    if (experiment.best && (hasNewStatus || hasNewResults)) {
-      if (!comparison.hasChildNodes()) fill(comparison, loading("Comparing the runs…"));
-      compare();
-    }
-    if (!isRunning) {
-      const ranked = later(() => leaderboard({ experiment: experiment.id }, query));
-      fill(runs, card("Runs", ranked));
-    }
-    shown = experiment;
-  }
-
-  async function follow() {
-    for await (const report of watch(experiment.id)) {
-      experiment = report;
-      show();
-    }
-    if (experiment.status === "running")
-      throw new Error("The server stopped reporting. Reload to go on watching.");
-  }
-
-  show();
-  if (experiment.status === "running") reporting(trouble, follow);
-  const labels = Object.entries(experiment.labels).map(([name, value]) => ` · ${name}=${value}`);
-  const about = ` · ${counted(experiment.run_count, "run")} · ${moment(experiment.create_time)}`;
+/** @param {string} key */
+export function experimentPage(key) {
+  const experiment = read(resources.experiment(key));
+  const { id, status } = experiment;
+  const world = read(resources.world(experiment.world));
+  const name = fileName(worldName(world), "experiment", id, experiment.name);
+  const about = dotted(
+    worldLink(world),
+    experiment.name && `experiment ${id}`,
+    counted(experiment.run_count, "run"),
+    moment(experiment.create_time),
+  );
   return [
-    heading([experimentName(experiment), status], worldLink(world), about, labels),
-    trouble,
-    progress,
-    winner,
-    comparison,
-    runs,
+    heading(experimentName(experiment), {
+      badges: badge(status),
+      about: [about, labelLinks(experiment.labels)],
+      actions: deleting(experiment),
+    }),
+    status === "interrupted" && note(INTERRUPTED),
+    experiment.notes.map((text) => note(capitalised(text))),
+    ["running", "interrupted"].includes(status) && progressCard(experiment),
+    winnerCard(experiment, world),
+    experiment.succeeded_count > 0 && summaryView([experiment], world, name),
+    card(
+      "What was trained",
+      awaited(() => planView(experiment, world)),
+    ),
+    card("Runs", leaderboard({ experiment: id }, name, resources.progressOf([experiment]))),
   ];
+}
+
+/** @param {tabq.Experiment} experiment */
+function deleting(experiment) {
+  const losses = () => [
+    `Its ${counted(experiment.run_count, "run")} will be deleted, with every Q-table and curve.`,
+    experiment.status === "running" && " Its training will stop.",
+    " Its world stays.",
+  ];
+  async function work() {
+    await remove(resources.experimentPath(experiment.id));
+    go("worlds", experiment.world);
+  }
+  return deleteButton({ name: experimentName(experiment), losses, work });
+}
+
+/** @param {tabq.Experiment} experiment */
+function progressCard(experiment) {
+  const work = () => post(`${resources.experimentPath(experiment.id)}/cancel`).then(refresh);
+  return card(
+    null,
+    h("progress", { "aria-label": "Progress", value: experiment.progress }),
+    h("div.row", h("p.grow", progressInWords(experiment)), action({ text: "Cancel", work })),
+  );
 }
 
 /** @param {tabq.Experiment} experiment */
 function progressInWords({ compiling, progress, succeeded_count, failed_count, run_count, steps }) {
-  if (compiling) return "Compiling the learner. This takes a few seconds, the first time only.";
-  const ended = `${number(succeeded_count + failed_count)} of ${counted(run_count, "run")} ended`;
-  return [
+  if (compiling && !steps) return "Compiling the learner. This takes a while, the first time only.";
+  return dotted(
     h("b", percent(Math.floor(100 * progress) / 100)),
-    ` · ${ended} · ${counted(steps, "step")}`,
-  ];
+    `${number(succeeded_count + failed_count)} of ${counted(run_count, "run")} ended`,
+    counted(steps, "step"),
+  );
 }
 
-/** @param {tabq.Experiment} experiment */
-function winnerCard({ best, status, swept }) {
+/** @param {tabq.Experiment} experiment @param {tabq.World} world */
+function winnerCard({ best, status, swept }, world) {
   const isRunning = status === "running";
   if (!best) {
-    if (status === "interrupted") return null;
-    return empty(
-      isRunning
-        ? "The best run will show here once one has ended."
-        : "No run succeeded. Open one below to see why, or train again from the world's page.",
-    );
+    if (isRunning) return empty("The best run will show here once one has ended.");
+    if (status === "failed") return empty("No run succeeded. Open one below to see why.");
+    return empty("No run has been trained to its end.");
   }
-  const about = [settingsInBrief(best.settings, swept), `seed ${best.seed}`]
-    .filter(Boolean)
-    .join(", ");
+  const about = dotted(settingsInBrief(best.settings, swept), `seed ${best.seed}`);
   return card(
-    [`Best run${isRunning ? " so far" : ""}: ${best.id}`, h("span.muted", ` · ${about}`)],
+    [`Best run${isRunning ? " so far" : ""}: ${best.id}`, h("span.muted", " · ", about)],
     h(
       "div.row",
-      h("div.grow", scoreStats(best)),
+      h("div.grow", scoreStats(best, world)),
       h("a.button.primary", { href: addressOf("runs", best.id) }, "See its policy"),
     ),
+    gainInterval(best, world),
     verdict(best),
   );
+}
+
+/** It reads answers. @param {tabq.Experiment} experiment @param {tabq.World} world */
+function planView(experiment, world) {
+  const plan = read(resources.plan(experiment.id));
+  const { runs, seed, from_run, from_table } = plan;
+  /** @param {tabq.PlannedSetting} planned */
+  const fact = ({ name, values, chosen }) =>
+    stat(titleOf(name), h(chosen ? "b" : "span", listed(values.map(setting))));
+  const again = () => [
+    from_table && note("The table that it started from isn't used again: these runs start afresh."),
+    trainForm({ world, earlier: { experiment, plan } }),
+  ];
+  return [
+    h(
+      "dl.facts",
+      plan.settings.map(fact),
+      stat("Seeds", runs > 1 ? `${seed} to ${seed + runs - 1}` : seed),
+      from_run !== undefined && stat("Continues", runLink(from_run)),
+      from_table && stat("Starts from", "a Q-table that was given"),
+    ),
+    h("small", "What is in bold was chosen. The rest was left to tabq."),
+    !resources.isUsersSimulator(world) &&
+      folded({ title: "Train again, with changes", view: again }),
+  ];
 }

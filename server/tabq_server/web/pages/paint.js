@@ -1,116 +1,159 @@
-// A grid world painted by hand.
+// A grid world painted by hand. The grid and its options are kept in the address.
 
-import { remember } from "../address.js";
+import { address, remember } from "../address.js";
 import { post } from "../api.js";
 import { paintedIn, TERRAIN } from "../colors.js";
-import { worldOptions } from "../components/forms.js";
-import { cellName, cellOf, interactiveMap } from "../components/map.js";
-import { fill, h, textsOf } from "../dom.js";
+import { cellOf } from "../components/drawing.js";
+import { cellName, interactiveMap } from "../components/map.js";
+import {
+  cleared,
+  gridAsText,
+  gridIn,
+  LONGEST_PAINTED_SIDE,
+  painted,
+  resized,
+} from "../components/painting.js";
+import { MAP_OPTIONS, worldForm } from "../components/world-options.js";
+import { button, field, tickBox } from "../controls.js";
 import { clamp } from "../numbers.js";
-import { action, button, card, field, heading } from "../widgets.js";
-import { LONGEST_PAINTED_SIDE, openWorld } from "./world.js";
+import { component, derived, h } from "../view.js";
+import { awaited, card, heading } from "../widgets.js";
 
-const ROWS = 6;
-const COLUMNS = 9;
+const BLANK = ["S........", ...Array(4).fill("........."), "........G"];
+const FIRST_OPTIONS = ["name", "slip", "step_reward", "goal_reward"];
+const MORE_OPTIONS = [
+  ...MAP_OPTIONS.filter((name) => !FIRST_OPTIONS.includes(name)),
+  ...["max_steps", "horizon", "start", "start_weights"],
+];
 
-/** @param {string} _ @param {Query} query */
-export async function paintPage(_, query) {
-  const options = await worldOptions(
-    ["name", "slip", "step_reward", "goal_reward"],
-    ["start", "goal", "endings", "caution", "legend_text"],
-  );
-  let grid = gridIn(query.grid) ?? blank(ROWS, COLUMNS);
-  const brushes = h("form.chips", { "aria-label": "Brush" }, Object.entries(TERRAIN).map(brush));
-  const place = h("span", { "aria-live": "polite" });
-  const map = interactiveMap(
-    "Grid painter. The arrow keys move, and Space paints.",
-    describe,
-    paint,
-  );
-  /** @param {number} value */
-  const side = (value) =>
-    h("input", { type: "number", min: 1, max: LONGEST_PAINTED_SIDE, value, onchange: resize });
-  const rows = side(grid.length);
-  const columns = side(grid[0].length);
+const gridOf = derived((/** @type {Texts} */ query) => gridIn(query.grid) ?? BLANK);
+const grid = () => gridOf(address.query);
 
-  /** @param {number} state */
-  function describe(state) {
-    const [row, column] = cellOf(grid, state);
-    fill(place, `Cell ${cellName(grid, state)}: ${TERRAIN[grid[row][column]].name}.`);
+export const paintPage = () => [
+  heading("Paint a grid", {
+    about: "Choose a brush, then click or drag. By keyboard, the arrows move and Space paints.",
+  }),
+  painter({}),
+];
+
+/** @type {(props: {}) => Content} */
+const painter = component((_, gone) => {
+  let brush = "#";
+  let cursor = 0;
+  /** @type {Fields[]} What to put back in the address to undo each change. */
+  const undos = [];
+  let strokeHasPainted = false;
+
+  /** @param {string[]} changed @param {Fields} others */
+  function change(changed, others = {}) {
+    undos.push({ grid: gridAsText(grid()), wind: address.query.wind });
+    remember({ grid: gridAsText(changed), ...others });
   }
 
-  /** @param {number} state */
-  function paint(state) {
-    const [row, column] = cellOf(grid, state);
-    const symbol = textsOf(brushes).brush;
-    if (grid[row][column] === symbol) return;
-    const painted = [...grid[row]].with(column, symbol).join("");
-    show(grid.with(row, painted));
+  const undo = () => remember(undos.pop() ?? {});
+
+  /** A whole stroke is undone at once. @param {number} state @param {boolean} goesOn */
+  function paint(state, goesOn) {
+    strokeHasPainted &&= goesOn;
+    if (grid().join("")[state] === brush) return;
+    const changed = painted(grid(), state, brush);
+    if (strokeHasPainted) remember({ grid: gridAsText(changed) });
+    else change(changed);
+    strokeHasPainted = true;
   }
 
-  /** @param {string[]} painted */
-  function show(painted) {
-    grid = painted;
-    map.show({ grid });
-    remember({ grid: grid.join("-") });
+  /** The wind needs a number for each column. @param {number} rows @param {number} columns */
+  function resize(rows, columns) {
+    const winds = address.query.wind?.split(/[\s,;]+/);
+    const wind =
+      winds && Array.from({ length: columns }, (_, index) => winds[index] || 0).join(", ");
+    change(resized(grid(), rows, columns), { wind });
   }
 
-  function resize() {
-    for (const input of [rows, columns]) {
-      input.valueAsNumber = clamp(Math.round(Number(input.value)), 1, LONGEST_PAINTED_SIDE);
-    }
-    const width = columns.valueAsNumber;
-    const kept = Array.from({ length: rows.valueAsNumber }, (_, row) => grid[row] ?? "");
-    show(kept.map((row) => row.slice(0, width).padEnd(width, ".")));
+  /** @param {KeyboardEvent} event */
+  function onKey({ key, ctrlKey, metaKey, shiftKey, target }) {
+    const isTyping = target instanceof HTMLInputElement && target.type !== "radio";
+    if (key === "z" && (ctrlKey || metaKey) && !shiftKey && !isTyping) undo();
   }
+  addEventListener("keydown", onKey, { signal: gone });
 
-  /** @returns {Promise<void>} */
-  const create = async () =>
-    openWorld(await post("v1/worlds", { ...options.read(form), grid: grid.join("\n") }));
-  const form = h(
-    "form.stack",
-    options.fields,
-    h("div.row", action("Create the world", create, "primary")),
-  );
-  const clear = button("Clear", () => show(blank(grid.length, grid[0].length)));
-  map.element.classList.add("painter");
-  map.show({ grid });
-  return [
-    heading(
-      "Paint a grid",
-      "Choose a brush, then click or drag. By keyboard, the arrows move and Space paints.",
-    ),
+  /** @param {[string, (typeof TERRAIN)[string]]} terrain */
+  const brushChip = ([symbol, terrain]) =>
     h(
+      "label.chip",
+      tickBox(symbol === brush, () => (brush = symbol), { type: "radio", name: "brush" }),
+      h("span.swatch", { style: paintedIn(terrain) }),
+      terrain.name,
+    );
+
+  return () => {
+    const cells = grid();
+    const [rows, columns] = [cells.length, cells[0].length];
+    cursor = Math.min(cursor, rows * columns - 1);
+    const [row, column] = cellOf(cells, cursor);
+    const map = interactiveMap({
+      name: "Grid painter. The arrow keys move, and Space paints.",
+      scene: { grid: cells },
+      cursor,
+      onMove: (state) => (cursor = state),
+      onPress: paint,
+    });
+    const place = `Cell ${cellName(cells, cursor)}: ${TERRAIN[cells[row][column]].name}.`;
+    const tools = h(
+      "div.row.bottom",
+      sideField("Rows", rows, (side) => resize(side, columns)),
+      sideField("Columns", columns, (side) => resize(rows, side)),
+      button("Clear", () => change(cleared(cells))),
+      button("Undo", undo, { "aria-disabled": !undos.length }),
+    );
+    return h(
       "div.columns",
-      card(null, brushes, map.element, h("small", place)),
-      h(
-        "div.stack",
-        card(null, h("div.row.bottom", field("Rows", rows), field("Columns", columns), clear)),
-        card(null, form),
+      card(
+        null,
+        h(
+          "div.chips",
+          { role: "radiogroup", "aria-label": "Brush" },
+          Object.entries(TERRAIN).map(brushChip),
+        ),
+        h("div.painter", map),
+        h("small", { "aria-live": "polite" }, place),
       ),
-    ),
-  ];
+      h("div.stack", card(null, tools), card(null, awaited(optionsForm))),
+    );
+  };
+});
+
+/**
+ * It takes effect once the number is whole, and not at each digit.
+ * @param {string} label
+ * @param {number} value
+ * @param {(side: number) => void} onChange
+ */
+function sideField(label, value, onChange) {
+  /** @param {{target: HTMLInputElement}} event */
+  function onchange({ target }) {
+    target.valueAsNumber = clamp(
+      Math.round(target.valueAsNumber) || value,
+      1,
+      LONGEST_PAINTED_SIDE,
+    );
+    if (target.valueAsNumber !== value) onChange(target.valueAsNumber);
+  }
+  const attributes = {
+    type: "number",
+    min: 1,
+    max: LONGEST_PAINTED_SIDE,
+    value: String(value),
+    onchange,
+  };
+  return field({ label, control: h("input", attributes) });
 }
 
-/** @param {[string, (typeof TERRAIN)[string]]} terrain */
-const brush = ([symbol, { name, color }]) =>
-  h(
-    "label.chip",
-    h("input", { type: "radio", name: "brush", value: symbol, checked: symbol === "#" }),
-    h("span.swatch", { style: paintedIn(color) }),
-    name,
-  );
-
-/** @param {number} rows @param {number} columns */
-function blank(rows, columns) {
-  const cells = `S${".".repeat(Math.max(rows * columns - 2, 0))}G`;
-  return Array.from({ length: rows }, (_, row) => cells.slice(row * columns, (row + 1) * columns));
-}
-
-function gridIn(text = "") {
-  const rows = text.split("-");
-  /** @param {string} row */
-  const isSound = (row) =>
-    row.length === rows[0].length && [...row].every((symbol) => symbol in TERRAIN);
-  return text && rows[0] && rows.every(isSound) ? rows : null;
-}
+const optionsForm = () =>
+  worldForm({
+    first: FIRST_OPTIONS,
+    groups: { "More options": MORE_OPTIONS },
+    texts: address.query,
+    onChange: (name, text) => remember({ [name]: text }),
+    create: (options) => post("v1/worlds", { ...options, grid: grid().join("\n") }),
+  });

@@ -1,145 +1,150 @@
-// A world: its map, the form to train on it, and its runs. Also its optimal policy.
+// A world: what it is, the form to train on it, its runs, and what was understood of it.
 
 import { addressOf, go } from "../address.js";
-import { get, getWorld, isUsersSimulator, keyOf, worldPath } from "../api.js";
-import { paintedIn, TERRAIN } from "../colors.js";
+import { peek, read } from "../answers.js";
+import { remove } from "../api.js";
+import { TERRAIN } from "../colors.js";
+import { contents, factList } from "../components/contents.js";
+import { deleteButton } from "../components/deleting.js";
+import { experimentList } from "../components/experiment-list.js";
 import { leaderboard } from "../components/leaderboard.js";
-import { pictureOf } from "../components/map.js";
-import { policyView } from "../components/policy.js";
-import { caveats, runLink, totalReward } from "../components/scores.js";
+import { link, runLink } from "../components/links.js";
+import { bareScene, gridOf, picture } from "../components/map.js";
+import { optimumView } from "../components/optimum.js";
+import { gridAsText, LONGEST_PAINTED_SIDE } from "../components/painting.js";
+import { scene, simulatorOf } from "../components/scenes.js";
+import { caveat, totalReward } from "../components/scores.js";
 import { trainForm } from "../components/train.js";
-import { h } from "../dom.js";
-import { number, worldFacts, worldName } from "../format.js";
-import { card, empty, heading, later, note, stat } from "../widgets.js";
-import { experimentList } from "./home.js";
+import { notesOn, optionsAsTexts } from "../components/world-options.js";
+import { csvButton, fileName } from "../downloads.js";
+import { capitalised, counted, number, worldFacts, worldName } from "../format.js";
+import * as resources from "../resources.js";
+import { h } from "../view.js";
+import { awaited, card, colorKey, empty, heading, note, stat } from "../widgets.js";
 
-export const LONGEST_PAINTED_SIDE = 40;
-const NAMES_SHOWN = 20;
-/** @type {tabq.World | undefined} Only the answer to its creation says that a name has moved. */
-let created;
-
-/** @param {tabq.World} world */
-export function openWorld(world) {
-  created = world;
-  go("worlds", world.id);
-}
-
-/** @param {string} key @param {Query} query */
-export async function worldPage(key, query) {
-  const world = await getWorld(key);
-  const { notes } = created?.id === key ? created : world;
-  const experiments = world.create_time && (await experimentList(world.id));
-  const runs = () => leaderboard({ world: world.id }, query);
-  const advice = "No runs yet. Once it has been trained, they will be ranked here.";
-  const elsewhere = "This simulator runs beside its user. Train it from the Python client.";
-  return [
-    heading([worldName(world), caveats(world)], worldFacts(world)),
-    notes.map(note),
-    h(
-      "div.halves",
-      card(null, portrait(world), records(world, Boolean(experiments))),
-      card("Train", isUsersSimulator(world) ? empty(elsewhere) : await trainForm(world)),
-    ),
-    card("Leaderboard", experiments ? later(runs) : empty(advice)),
-    experiments ? card("Experiments", experiments) : null,
-  ];
-}
+const EXPERIMENTS_SHOWN = 10;
+const TRAINED_ELSEWHERE = "This simulator runs beside its user. Train it from the Python client.";
 
 /** @param {string} key */
-export async function optimumPage(key) {
-  const world = await getWorld(key);
-  async function solved() {
-    const source = { path: `${worldPath(key)}/solution`, fields: { omit_cells: true } };
-    /** @type {tabq.Solution} */
-    const { q_table, evaluation } = await get(source.path, source.fields);
-    const view = policyView(world, "optimum");
-    view.show(q_table, evaluation, source);
-    return view.element;
-  }
-  const link = h("a", { href: addressOf("worlds", key) }, worldName(world));
+export function worldPage(key) {
+  const world = read(resources.world(key));
+  const name = fileName(worldName(world));
+  const { isTrained, version } = training(world);
+  const exported = { path: `${resources.worldPath(resources.keyOf(world))}/export` };
+  const actions = [
+    world.kind === "model" && csvButton("Export as CSV", name, exported),
+    world.create_time && deleting(world),
+  ];
+  const notes = notesOn(world);
+  const form = resources.isUsersSimulator(world) ? empty(TRAINED_ELSEWHERE) : trainForm({ world });
   return [
-    world.kind === "log"
-      ? heading("The cautious policy", link, " · solved from the log, with no training")
-      : heading("An optimal policy", link, " · solved from the model, with no training"),
-    later(solved, "Solving…"),
+    heading(worldName(world), { badges: caveat(world), about: worldFacts(world), actions }),
+    notes.length > 0 && note(notes.map((text) => h("span", capitalised(text)))),
+    world.kind === "log" && [
+      h("h2", "The cautious policy, solved from the log"),
+      optimumView(world),
+    ],
+    h(
+      "div.sidebar",
+      card(null, portrait(world), records(world, isTrained, version)),
+      card("Train", form),
+    ),
+    isTrained && [
+      card("Leaderboard", leaderboard({ world: world.id }, name, version)),
+      card("Experiments", experimentList(EXPERIMENTS_SHOWN, world.id)),
+    ],
+    contents(world, hasPicture(world)),
   ];
 }
 
-/** @param {string[]} names @param {number} count How many there are in all. */
-function listed(names, count = names.length) {
-  const first = names.slice(0, NAMES_SHOWN).join(", ");
-  return count > NAMES_SHOWN ? `${first} and ${number(count - NAMES_SHOWN)} more` : first;
+/**
+ * Whether it has experiments, and a version that changes as they train.
+ * @param {tabq.World} world
+ */
+function training({ id, create_time }) {
+  if (!create_time) return { isTrained: false, version: "" };
+  const newest = read(resources.experiments({ world: id, page_size: EXPERIMENTS_SHOWN }));
+  const running = peek(resources.experiments({ world: id, status: "running" })).answer;
+  const watched = [...newest.experiments, ...(running?.experiments ?? [])];
+  return {
+    isTrained: watched.length > 0,
+    version: `${newest.total_size} ${resources.progressOf(watched)}`,
+  };
 }
+
+/** @param {tabq.World} world */
+function deleting(world) {
+  function losses() {
+    const wanted = { world: world.id, page_size: 1 };
+    const experiments = read(resources.experiments(wanted)).total_size ?? 0;
+    if (!experiments) return "Nothing has been trained on it.";
+    const runs = read(resources.runs(wanted, String(experiments))).total_size ?? 0;
+    const trained = `${counted(experiments, "experiment")} and ${counted(runs, "run")}`;
+    return `Its ${trained} will be deleted too, with every Q-table and curve.`;
+  }
+  async function work() {
+    await remove(resources.worldPath(world.id), { force: true, create_time: world.create_time });
+    go("");
+  }
+  return deleteButton({ name: worldName(world), losses, work });
+}
+
+/** @param {tabq.World} world */
+const hasPicture = (world) => Boolean(simulatorOf(world) || gridOf(world).length);
 
 /** @param {tabq.World} world */
 function portrait(world) {
-  const { grid } = world;
-  if (world.simulator) return simulatorFacts(world.simulator);
-  const solved = world.kind === "log" ? "See the cautious policy" : "See an optimal policy";
-  const optimum = h("a", { href: addressOf("optimum", keyOf(world)) }, solved);
-  if (!grid.length) {
-    const facts = h(
-      "dl.facts.portrait",
-      stat("Actions", listed(world.actions)),
-      stat("Starts in", listed(world.starts, world.start_count)),
-      stat("Transitions", number(world.transition_count)),
-      stat("Endings", number(world.ending_count)),
-    );
-    return [facts, h("div.row.legend", optimum)];
-  }
+  const simulator = simulatorOf(world);
+  if (simulator) return scene(simulator, `A picture of ${worldName(world)}`);
+  if (world.kind !== "model") return factList(world);
+  const grid = gridOf(world);
+  const optimum = link("optimum", resources.keyOf(world), "See an optimal policy");
+  if (!grid.length) return [factList(world), h("div.row", optimum)];
   const keys = Object.entries(TERRAIN)
     .filter(([symbol]) => symbol !== "." && grid.some((row) => row.includes(symbol)))
-    .map(([, { name, color }]) =>
-      h("span.key", h("span.swatch", { style: paintedIn(color) }), name),
-    );
-  const isPaintable = Math.max(grid.length, grid[0].length) <= LONGEST_PAINTED_SIDE;
-  const paint = h(
-    "a",
-    { href: addressOf("paint", "", { grid: grid.join("-") }) },
-    "Paint from this map",
-  );
+    .map(([, { name, color }]) => colorKey(color, name));
   return [
-    h("div.medium", pictureOf(grid, `The map of ${worldName(world)}`)),
-    h("div.row.legend", keys, optimum, isPaintable && paint),
+    h("div.medium", picture({ name: `The map of ${worldName(world)}`, scene: bareScene(world) })),
+    h("div.row.legend", keys),
+    h("div.row.legend", optimum, paintLink(world)),
   ];
 }
 
-/** @param {tabq.SimulatorSpec} simulator */
-function simulatorFacts({ actions, axes }) {
-  const ranges = axes.map(({ whole, bins, low, high }) =>
-    whole && !bins ? "any whole number" : `${number(low, 3)} to ${number(high, 3)}`,
-  );
-  return h(
-    "dl.facts.portrait",
-    stat("Actions", listed(actions)),
-    stat("Observes", ranges.length ? listed(ranges) : "states with names"),
-  );
+/** @param {tabq.World} world */
+function paintLink({ grid, grid_options }) {
+  if (!grid.length || Math.max(grid.length, grid[0].length) > LONGEST_PAINTED_SIDE) return null;
+  if (!grid_options) return h("span.muted", "It has rules that can't be painted.");
+  const query = { grid: gridAsText(grid), ...optionsAsTexts(grid_options) };
+  return h("a", { href: addressOf("paint", "", query) }, "Paint from this map");
 }
 
 /**
  * The best that has been done, beside what it can be measured against.
  * @param {tabq.World} world
  * @param {boolean} isTrained
+ * @param {string} version
  */
-function records(world, isTrained) {
-  const path = worldPath(keyOf(world));
-  async function best() {
-    const wanted = { world: world.id, status: "succeeded", page_size: 1 };
-    if (!isTrained || !(await get("v1/runs", wanted)).runs.length)
-      return [number(), h("small", "No run has succeeded yet")];
-    /** @type {tabq.Run} */
-    const run = await get(`${path}/best`);
-    return [h("span", totalReward(run)), h("small", runLink(run.id, `See run ${run.id}`))];
+function records(world, isTrained, version) {
+  const key = resources.keyOf(world);
+  function best() {
+    // "worst" leaves out the runs that have no score.
+    const scored = resources.runs({ world: world.id, order_by: "worst", page_size: 1 }, version);
+    if (!isTrained || !read(scored).runs.length) {
+      return [number(), h("small.aside", "No run has succeeded yet")];
+    }
+    const run = read(resources.bestRun(key, version));
+    return [totalReward(run), h("small.aside", runLink(run.id, `See run ${run.id}`))];
   }
-  async function bound() {
-    const score = { ...(await get(`${path}/bound`)), estimated: world.estimated };
-    return [h("span", totalReward(score)), h("small", `Within ${number(world.max_steps)} steps`)];
+  function bound() {
+    const scores = { ...read(resources.bound(key)), estimated: world.estimated };
+    const limit = world.horizon ? "by the deadline of " : "within ";
+    return [totalReward(scores), h("small.aside", limit, counted(world.max_steps, "step"))];
   }
   function yardstick() {
     if (world.simulator) return stat("Random play earns", number(world.simulator.random_reward, 3));
     if (world.kind === "log")
       return stat("The logged behaviour earns", number(world.logged_reward));
-    return stat("Most that any policy could earn", later(bound, "Computing…"));
+    return stat("The most possible", awaited(bound, "Computing…"));
   }
-  return h("dl.stats.records", stat("Best total reward so far", later(best)), yardstick());
+  return h("dl.stats.records", stat("Best total reward so far", awaited(best)), yardstick());
 }

@@ -76,7 +76,9 @@ def read_map(text: str, name: str, legend: Mapping[str, Symbol]) -> Map:
     if cells and max(map(len, cells)) > len(rows[0]) and any(" " in row for row in rows):
         notes.append("blank columns beside the map were left out; write . to make them open ground")
     if thin_walls:
-        notes.append("the walls between cells stop moves, but drawings of the map leave them out")
+        notes.append(
+            "the walls between cells stop moves, but a map printed as text leaves them out"
+        )
     if dialect is _PACMAN and (drawing.count(".") > 1 or set(drawing) & set("oG1234")):
         notes.append("every dot is a goal, and ghosts and capsules are open ground")
     return Map(name, rows, alphabet, notes, thin_walls)
