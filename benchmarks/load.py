@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
@@ -23,6 +23,7 @@ from servers import Server, until
 CLIENTS, ROUNDS, QUERIES, RUNS = 50, 10, 2_000, 100_000
 BOUND_CALLERS, DELETED_RUNS = 80, 200_000
 RARE_SLIPS = {"slip": 1e-6, "max_steps": 10**7}  # so that each score takes about a second
+ENDLESS = {"steps": 10**14, "wait": False, "fetch_runs": False}
 BUSY = {
     "long runs": {"runs": 64, "steps": 10**14},
     "short runs": {"runs": 200_000, "episodes": 1_000},
@@ -87,10 +88,14 @@ def many_snapshots(server: Server) -> str:
     return f"snapshots of {size / 1e3:.0f} kB: {rate / 1e6:.0f} MB stored a second"
 
 
-def times_of(call: Callable[[], object], going_on: Callable[[], bool]) -> list[float]:
-    """The milliseconds that a call takes, again and again."""
+def times_of(
+    call: Callable[[], object], before: Callable[[], object] | None, other: Future
+) -> list[float]:
+    """The milliseconds that a call takes, again and again until some other work is done."""
     milliseconds = []
-    while going_on():
+    while not other.done():
+        if before:
+            before()
         began = time.perf_counter()
         call()
         milliseconds.append(1000 * (time.perf_counter() - began))
@@ -172,20 +177,23 @@ def beside_long_work(server: Server) -> Iterator[str]:
             yield stopping(server, long_work, name)
 
         small = client.train("tutorial", progress=False)
+        endless: list[tabq.Experiment] = []
         calls = {
             "a tutorial run": lambda: client.train("tutorial", progress=False),
             "best_run": lambda: client.best_run("tutorial"),
             "get_action": lambda: client.get_action(small.best, (0, 0)),
-            "cancel": lambda: client.cancel_experiment(small),
+            "cancel": lambda: client.cancel_experiment(endless.pop()),
             "health": lambda: http.get("/health").raise_for_status(),
         }
+        # What makes a call worth making is done before it, and isn't timed.
+        before = {"cancel": lambda: endless.append(client.train("tutorial", **ENDLESS))}
         for start in long_work.kinds.values():
             start()
         with ThreadPoolExecutor(len(calls) + 1) as pool:
             began = time.perf_counter()
             deleting = pool.submit(client.delete_experiment, doomed)
             timed = {
-                name: pool.submit(times_of, call, lambda: not deleting.done())
+                name: pool.submit(times_of, call, before.get(name), deleting)
                 for name, call in calls.items()
             }
             deleting.result()
@@ -215,7 +223,7 @@ def main() -> None:
         folder = Path(name)
         with tabq.connect(database=folder / "warm.db") as client:  # so that nothing timed compiles
             client.evaluate(client.train("tutorial").best)
-            client.train("dyna-maze", algorithm="dyna_q", episodes=1)
+            client.train("dyna-maze", algorithm="dyna_q", steps=10**6)
             client.train(client.create_world("gridworld", **RARE_SLIPS), steps=1_000)
             client.solve(field(100), slip=0.2)
         with Server(arguments.database or folder / "tabq.db", folder) as server:

@@ -103,6 +103,11 @@ def test_times_in_order(times):
     assert saved(HEADER + "\n".join(rows[::-1])).labels.states == ["s0", "s1", "s2", "s3"]
 
 
+def test_a_time_with_endless_minutes_is_refused():
+    text = f"episode,date,state,action,reward\n1,13/02/2025 11:{'9' * 31},a,go,1"
+    assert "line 2: date is" in refusal(saved, text)
+
+
 def test_columns_under_any_names(plain):
     titles = {"episode": "Kunde", "step": "Monat", "state": "Segment", "reward": "Umsatz (€)"}
     text = "Export vom Montag\n" + LOG.rename(columns=titles).assign(state=0).to_csv(index=False)

@@ -95,7 +95,7 @@ def _possible_orders(text: str) -> list[_Order]:
 
 def _read_until_fault(texts: list[str], reader: Callable[[str], float]) -> Floats:
     found = array("d")
-    with suppress(ValueError, OverflowError):
+    with suppress(ValueError, ArithmeticError):
         found.extend(map(reader, in_pieces(texts, 200)))
     return np.array(found)
 
