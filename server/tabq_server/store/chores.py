@@ -16,7 +16,7 @@ from tabq_server.store.database import Database
 from tabq_server.store.run_changes import RunChange
 from tabq_server.store.schema import CANCELLING, DELETING, QUEUEING, experiments
 
-_PIECE_SECONDS = 0.01  # after which a transaction takes no further step
+_PIECE_SECONDS = 0.005  # after which a transaction takes no further step
 _PAUSE_SECONDS = 0.002  # between transactions, since no lock of the databases is fair
 
 _IS_DUE = experiments.c.status.in_([QUEUEING, CANCELLING, DELETING])
@@ -65,6 +65,7 @@ class Chores:
         try:
             while chore.left:
                 with resting():
+                    self._database.catch_up()
                     time.sleep(_PAUSE_SECONDS)
                     stop_if_unwanted()
                     with holding(self._writing), self._database.write() as connection:

@@ -88,6 +88,9 @@ class Database(ABC):
     @abstractmethod
     def release_space(self) -> None: ...
 
+    def catch_up(self) -> None:  # noqa: B027
+        """Do now, while other writers can go on, what a later commit would make them wait for."""
+
     def close(self) -> None:
         self.engine.dispose()
 

@@ -84,6 +84,9 @@ class Sqlite(Database):
     def backup(self, target: Path) -> None:
         copies.copy_to(self.engine, target)
 
+    def catch_up(self) -> None:
+        self._run("PRAGMA wal_checkpoint(PASSIVE)")
+
     def release_space(self) -> None:
         # Only if no reader is in the way: waiting for one would hold up every writer.
         wait = f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}"
