@@ -24,6 +24,7 @@ CLIENTS, ROUNDS, QUERIES, RUNS = 50, 10, 2_000, 100_000
 BOUND_CALLERS, DELETED_RUNS = 80, 200_000
 RARE_SLIPS = {"slip": 1e-6, "max_steps": 10**7}  # so that each score takes about a second
 ENDLESS = {"steps": 10**14, "wait": False, "fetch_runs": False}
+PAUSE_SECONDS = 0.05  # between one caller's short calls
 BUSY = {
     "long runs": {"runs": 64, "steps": 10**14},
     "short runs": {"runs": 200_000, "episodes": 1_000},
@@ -99,7 +100,7 @@ def times_of(
         began = time.perf_counter()
         call()
         milliseconds.append(1000 * (time.perf_counter() - began))
-        time.sleep(0.005)
+        time.sleep(PAUSE_SECONDS)
     return milliseconds
 
 

@@ -27,6 +27,9 @@ _ITEMS_IN_A_PIECE = 2_000  # of work in Python
 _TURN_SECONDS = 0.02
 _OVERDUE_SECONDS = 0.1  # without giving way, after which a thread's core is offered to others
 _POLL_SECONDS = 0.05  # between a waiting thread's checks that it is still wanted
+# A thread that lets go of Python's lock for microseconds, as between NumPy's calls, takes it back
+# before a waiting thread wakes. So while short work runs, long work sleeps between its pieces.
+_BURST_SECONDS, _BREATH_SECONDS = 0.0005, 0.002
 # An activity lets later arrivals pass for this many times as long as it has run, up to a limit.
 # So short work goes first, and long work is never starved.
 _DEFERENCE, _MOST_DEFERENCE_SECONDS = 50, 5.0
@@ -104,10 +107,12 @@ class Activity:
         """Within this block, the calling thread works for the activity."""
         _thread.turn = turn = _Turn(self)
         try:
+            _hurried.add(turn)
             self.check()
             yield
         finally:
             _thread.turn = None
+            _hurried.discard(turn)
             self.cores.leave(turn)
 
     def check(self) -> None:
@@ -122,9 +127,19 @@ class _Turn:
 
     def __init__(self, activity: Activity) -> None:
         self.activity, self.began, self.granted = activity, time.monotonic(), threading.Event()
+        self.breathed = self.began
+
+    def breathe(self) -> None:
+        if any(other.activity is not self.activity for other in _hurried.copy()):
+            time.sleep(_BREATH_SECONDS)
+        self.breathed = time.monotonic()
+
+    def become_long(self) -> None:
+        self.activity.is_long = True
+        _hurried.discard(self)
 
     def renew(self) -> None:
-        self.activity.is_long = True
+        self.become_long()
         self.activity.seconds += time.monotonic() - self.began
         self.activity.check()
         self.activity.cores.take(self)
@@ -137,14 +152,18 @@ class _Thread(threading.local):
 
 
 _thread = _Thread()
+_hurried: set[_Turn] = set()  # short work, and work that others wait for
 
 
 def give_way() -> None:
     """Between two pieces of work: let others have their turn, and raise Stopped if unwanted."""
     if turn := _thread.turn:
         turn.activity.check()
-        if time.monotonic() - turn.began > _TURN_SECONDS:
+        now = time.monotonic()
+        if now - turn.began > _TURN_SECONDS:
             turn.renew()
+        if now - turn.breathed > _BURST_SECONDS and turn not in _hurried:
+            turn.breathe()
 
 
 def wait_for_a_core() -> None:
@@ -156,7 +175,7 @@ def wait_for_a_core() -> None:
 def stop_if_unwanted() -> None:
     """For a thread that is `resting`, and so has no core to give up."""
     if turn := _thread.turn:
-        turn.activity.is_long = True
+        turn.become_long()
         turn.activity.check()
 
 
@@ -168,6 +187,17 @@ def resting() -> Iterator[None]:
     yield
     if turn:
         turn.began = time.monotonic()
+
+
+@contextmanager
+def hurrying() -> Iterator[None]:
+    """Count as short work for a moment in which others wait for this thread, as in a write."""
+    if turn := _thread.turn:
+        _hurried.add(turn)
+    try:
+        yield
+    finally:
+        _hurried.discard(turn)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from tabq_engine.errors import Error, NotPossible
 from tabq_engine.training.batches import Batch, Sliced
 from tabq_engine.training.judge import ERROR
 from tabq_engine.training.reports import Report, RunReport
-from tabq_engine.turns import Activity, Stopped, holding, resting
+from tabq_engine.turns import Activity, Stopped, holding, hurrying, resting
 from tabq_server.scheduling.executors import Executor
 from tabq_server.scheduling.job import Job
 from tabq_server.scheduling.journal import log_endings
@@ -180,7 +180,7 @@ class Scheduler:
 
     def _store(self, attempt: Attempt, job: Job, report: Report) -> None:
         experiment_id = attempt.experiment_id
-        with resting(), self._database.write() as connection:
+        with resting(), self._database.write() as connection, hurrying():
             if not attempt.is_current:
                 return
             wanted = queue.record(

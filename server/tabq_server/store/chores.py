@@ -11,7 +11,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from tabq_engine.turns import holding, resting, stop_if_unwanted
+from tabq_engine.turns import holding, hurrying, resting, stop_if_unwanted
 from tabq_server.store.database import Database
 from tabq_server.store.run_changes import RunChange
 from tabq_server.store.schema import CANCELLING, DELETING, QUEUEING, experiments
@@ -68,7 +68,7 @@ class Chores:
                     self._database.catch_up()
                     time.sleep(_PAUSE_SECONDS)
                     stop_if_unwanted()
-                    with holding(self._writing), self._database.write() as connection:
+                    with holding(self._writing), self._database.write() as connection, hurrying():
                         chore.do_a_piece(connection)
         finally:
             self._in_hand -= experiment_ids
