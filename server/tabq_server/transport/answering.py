@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -12,6 +13,7 @@ from tabq_server.transport.call_threads import CallThreads
 
 Answer = TypeVar("Answer")
 _THREADS_FOR_SHORT_CALLS = 64
+_GRACE_SECONDS = 0.5  # before a call needs a place: on a busy machine, short ones outlast a turn
 
 
 class Answerer:
@@ -37,11 +39,11 @@ class Answerer:
             has_left.set()
 
     def _answer(self, work: Callable[[], Answer], has_left: threading.Event) -> Answer:
-        has_place = False
+        has_place, needs_one_at = False, time.monotonic() + _GRACE_SECONDS
 
         def is_wanted() -> bool:
             nonlocal has_place
-            if call.is_long and not has_place:
+            if call.is_long and not has_place and time.monotonic() > needs_one_at:
                 has_place = self._places.acquire(blocking=False)
                 if not has_place:
                     return False
