@@ -107,9 +107,13 @@ def test_a_verdict_names_better_actions_and_why_no_goal_is_reached(client):
     world = client.create_world(tabq.Grid("S.G"))
     stuck = client.evaluate(world=world, policy={(0, 0): "RIGHT", (0, 1): "UP"}, find_mistakes=True)
     assert [world.actions[action] for action in stuck.better_actions] == ["RIGHT"]
-    assert stuck.verdict.endswith('It would do better with "RIGHT" in "(0,1)".')
+    assert stuck.verdict.endswith("It would do better with RIGHT in (0,1).")
     assert "no route leads to it" in client.solve(tabq.Grid("S#G")).verdict
     assert "earn no more" in client.solve(tabq.Grid("HS.G"), pit_reward=50).verdict
+
+
+def test_a_pendulum_is_not_expected_to_end(client):
+    assert "ever ended" not in client.train("pendulum", bins=2, steps=400).best.verdict
 
 
 def test_a_plot_draws_thin_walls(client):

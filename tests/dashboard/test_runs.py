@@ -45,7 +45,7 @@ def test_a_cell_shows_its_values_and_which_action_is_better(page, client, sweep)
     visit(page, f"runs/{sweep.best.id}")
     point_at(page, *table.states[evaluation.mistakes[0]], (4, 12))
     expect(inspector).to_contain_text(f"{better} is better here")
-    expect(page.locator(".verdict")).to_contain_text(f'It would do better with "{better}"')
+    expect(page.locator(".verdict")).to_contain_text(f"It would do better with {better} in")
     expect(page.locator("main")).not_to_contain_text("solve")
 
     point_at(page, 3, 0, (4, 12))

@@ -2,13 +2,15 @@
 
 from tabq_server.store.schema import Row
 
+_NEVER_ENDING = {"pendulum"}  # of the built-in simulators
 
-def played_verdict(run: Row) -> str:
-    """For a run that has succeeded."""
+
+def played_verdict(run: Row, built_in: str = "") -> str:
+    """For a run that has succeeded. `built_in` is its simulator's preset, if it has one."""
     sentences = [f"Played on fresh seeds, to ±{run.margin:.3g} (95%)."]
     if run.answer_steps != run.steps:
         sentences.append(f"This is its best snapshot, taken after {run.answer_steps:,} steps.")
-    if not run.saw_ending:
+    if not run.saw_ending and built_in not in _NEVER_ENDING:
         sentences.append(
             "No episode ever ended before the step limit. If some should, train for longer or "
             "raise max_steps."

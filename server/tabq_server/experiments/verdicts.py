@@ -78,8 +78,9 @@ def better_choices(states: Sequence[int], actions: Sequence[int], world: ModelWo
         return ""
     labels = world.labels
     names = picture_of(labels, world.describe_look(), lambda: world.mdp).actions or labels.actions
+    shown = str if labels.grid else quoted  # a grid's labels aren't the user's text
     named = [
-        f"{quoted(names[action])} in {quoted(labels.state(state))}"
+        f"{shown(names[action])} in {shown(labels.state(state))}"
         for state, action in zip(states[:_CHOICES_NAMED], actions, strict=False)
     ]
     others = ", among others" if len(states) > len(named) else ""
@@ -100,7 +101,7 @@ def _optimal(score: Score, discount: float, world: Description) -> str:
     if score.mistake_count:
         verdict += (
             f" Another action is better in {counted(score.mistake_count, 'state')}, "
-            "where that hardly matters from the start."
+            "which hardly affects its score."
         )
     return verdict
 

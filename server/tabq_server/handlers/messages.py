@@ -119,7 +119,7 @@ def _verdict(run: Row, settings: Choices, world: Description) -> str:
     if world["kind"] == "log" and run.status == SUCCEEDED:
         return log_run_verdict(run, settings, world)
     if world["kind"] == "simulator" and run.status == SUCCEEDED:
-        return played_verdict(run)
+        return played_verdict(run, world["simulator"]["built_in"])
     return run_verdict(run, settings, world)
 
 

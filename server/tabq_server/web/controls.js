@@ -79,6 +79,7 @@ let fields = 0;
  * @property {import("./view.js").Tag} control
  * @property {string} [help]
  * @property {string} [question]
+ * @property {boolean} [isWide] Whether it takes a whole row.
  */
 
 /**
@@ -88,11 +89,12 @@ let fields = 0;
 export const field = component(() => {
   fields += 1;
   const id = `field-${fields}`;
-  return ({ label, control, help, question }) => {
+  return ({ label, control, help, question, isWide }) => {
     const hint = question ?? help;
     const links = { id, "aria-describedby": hint && `${id}-hint`, "aria-invalid": !!question };
     return h(
       "div.field",
+      { class: isWide && "whole" },
       h("label", { for: id }, label),
       h(control.name, { ...control.attributes, ...links }, control.content),
       hint && h("small", { id: `${id}-hint`, class: question && "question" }, hint),

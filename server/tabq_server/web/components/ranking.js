@@ -47,11 +47,11 @@ export function ranking({ rows, swept, verdict, rank_by }, experiments, world, d
       numeric: true,
       content: (row) => h("b", number(row.mean)),
     },
+    ...settingColumns(swept),
     experiments.length > 1 && {
       title: "Experiment",
       content: (row) => h("span.name", source(row)),
     },
-    ...settingColumns(swept),
     { title: "95% interval", numeric: true, content: interval },
     rows.length > 1 && { title: "Against row 1", content: (row) => [record(row), " ", tie(row)] },
     { title: "Median", numeric: true, content: (row) => number(row.median) },

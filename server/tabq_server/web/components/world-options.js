@@ -18,6 +18,7 @@ const EXAMPLES = {
   legend_text: "~=open:-5; T=goal:50",
   columns: "episode=customer; time=date",
 };
+const WIDE_OPTIONS = ["columns", "legend_text", "wind"];
 const REWARDS = ["step_reward", "goal_reward", "wall_reward", "pit_reward", "cliff_reward"];
 export const MAP_OPTIONS = ["slip", ...REWARDS, "wind"];
 
@@ -69,12 +70,13 @@ export function worldForm({ top, first, groups, texts, onChange, create }) {
   const fieldsFor = (group) => h("div.fields", group.map(fieldFor));
   /** @param {string} name */
   function fieldFor(name) {
+    const isWide = WIDE_OPTIONS.includes(name);
     const placeholder = EXAMPLES[name] && `such as ${EXAMPLES[name]}`;
     const control = input(texts[name], (text) => onChange(name, text), { placeholder });
     const help = properties[name].description?.replace(/^In a grid, (.)/, (_, first) =>
       first.toUpperCase(),
     );
-    return field({ label: optionTitle(name), control, help, question: questions[name] });
+    return field({ label: optionTitle(name), control, help, question: questions[name], isWide });
   }
   async function work() {
     created = await create(values);

@@ -29,7 +29,8 @@ const TRAINED_ELSEWHERE = "This simulator runs beside its user. Train it from th
 export function worldPage(key) {
   const world = read(resources.world(key));
   const name = fileName(worldName(world));
-  const { isTrained, version } = training(world);
+  const state = training(world);
+  const { isTrained, version } = state;
   const exported = { path: `${resources.worldPath(resources.keyOf(world))}/export` };
   const actions = [
     world.kind === "model" && csvButton("Export as CSV", name, exported),
@@ -44,11 +45,7 @@ export function worldPage(key) {
       h("h2", "The cautious policy, solved from the log"),
       optimumView(world),
     ],
-    h(
-      "div.sidebar",
-      card(null, portrait(world), records(world, isTrained, version)),
-      card("Train", form),
-    ),
+    h("div.sidebar", card(null, portrait(world), records(world, state)), card("Train", form)),
     isTrained && [
       card("Leaderboard", leaderboard({ world: world.id }, name, version)),
       card("Experiments", experimentList(EXPERIMENTS_SHOWN, world.id)),
@@ -121,15 +118,14 @@ function paintLink({ grid, grid_options }) {
 /**
  * The best that has been done, beside what it can be measured against.
  * @param {tabq.World} world
- * @param {boolean} isTrained
- * @param {string} version
+ * @param {ReturnType<typeof training>} state
  */
-function records(world, isTrained, version) {
+function records(world, { isTrained, hasWinner, version }) {
   const key = resources.keyOf(world);
   function best() {
     // "worst" leaves out the runs that have no score.
     const scored = resources.runs({ world: world.id, order_by: "worst", page_size: 1 }, version);
-    if (!isTrained || !read(scored).runs.length) {
+    if (!hasWinner && !(isTrained && read(scored).runs.length)) {
       return [number(), h("small.aside", "No run has succeeded yet")];
     }
     const run = read(resources.bestRun(key, version));
@@ -146,5 +142,5 @@ function records(world, isTrained, version) {
       return stat("The logged behaviour earns", number(world.logged_reward));
     return stat("The most possible", awaited(bound, "Computing…"));
   }
-  return h("dl.stats.records", stat("Best total reward so far", awaited(best)), yardstick());
+  return h("dl.stats.records", stat("Best total reward", awaited(best)), yardstick());
 }
