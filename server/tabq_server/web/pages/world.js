@@ -55,16 +55,18 @@ export function worldPage(key) {
 }
 
 /**
- * Whether it has experiments, and a version that changes as they train.
+ * Whether it has experiments, whether its latest show that some run has succeeded, and a version
+ * that changes as they train.
  * @param {tabq.World} world
  */
 function training({ id, create_time }) {
-  if (!create_time) return { isTrained: false, version: "" };
-  const newest = read(resources.experiments({ world: id, page_size: EXPERIMENTS_SHOWN }));
+  if (!create_time) return { isTrained: false, hasWinner: false, version: "" };
   const running = peek(resources.experiments({ world: id, status: "running" })).answer;
+  const newest = read(resources.experiments({ world: id, page_size: EXPERIMENTS_SHOWN }));
   const watched = [...newest.experiments, ...(running?.experiments ?? [])];
   return {
     isTrained: watched.length > 0,
+    hasWinner: watched.some((experiment) => experiment.succeeded_count > 0),
     version: `${newest.total_size} ${resources.progressOf(watched)}`,
   };
 }
