@@ -3,7 +3,9 @@ ARG BASE=docker.io/library/python:3.11-slim-bookworm
 FROM ${BASE}
 
 COPY . /src
-RUN python3 -m venv /opt/tabq \
+# COPY keeps the checkout's permissions, which may let only the owner read.
+RUN chmod -R a+rX /src \
+ && python3 -m venv /opt/tabq \
  && /opt/tabq/bin/pip install --no-cache-dir --constraint /src/constraints.txt '/src[serve,parquet,postgresql,dask]' \
  && useradd --uid 10001 --create-home tabq \
  && install --directory --owner tabq /data
