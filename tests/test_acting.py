@@ -129,3 +129,17 @@ def test_over_rest(server):
         assert "state is missing" in http.get(f"/runs/{run.id}/action").text
         file = http.get(f"/worlds/{world.id}/transitions", headers={"Accept": "text/csv"}).content
         assert http.post("/worlds:upload", content=file).json()["id"] == world.id
+
+
+def test_a_models_policy_keeps_to_the_legal_actions_as_the_server_does(client):
+    run = client.train("tutorial").best
+    table = client.get_q_table(run)
+    for state in table.states:
+        for banned in table.actions:
+            legal = [action for action in table.actions if action != banned]
+            mask = [action != banned for action in table.actions]
+            expected = client.get_action(run, state, legal=legal).action
+            assert table.policy(state, legal) == table.policy(state, action_mask=mask) == expected
+    assert table.policy((0, 0), legal=[]) is None
+    with pytest.raises(tabq.InvalidInput, match="isn't among the actions"):
+        table.policy((0, 0), legal=["JUMP"])

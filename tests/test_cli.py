@@ -157,3 +157,32 @@ def test_curves_are_plotted(tabq, tmp_path):
 )
 def test_a_books_word_for_a_setting_leads_to_its_option(tabq, word, option):
     assert option in tabq(f"train tutorial {word} 0.5", fails=True)
+
+
+@pytest.mark.parametrize("world", ["tutorial", "cartpole", "log.csv"])
+def test_every_kind_of_world_has_json_for_every_command(tabq, tmp_path, world):
+    steps = "".join(f"{n},a,{n % 2},b,{n % 3},0\n{n},b,0,c,1,1\n" for n in range(40))
+    (tmp_path / "log.csv").write_text(f"episode,state,action,next_state,reward,done\n{steps}")
+    state = {"tutorial": "0,0", "cartpole": "0,0,0,0", "log.csv": "a"}[world]
+    for line in [
+        f"create-world {world} --world-name it",
+        "train it --episodes 5 --runs 2 --epsilon .1,.2",
+        *(f"{command} it" for command in ("world", "best", "runs", "experiments")),
+        *(f"{command} 1" for command in ("wait", "summary", "qtable", "snapshots", "cancel")),
+        *(f"{command} 1" for command in ("evaluate", "explain")),
+        f"action 1 {state}",
+        "differences 1 2",
+        "worlds",
+    ]:
+        assert json.loads(tabq(f"{line} --json")), line
+    assert tabq("delete-experiment 1 --json") == tabq("delete-world it --json") == "{}\n"
+
+
+def test_a_solvers_history_is_there_as_json(tabq):
+    history = json.loads(tabq("solve tutorial --method value_iteration --json"))["history"]
+    assert history[-1].keys() == {"residual", "changed_actions", "start_value"}
+
+
+def test_a_simulator_of_ones_own_cannot_be_left_to_train(tabq):
+    assert "leave out --no-wait" in tabq("train MountainCarContinuous-v0 --no-wait", fails=True)
+    assert tabq("experiments --json") == "[]\n"

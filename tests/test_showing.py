@@ -121,3 +121,15 @@ def test_a_plot_draws_thin_walls(client):
     walls = [lines for lines in ax.collections if lines.get_label() == "walls"]
     segments = [segment.tolist() for lines in walls for segment in lines.get_segments()]
     assert [[-0.5, 0.5], [0.5, 0.5]] in segments and [[0.5, 0.5], [1.5, 0.5]] not in segments
+
+
+def test_a_plan_takes_and_gives_what_train_does(client):
+    plan = client.get_plan(world="cartpole", bins=[4, (2, 3, 4, 5)], epsilon_decay=0.99, seed=7)
+    assert (plan.settings["bins"], plan.settings["epsilon_decay"]) == ([4, (2, 3, 4, 5)], [0.99])
+    assert (plan.seed, plan.runs) == (7, 1)
+    asked = {"world": "tutorial", "world_options": {"slip": 0.1}, "episodes": 3}
+    experiment = client.train(**asked)
+    assert client.get_plan(**asked).settings == client.get_plan(experiment).settings
+    assert client.get_plan(from_run=experiment.best).from_run == experiment.best.id
+    with pytest.raises(tabq.InvalidInput, match="give an experiment, or else"):
+        client.get_plan(experiment, runs=9)

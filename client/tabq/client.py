@@ -22,8 +22,8 @@ def connect(
     token: str | None = None,
     tls_ca: str | Path | None = None,
     threads: int | None = None,
-    timeout: float = 600,
-    patience: float = 60,
+    timeout: float | None = 600,
+    patience: float | None = 60,
 ) -> "Client":
     """Connect to a server, or start one inside this process on a database.
 
@@ -39,27 +39,27 @@ def connect(
         tls_ca: A PEM file of the authority that signed its certificate. By default TABQ_TLS_CA.
         threads: How many threads train inside this process, and how many workers on a simulator
             of your own: by default, one for each core.
-        timeout: How many seconds a call may take.
-        patience: How many seconds a server that goes away gets to come back.
+        timeout: How many seconds a call may take. None sets no limit.
+        patience: How many seconds a server that goes away gets to come back. None sets no limit.
     """
     forks.check_usable()
-    if server and (database or threads):
-        raise InvalidInput("a server has its own database and threads; give one or the other")
+    if server and database:
+        raise InvalidInput("a server has its own database; give one or the other")
     if threads is not None and threads < 1:
         raise InvalidInput(f"threads must be at least 1, not {threads}")
     if not (server or database):
         server = os.environ.get("TABQ_SERVER")
+    is_remote = bool(server)
     with ExitStack() as stack:
         if server:
             token = token or os.environ.get("TABQ_TOKEN")
             tls_ca = tls_ca or os.environ.get("TABQ_TLS_CA")
         else:
-            location = os.fspath(database or os.environ.get("TABQ_DATABASE", ""))
-            embedded = local.start_embedded(location, threads)
-            stack.callback(forks.note_stopped_server)
+            stack.enter_context(forks.serving())
+            embedded = local.start_embedded(database, threads)
             stack.callback(embedded.stop)
             server, token, tls_ca = embedded.address, embedded.token, None
-        connection = Connection(server, token, tls_ca, timeout, patience)
+        connection = Connection(server, token, tls_ca, timeout, patience, may_be_older=is_remote)
         stack.callback(connection.close)
         return Client(connection, stack.pop_all(), threads)
 

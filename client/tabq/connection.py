@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import grpc
+import numpy as np
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from tabq import forks
 from tabq_engine import errors
+from tabq_proto import VERSION
 from tabq_proto.tokens import check_token_alphabet
 from tabq_proto.v1 import runs_pb2, service_pb2, service_pb2_grpc
 
@@ -45,6 +47,8 @@ _OPTIONS = [
 ]
 _RETRY_SECONDS = 0.1
 _WATCH_SECONDS = 20.0
+_CLEAN_UP_SECONDS = 5.0
+_LONGEST_SECONDS = 1e8  # three years; gRPC takes a far later deadline for one that has passed
 _PAGE_SIZE = 2_000  # the most that a server gives
 
 
@@ -52,7 +56,8 @@ class Connection:
     """A channel to one server.
 
     A call may take `timeout` seconds. A server that has answered before and then goes away gets
-    `patience` seconds to come back.
+    `patience` seconds to come back. A server that `may_be_older` than this client is asked
+    whether it is, once, before the first call.
     """
 
     def __init__(
@@ -60,15 +65,17 @@ class Connection:
         address: str,
         token: str | None,
         tls_ca: str | Path | None,
-        timeout: float,
-        patience: float,
+        timeout: float | None,
+        patience: float | None,
+        may_be_older: bool,
     ) -> None:
         check_token_alphabet(token)
         if address.startswith(("http://", "https://")):
             raise errors.InvalidInput(
                 "the server's address is its gRPC port, such as localhost:50051"
             )
-        self._address, self._timeout, self._patience = address, timeout, patience
+        self._address, self._may_be_older = address, may_be_older
+        self._timeout, self._patience = _seconds("timeout", timeout), _seconds("patience", patience)
         self._metadata = (("authorization", f"Bearer {token}"),) if token else ()
         self._channel = _open_channel(address, tls_ca)
         self._stub = service_pb2_grpc.TrainingServiceStub(self._channel)
@@ -83,6 +90,23 @@ class Connection:
     def call(self, method: str, /, **fields: Any) -> Any:
         """Call a method with a request's fields. A streamed answer comes as a list of chunks."""
         request = _request(method, fields)
+        self._check_version()
+        return self._send(method, request)
+
+    def call_briefly(self, method: str, /, **fields: Any) -> Any:
+        """One short try, for cleaning up, which mustn't hold up someone who is leaving."""
+        try:
+            return self._start(method, _request(method, fields), _CLEAN_UP_SECONDS)
+        except grpc.RpcError as error:
+            raise errors.Unavailable(error.details() or "") from None
+
+    def _check_version(self) -> None:
+        """An older server would pass over the fields that it doesn't know, and say nothing."""
+        if self._may_be_older:
+            self._send("ListSettings", service_pb2.ListSettingsRequest())  # which 0.1.0 lacks
+            self._may_be_older = False
+
+    def _send(self, method: str, request: Message) -> Any:
         give_up_at = None
         while True:
             try:
@@ -101,24 +125,28 @@ class Connection:
 
     def pages(self, method: str, limit: int | None, **fields: Any) -> Iterator[Any]:
         """A List call's pages: enough to hold `limit` entries, or all of them."""
-        token, asked = "", 0
+        page_token, asked = "", 0
         while limit is None or asked < limit:
             size = _PAGE_SIZE if limit is None else min(limit - asked, _PAGE_SIZE)
-            page = self.call(method, page_size=size, page_token=token, **fields)
+            page = self.call(method, page_size=size, page_token=page_token, **fields)
             yield page
-            token, asked = page.next_page_token, asked + size
-            if not token:
+            page_token, asked = page.next_page_token, asked + size
+            if not page_token:
                 break
 
     def watch(self, experiment: str) -> Iterator[runs_pb2.Experiment]:
         """An experiment's reports, until it ends.
 
         The stream is renewed every few seconds, so that a server that has fallen silent is noticed.
+        Silence is counted in streams, not by the clock, since this process may be the one that was
+        asleep or at a breakpoint, and that spoils only one stream.
         """
-        give_up_at = None
+        self._check_version()
+        stream_seconds = min(_WATCH_SECONDS, self._timeout / 2)
+        give_up_at, silent_streams = None, 0
         while True:
             request = _request("WatchExperiment", {"experiment": experiment})
-            stream = self._start("WatchExperiment", request, min(_WATCH_SECONDS, self._timeout))
+            stream = self._start("WatchExperiment", request, stream_seconds)
             report_count = 0
             try:
                 for report in stream:
@@ -132,7 +160,8 @@ class Connection:
                 if report_count > 1:
                     give_up_at = None
                 has_expired = error.code() == grpc.StatusCode.DEADLINE_EXCEEDED
-                if not (has_expired and report_count > 0):
+                silent_streams = 0 if report_count else silent_streams + has_expired
+                if not has_expired or silent_streams * stream_seconds >= self._timeout:
                     give_up_at = self._wait_or_raise(error, give_up_at)
             finally:
                 stream.cancel()
@@ -159,6 +188,11 @@ class Connection:
             return errors.Unavailable(
                 f"the server at {self._address} didn't answer in time; check it, or raise timeout"
             )
+        if code == grpc.StatusCode.UNIMPLEMENTED:
+            return errors.NotPossible(
+                f"the server at {self._address} is older than this client, or isn't tabq; "
+                f"upgrade the server to tabq {VERSION}"
+            )
         if sizes := _TOO_LARGE.search(details):
             size, most = map(int, sizes.groups())
             details = f"{size:,} is past the limit of {most:,} bytes in a request"
@@ -175,6 +209,15 @@ class Connection:
         if any(word in details.lower() for word in ("ssl", "tls", "handshake", "verif")):
             fix = "check its certificate and tls_ca"
         return errors.Unavailable(f"no tabq server answers at {self._address}; {fix}")
+
+
+def _seconds(name: str, given: float | None) -> float:
+    """None and infinity stand for no limit."""
+    if given is None:
+        return _LONGEST_SECONDS
+    if not (isinstance(given, int | float | np.number) and given >= 0):
+        raise errors.InvalidInput(f"{name} must be a number of seconds or None, not {given!r:.80}")
+    return min(float(given), _LONGEST_SECONDS)
 
 
 def _open_channel(address: str, tls_ca: str | Path | None) -> grpc.Channel:

@@ -7,41 +7,57 @@ for ever on a thread that was left behind in the parent.
 import gc
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import ClassVar
 
 from tabq_engine.errors import NotPossible
 
-_SERVER_THREAD = "_poll_wrapper"  # gRPC runs it for as long as it has such a server
+# The name is private to gRPC, so it serves only to notice what isn't a server of ours.
+_ASYNCIO_THREAD = "_poll_wrapper"
 
 
 class _Process:
+    servers: ClassVar[list[object]] = []  # one entry for each that is running inside it
     has_stopped_a_server = False  # since the latest fork
-    is_serving = False  # as of the latest fork
-    has_lost_its_server = False
+    hazard = ""  # what the latest fork left behind, and the remedy
+    inherited_hazard = ""
 
 
-def note_stopped_server() -> None:
-    """A server that has stopped keeps its thread until it is collected, so a fork collects it."""
-    _Process.has_stopped_a_server = True
+@contextmanager
+def serving() -> Iterator[None]:
+    """For as long as a server runs inside this process."""
+    _Process.servers.append(object())
+    try:
+        yield
+    finally:
+        _Process.servers.pop()
+        _Process.has_stopped_a_server = True
 
 
 def check_usable() -> None:
-    """Raise if this process was forked while a server was running inside its parent."""
-    if _Process.has_lost_its_server:
+    """Raise if this process was forked while its parent was using gRPC's asyncio side."""
+    if _Process.inherited_hazard:
         raise NotPossible(
-            "this process was forked while a server was running inside its parent; close that "
-            'client first, or start the workers with multiprocessing.get_context("spawn")'
+            f"this process was forked while {_Process.inherited_hazard} first, "
+            'or start the workers with multiprocessing.get_context("spawn")'
         )
 
 
 def _before_fork() -> None:
     if _Process.has_stopped_a_server:
         _Process.has_stopped_a_server = False
-        gc.collect()
-    _Process.is_serving = any(_SERVER_THREAD in thread.name for thread in threading.enumerate())
+        gc.collect()  # a server that has stopped keeps its thread until it is collected
+    if _Process.servers:
+        _Process.hazard = "a server was running inside its parent; close that client"
+    elif any(_ASYNCIO_THREAD in thread.name for thread in threading.enumerate()):
+        _Process.hazard = "its parent was using grpc.aio, which doesn't survive that; fork"
+    else:
+        _Process.hazard = ""
 
 
 def _in_child() -> None:
-    _Process.has_lost_its_server |= _Process.is_serving
+    _Process.inherited_hazard = _Process.inherited_hazard or _Process.hazard
 
 
 if hasattr(os, "register_at_fork"):  # Windows doesn't fork

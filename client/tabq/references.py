@@ -83,7 +83,7 @@ def q_table_fields(table: Any, field: str, prefix: str = "") -> dict[str, Any]:
         return {f"{prefix}file": read_bytes(Path(table)) or b"\n"}
     if isinstance(table, QTable):
         matrix = to_matrix(table.values)
-        matrix.states.extend(table._labels)
+        matrix.states.extend(table.state_labels)
         matrix.actions.extend(map(label, table.actions))
         return {field: matrix}
     if hasattr(table, "reset_index"):

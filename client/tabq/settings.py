@@ -62,12 +62,7 @@ class Settings(dict[str, Any]):
     """
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        super().__init__(values)
-        if bins := self.get("bins"):
-            self["bins"] = tuple(map(int, bins.split("x"))) if isinstance(bins, str) else int(bins)
-        for name in self.keys() & _DECAYS:
-            with suppress(ValueError):
-                self[name] = float(self[name])
+        super().__init__({name: as_given(name, value) for name, value in values.items()})
 
     def copy(self) -> "Settings":
         """The same settings, as an object of their own."""
@@ -79,6 +74,16 @@ class Settings(dict[str, Any]):
         if name in NAMES:
             return self.get(name)
         raise AttributeError(name)
+
+
+def as_given(name: str, value: Any) -> Any:
+    """A setting's value as `train` takes it, where a message carries it in another form."""
+    if name == "bins" and value:
+        return tuple(map(int, value.split("x"))) if isinstance(value, str) else int(value)
+    if name in _DECAYS:
+        with suppress(ValueError):
+            return float(value)
+    return value
 
 
 def settings_and_sweep(

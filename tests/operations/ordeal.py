@@ -128,7 +128,7 @@ def _finish(client, experiment):
 
 def _kill_a_worker(client, luck):
     """Whether there was one."""
-    workers = list(client._simulators.hosting._pool._workers._processes)
+    workers = list(client._simulators.hosting._pools[-1]._workers._processes)
     with suppress(IndexError, psutil.NoSuchProcess):
         psutil.Process(luck.choice(workers)).kill()
         return True

@@ -1,10 +1,11 @@
 """Training, and following, comparing and deleting experiments."""
 
+import secrets
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 from tabq.calls.runs import RunCalls
 from tabq.display.progress import last_report
@@ -25,6 +26,7 @@ from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions
 from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_proto.v1 import runs_pb2
+from tabq_proto.v1.worlds_pb2 import World
 
 
 class ExperimentCalls(RunCalls):
@@ -74,26 +76,14 @@ class ExperimentCalls(RunCalls):
                 `list_settings`. tabq chooses those that are left out. A list in place of a value
                 makes a sweep, in which every combination is trained on the same seeds.
         """
-        if isinstance(from_table, QTable) and (bins := from_table.bins):
-            settings.setdefault("bins", bins)
-        single, sweep = settings_and_sweep(settings)
-        world = made_once(world)
-        carried_over = self._simulators.options_to_continue(world, from_run)
-        fields = self._world_to_use(world, {**carried_over, **(world_options or {})})
-        own = self._simulators.to_train(world, fields, from_run, executor)
-        request = {
-            **({"world": own.id} if own and from_run is not None else fields),
-            "lease": self._simulators.new_token() if own else None,
-            "settings": single,
-            "sweep": sweep,
-            "name": name,
-            "labels": labels,
-            "runs": whole_if_possible(runs),
-            "seed": seed,
-            "request_id": uuid.uuid4().hex,
-            "from_run": None if from_run is None else run_id(from_run),
-            **q_table_fields(from_table, "from_table", prefix="from_"),
-        }
+        request, own = self._train_request(
+            world, runs, seed, from_run, from_table, world_options, settings
+        )
+        request |= {"name": name, "labels": labels, "request_id": uuid.uuid4().hex}
+        if executor is not None:
+            _check_executor(executor, own)
+        if own:
+            request["lease"] = _new_lease_id()
         queued = None
         try:
             queued = self._call("Train", **request)
@@ -101,23 +91,64 @@ class ExperimentCalls(RunCalls):
                 self._simulators.hosting.start(queued.id, own.id, executor, request["lease"])
             if not wait:
                 return self._experiment(queued, fetch_runs)
-            ended = last_report(self._simulators.follow(str(queued.id)), progress)
+            ended = last_report(self._follow(str(queued.id)), progress)
         except KeyboardInterrupt:
-            with suppress(Error):
-                # With no answer yet, the request may still have arrived. Sending it again under
-                # the same request_id gives its experiment, and starts no second one.
-                queued = queued or self._call("Train", **request)
-                self._call("CancelExperiment", experiment=str(queued.id))
+            self._abandon(request, queued)
             raise
         ended.notes.extend(queued.notes)
         return self._experiment(ended, fetch_runs)
+
+    def _train_request(
+        self,
+        world: object,
+        runs: int | None,
+        seed: int | None,
+        from_run: RunLike | None,
+        from_table: object,
+        world_options: WorldOptions | None,
+        settings: SettingOptions,
+    ) -> tuple[dict[str, Any], World | None]:
+        """The fields that say what to train; and the world, if it has to be trained here."""
+        if isinstance(from_table, QTable) and from_table.bins:
+            settings.setdefault("bins", from_table.bins)
+        single, sweep = settings_and_sweep(settings)
+        world = made_once(world)
+        carried_over = self._simulators.options_to_continue(world, from_run)
+        world_fields = self._world_to_use(world, {**carried_over, **(world_options or {})})
+        own = self._simulators.to_train(world, world_fields, from_run)
+        if own and from_run is not None:
+            world_fields = {"world": own.id}
+        request = {
+            **world_fields,
+            "settings": single,
+            "sweep": sweep,
+            "runs": whole_if_possible(runs),
+            "seed": seed,
+            "from_run": None if from_run is None else run_id(from_run),
+            **q_table_fields(from_table, "from_table", prefix="from_"),
+        }
+        return request, own
+
+    def _abandon(self, request: Mapping[str, Any], queued: runs_pb2.Experiment | None) -> None:
+        """Cancel what a Train request started, if the server can be reached at once."""
+        with suppress(Error):
+            # With no answer yet, the request may still have arrived. Sending it again under the
+            # same request_id gives its experiment, and starts no second one.
+            queued = queued or self._connection.call_briefly("Train", **request)
+            self._connection.call_briefly("CancelExperiment", experiment=str(queued.id))
+        if queued and "lease" in request:
+            self._simulators.hosting.stop([queued.id])
 
     def get_plan(
         self,
         experiment: ExperimentLike | None = None,
         *,
         world: object = None,
-        runs: int = 1,
+        runs: int | None = None,
+        seed: int | None = None,
+        from_run: RunLike | None = None,
+        from_table: object = None,
+        world_options: WorldOptions | None = None,
         **settings: Unpack[SettingOptions],
     ) -> Plan:
         """What an experiment trains, or what `train` would, with the defaults filled in.
@@ -128,16 +159,19 @@ class ExperimentCalls(RunCalls):
             experiment: One that is stored.
             world: In place of an experiment: as in `train`. Nothing is stored or trained.
             runs: With a world, as in `train`.
+            seed: Likewise.
+            from_run: Likewise.
+            from_table: Likewise.
+            world_options: Likewise.
             **settings: Likewise.
         """
-        if experiment is not None:
-            if world is not None or settings:
-                raise InvalidInput("give an experiment, or else a world with its settings")
-            return Plan.from_message(self._call("GetPlan", experiment=experiment_key(experiment)))
-        single, sweep = settings_and_sweep(settings)
-        request = {"settings": single, "sweep": sweep, "runs": whole_if_possible(runs)}
-        answer = self._call("GetPlan", train=self._world_to_use(world) | request)
-        return Plan.from_message(answer)
+        arguments = world, runs, seed, from_run, from_table, world_options
+        if experiment is None:
+            request, _ = self._train_request(*arguments, settings)
+            return Plan.from_message(self._call("GetPlan", train=request))
+        if settings or any(argument is not None for argument in arguments):
+            raise InvalidInput("give an experiment, or else a world with its settings")
+        return Plan.from_message(self._call("GetPlan", experiment=experiment_key(experiment)))
 
     def wait(
         self, experiment: ExperimentLike, *, progress: bool = True, fetch_runs: bool = True
@@ -146,7 +180,7 @@ class ExperimentCalls(RunCalls):
 
         `progress` and `fetch_runs` are as in `train`.
         """
-        reports = self._simulators.follow(experiment_key(experiment))
+        reports = self._follow(experiment_key(experiment))
         return self._experiment(last_report(reports, progress), fetch_runs)
 
     def resume(
@@ -170,13 +204,13 @@ class ExperimentCalls(RunCalls):
             if simulator is not None:
                 self._simulators.recognise(world, simulator)
             if world.simulator.digest:
-                token = self._simulators.new_token()
-                self._simulators.hosting.start(found.id, world.id, executor, token, take_over=True)
+                hosting = self._simulators.hosting
+                hosting.start(found.id, world.id, executor, _new_lease_id(), take_over=True)
         return self.wait(found.id, progress=progress, fetch_runs=fetch_runs)
 
     def watch(self, experiment: ExperimentLike) -> Iterator[Experiment]:
         """Yield the experiment, without its runs, each time that it changes, until it ends."""
-        yield from map(Experiment.from_message, self._simulators.follow(experiment_key(experiment)))
+        yield from map(Experiment.from_message, self._follow(experiment_key(experiment)))
 
     def get_experiment(self, experiment: ExperimentLike, *, fetch_runs: bool = True) -> Experiment:
         """An experiment as it is now. `fetch_runs=False` leaves its `runs` empty."""
@@ -254,6 +288,11 @@ class ExperimentCalls(RunCalls):
         with suppress(NotFound):  # it was there a moment ago, so an earlier try has deleted it
             self._call("DeleteExperiment", experiment=experiment_id)
 
+    def _follow(self, experiment: str) -> Iterator[runs_pb2.Experiment]:
+        if self._simulators.pickles:  # so it may be one that is being trained here
+            return self._simulators.hosting.follow(experiment)
+        return self._connection.watch(experiment)
+
     def _id_of(self, experiment: ExperimentLike) -> str:
         """For a call that may be sent again, by when a name could stand for another experiment."""
         return str(self._call("GetExperiment", experiment=experiment_key(experiment)).id)
@@ -263,3 +302,16 @@ class ExperimentCalls(RunCalls):
         if not fetch_runs:
             return experiment
         return replace(experiment, runs=self.list_runs(experiment=experiment, order_by="oldest"))
+
+
+def _new_lease_id() -> int:
+    """A number that no other lease has. JSON holds it exactly."""
+    return secrets.randbits(52) + 1
+
+
+def _check_executor(executor: object, own: World | None) -> None:
+    from tabq.simulators.hosting import crew_of  # which loads the engine
+
+    crew_of(executor)
+    if own is None:
+        raise InvalidInput("executor is for a simulator of your own; the server trains this")

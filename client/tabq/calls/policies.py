@@ -10,11 +10,10 @@ from tabq.references import (
     run_id,
 )
 from tabq.results.evaluations import Evaluation, Solution
-from tabq.results.q_tables import QTable
 from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions
 from tabq_engine.errors import InvalidInput
-from tabq_proto.v1 import worlds_pb2
+from tabq_proto.v1 import policies_pb2, worlds_pb2
 
 
 class PolicyCalls(RunCalls):
@@ -43,23 +42,33 @@ class PolicyCalls(RunCalls):
             q_table: A QTable, an array, a DataFrame, a dictionary or a file's path. It is matched
                 to the world by any labels that it has; the notes say what went by position.
             policy: A mapping from states to actions, each state's action index, or a CSV's path.
+                A simulator takes no file, here or as `q_table`.
             discount: The discount for value and gap; by default the run's, or the world's.
-            find_mistakes: Whether to list the states where another action is better.
+            find_mistakes: Whether to list the states where another action is better. Neither this
+                nor `discount` applies in a simulator, and the notes then say so.
             **options: For a source, the options that `create_world` takes.
         """
         world = made_once(world)
         fields = self._world_to_use(world, options)
         if simulator := self._simulators.to_play(world, fields, run, episode, q_table):
-            return self._play(simulator, run, episode, q_table, policy)
-        request = {
-            **fields,
-            **({} if policy is None else policy_fields(policy)),
-            **q_table_fields(q_table, "q_table"),
-            "run": None if run is None else run_id(run),
-        }
-        answer = self._call(
-            "Evaluate", **request, episode=episode, discount=discount, find_mistakes=find_mistakes
-        )
+            answer = self._play(simulator, run, episode, q_table, policy)
+        else:
+            request = {
+                **fields,
+                **({} if policy is None else policy_fields(policy)),
+                **q_table_fields(q_table, "q_table"),
+                "run": None if run is None else run_id(run),
+                "episode": episode,
+            }
+            answer = self._call(
+                "Evaluate", **request, discount=discount, find_mistakes=find_mistakes
+            )
+        was_played = answer.HasField("margin") and not answer.estimated
+        if was_played and (discount is not None or find_mistakes):
+            answer.notes.append(
+                "discount and find_mistakes weren't used, since a simulator has no value, gap or "
+                "known optimum"
+            )
         return Evaluation.from_message(answer)
 
     def _play(
@@ -69,18 +78,20 @@ class PolicyCalls(RunCalls):
         episode: int | None,
         q_table: object,
         policy: object,
-    ) -> Evaluation:
+    ) -> policies_pb2.Evaluation:
         """Evaluate inside this process."""
+        from tabq.simulators import foreign, playing  # which load the engine
+
         if sum(given is not None for given in (run, q_table, policy)) != 1:
             raise InvalidInput("give a run, or else a world with one of q_table or policy")
         seed = 0
         if run is not None:
             q_table, seed = self.get_q_table(run, episode), self.get_run(run).seed
-        played = self._simulators.hosting.play(simulator, q_table, policy, seed)
-        has_labels = isinstance(q_table, QTable) or hasattr(q_table, "columns")
-        if q_table is not None and not has_labels:
+        pickle = self._simulators.pickles.get(simulator.id)
+        played = playing.play(simulator.simulator, pickle, q_table, policy, seed)
+        if q_table is not None and not foreign.has_labels(q_table):
             played.notes.append("rows and columns were matched to the simulator by position")
-        return Evaluation.from_message(played)
+        return played
 
     def solve(
         self,

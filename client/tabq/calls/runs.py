@@ -169,6 +169,10 @@ class RunCalls(Calls):
         """
         request = {"run": run_id(run), "episode": episode, "limit": limit, "skip": skip}
         if own := self._simulators.of_run(run_id(run), simulator):
-            return Explanation.from_message(self._simulators.hosting.explain(own.id, request))
-        message = self._call("Explain", **request)
+            from tabq.simulators import playing  # which loads the engine
+
+            stored = self._call("GetReplay", explain=request)
+            message = playing.explain(self._simulators.pickles[own.id], stored)
+        else:
+            message = self._call("Explain", **request)
         return Explanation.from_message(message)

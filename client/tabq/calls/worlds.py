@@ -6,7 +6,7 @@ from typing import Unpack
 
 from tabq.calls.base import Calls
 from tabq.results.contents import State, Transition, states_of, transitions_of
-from tabq.results.exports import save_csv_text
+from tabq.results.exports import csv_file
 from tabq.results.worlds import World
 from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions, to_spec
@@ -60,7 +60,8 @@ class WorldCalls(Calls):
     def export_world(self, world: object, path: str | Path) -> None:
         """Save a stored model or a preset as a CSV of transitions that makes the same world."""
         chunks = self._call("ExportWorld", world=self._stored_world(world))
-        save_csv_text((part for chunk in chunks for part in chunk.parts), path)
+        with csv_file(path) as file:
+            file.writelines(part for chunk in chunks for part in chunk.parts)
 
     def list_presets(self) -> dict[str, str]:
         """The built-in worlds, as descriptions by name. Any method takes such a name as a world."""

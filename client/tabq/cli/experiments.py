@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
 
 
-@client_command()
+@client_command(use="stores")
 @click.argument("world", required=False)
 @click.option("--runs", default=1, help="How many seeds each setting gets.")
 @click.option("--seed", type=int, help="The first seed; run i has seed + i.")
@@ -31,8 +32,21 @@ def train(client: tabq.Client, settings: Given, options: WorldOptions, **request
 
     Several values of a setting, as in --learning-rate 0.1,0.5, make a sweep.
     """
+    if not request["wait"] and _is_own_simulator(request["world"], options):
+        raise click.UsageError(
+            "a simulator of your own trains only while this command runs; leave out --no-wait"
+        )
     experiment = client.train(**request, **settings, world_options=options, fetch_runs=False)
     return experiment, lambda: _outcome(client, experiment)
+
+
+def _is_own_simulator(world: str | None, options: WorldOptions) -> bool:
+    from tabq.sources import is_gymnasium_id, to_spec  # slow to import
+
+    with suppress(tabq.Error):  # it may be a stored world's name; if not, training says why
+        if world and is_gymnasium_id(world):
+            return to_spec(world, **options).HasField("simulator")
+    return False
 
 
 @client_command()

@@ -1,6 +1,5 @@
 """The commands for whoever runs a server."""
 
-import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -45,7 +44,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def serve(database: str | None, **options: Any) -> None:
     """Serve gRPC, REST and the dashboard."""
     with _sigterm_as_ctrl_c():  # which may come while the database is copied for an upgrade
-        local.serve(database=database or os.environ.get("TABQ_DATABASE"), **options)
+        local.serve(database, **options)
 
 
 @click.command()
@@ -54,7 +53,7 @@ def serve(database: str | None, **options: Any) -> None:
 def backup(target: Path, database: str | None) -> None:
     """Copy the SQLite database, even while in use."""
     with _sigterm_as_ctrl_c():
-        local.backup(database or os.environ.get("TABQ_DATABASE"), target)
+        local.backup(database, target)
     click.echo(f"Saved {target}.")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 import tabq
-from tabq.cli.connecting import connected
+from tabq.cli.connecting import Use, connected
 from tabq.cli.output import Output, to_json
 
 Command = Callable[..., Output]
@@ -39,7 +39,9 @@ _CLIENT_OPTIONS = (
 )
 
 
-def client_command(name: str | None = None) -> Callable[[Command], click.Command]:
+def client_command(
+    name: str | None = None, use: Use = "reads"
+) -> Callable[[Command], click.Command]:
     """A command whose function takes a client, and returns a result and a way to describe it.
 
     A function that takes `settings` gets an option for each setting, and one that takes `options`
@@ -59,7 +61,7 @@ def client_command(name: str | None = None) -> Callable[[Command], click.Command
             **arguments: object,
         ) -> None:
             given = {group: _take_group(arguments, group) for group in groups}
-            with connected(server, database, token) as client:
+            with connected(server, database, token, use) as client:
                 result, describe = function(client, **arguments, **given)
                 click.echo(to_json(result) if as_json else describe())
             if isinstance(result, tabq.Experiment) and result.status == "failed":

@@ -17,7 +17,8 @@ _MOST_STATES = 30
 
 def to_json(result: object) -> bytes:
     """Any of the client's results as JSON."""
-    options = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z
+    options = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_SERIALIZE_NUMPY
+    options |= orjson.OPT_NON_STR_KEYS | orjson.OPT_UTC_Z
     return orjson.dumps(result, _json_fields, options)
 
 
@@ -33,6 +34,8 @@ def _json_fields(value: object) -> dict[str, object]:
         }
     if is_dataclass(value):
         return vars(value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):  # a NamedTuple
+        return dict(zip(value._fields, value, strict=True))
     raise TypeError(type(value))
 
 

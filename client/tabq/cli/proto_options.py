@@ -50,9 +50,8 @@ def _setting_value(field: FieldDescriptor, word: str) -> Scalar:
 def _refuse_if_ambiguous(field: FieldDescriptor, given: str) -> None:
     """A comma makes a sweep, but people also write one within a number."""
     is_whole = field.type == field.TYPE_INT64 or field.name == "bins"
-    if (_THOUSANDS if is_whole else _DECIMAL_COMMA).fullmatch(
-        given
-    ) and field.type != field.TYPE_BOOL:
+    one_number = _THOUSANDS if is_whole else _DECIMAL_COMMA
+    if field.type != field.TYPE_BOOL and one_number.fullmatch(given):
         number = given.replace(",", "" if is_whole else ".")
         raise click.BadParameter(
             f'{given} is ambiguous; write {number} for one number, or "{given}," with a comma at '

@@ -13,7 +13,9 @@ from tabq.display import text
 from tabq_engine.wording import counted
 
 episode_option = click.option(
-    "--episode", type=int, help="A snapshot's episode, in place of the last."
+    "--episode",
+    type=int,
+    help="A snapshot's episode; by default, the one that the run answers with.",
 )
 
 
@@ -76,15 +78,15 @@ def snapshots(client: tabq.Client, run: str) -> Output:
     return found, lambda: text.columns(["episode", "steps", "total_reward"], rows)
 
 
-@client_command()
+@client_command(use="computes")
 @click.argument("run", required=False)
 @episode_option
-@click.option("--world", help="In place of RUN: the world for --q-table or --policy.")
+@click.option("--world", help="The world for --q-table or --policy; or another one for RUN.")
 @click.option("--q-table", metavar="FILE", help="A Q-table, as .npy, CSV, JSON, Excel or Parquet.")
 @click.option("--policy", metavar="FILE", help="A CSV with the columns state and policy.")
 @click.option("--discount", type=float, help="The discount for value and gap.")
 def evaluate(client: tabq.Client, options: Given, **request: Any) -> Output:
-    """Score a run's policy exactly, or one trained elsewhere."""
+    """Score a run's policy, or one that was trained elsewhere."""
     evaluation = client.evaluate(**request, **options)
     return evaluation, evaluation.__repr__
 

@@ -14,7 +14,7 @@ from tabq.display import text
 _LISTED = "id", "state_count", "max_steps", "estimated"
 
 
-@client_command("create-world")
+@client_command("create-world", use="stores")
 @click.argument("source")
 def create_world(client: tabq.Client, source: str, options: Given) -> Output:
     """Store a world, and say what was understood."""
@@ -54,14 +54,14 @@ def show_world(client: tabq.Client, world: str, output: str | None) -> Output:
     return found, describe
 
 
-@client_command()
+@client_command(use="computes")
 def presets(client: tabq.Client) -> Output:
     """List the built-in worlds."""
     found = client.list_presets()
     return found, lambda: text.columns(["name", "description"], found.items())
 
 
-@client_command()
+@client_command(use="computes")
 @click.argument("world")
 @click.option("--discount", type=float, help="By default the one that training would use.")
 @click.option("--tolerance", type=float, help="The most by which a value may be off.")

@@ -19,11 +19,12 @@ _QUIET_SECONDS = 0.7
 def last_report(reports: Iterable[Experiment], show_progress: bool) -> Experiment:
     """Follow an experiment's reports to their end."""
     began = time.monotonic()
-    bar = None
+    bar, latest = None, Experiment()
     has_mentioned_compiling = False
     is_interactive = _is_interactive()
     try:
         for report in reports:
+            latest = report
             if not show_progress or time.monotonic() - began < _QUIET_SECONDS:
                 continue
             if report.compiling:
@@ -37,7 +38,7 @@ def last_report(reports: Iterable[Experiment], show_progress: bool) -> Experimen
     finally:
         if bar is not None:
             bar.close()
-    return report
+    return latest
 
 
 @contextmanager

@@ -110,7 +110,8 @@ class Iteration(NamedTuple):
 class Solution(Evaluation):
     """An optimal policy, with all the scores of an Evaluation. `value` is the optimum at the start.
 
-    On a log it is the cautious policy, and only `total_reward` is free of the log's luck.
+    On a log it is the cautious policy. Only `total_reward` is from episodes that took no part in
+    choosing it, so the other scores may flatter it.
 
     Attributes:
         q_table: The optimal action values. Its policy breaks ties toward an ending.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from tabq_engine.errors import InvalidInput
 from tabq_proto.extras import needs_extra
@@ -16,15 +16,16 @@ if TYPE_CHECKING:
 
 
 def save_csv(spreadsheet: Csv, path: str | Path) -> None:
-    """Write a CSV file that Excel opens as it is."""
-    with writing(path), Path(path).open("w", newline="", encoding=CSV_ENCODING) as file:
+    """Write a spreadsheet as a CSV file."""
+    with csv_file(path) as file:
         spreadsheet.write_csv(file)
 
 
-def save_csv_text(parts: Iterable[str], path: str | Path) -> None:
-    """Likewise, from text that is CSV already."""
+@contextmanager
+def csv_file(path: str | Path) -> Iterator[TextIO]:
+    """A new file for CSV text, which Excel opens as it is."""
     with writing(path), Path(path).open("w", newline="", encoding=CSV_ENCODING) as file:
-        file.writelines(parts)
+        yield file
 
 
 def data_frame(spreadsheet: Spreadsheet) -> DataFrame:

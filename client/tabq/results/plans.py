@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from tabq.display import text
-from tabq.settings import whole_if_possible
+from tabq.settings import as_given, whole_if_possible
 from tabq_engine.wording import counted
 from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import plans_pb2
@@ -41,13 +41,15 @@ class Plan:
         fields = to_dict(message)
         fields["chosen"] = [setting.name for setting in message.settings if setting.chosen]
         fields["settings"] = {
-            setting["name"]: list(map(whole_if_possible, setting["values"]))
+            setting["name"]: [
+                as_given(setting["name"], whole_if_possible(value)) for value in setting["values"]
+            ]
             for setting in fields["settings"]
         }
         return cls(**fields)
 
     def __repr__(self) -> str:
-        size = f"{counted(self.combination_count, 'setting')} x {counted(self.runs, 'seed')}"
+        size = f"{counted(self.combination_count, 'combination')} x {counted(self.runs, 'seed')}"
         rows = [
             (name, ", ".join(map(text.shown, values)), name in self.chosen)
             for name, values in self.settings.items()

@@ -29,8 +29,8 @@ _ACTION = (
 
 
 def policy_json(table: QTable) -> bytes:
-    observer = table._observer
-    rows = _simulator_rows(observer) if observer else {"states": table._labels}
+    observer = table.observer
+    rows = _simulator_rows(observer) if observer else {"states": table.state_labels}
     usage = _BY_LABEL
     if observer and observer.axes:
         usage = _BY_BINS + (_LISTED_BINS if "keys" in rows else _ALL_BINS)

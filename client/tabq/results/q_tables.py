@@ -18,7 +18,7 @@ from tabq.labels import from_labels, label
 from tabq.results.exports import data_frame, save_csv, writing
 from tabq.results.policy_json import policy_json
 from tabq_engine.errors import InvalidInput, Limit, NotFound, NotPossible
-from tabq_engine.wording import at_step, values_off
+from tabq_engine.wording import at_step, listed, quoted, values_off
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
 from tabq_proto.labels import cell_labels
@@ -57,15 +57,23 @@ class Policy(np.ndarray[Any, np.dtype[np.int32]]):
 
         In a world with a horizon, `step` is the number of steps taken so far, from 0.
 
+        If only some actions are allowed just now, say which with `legal`, a list of actions, or
+        with `action_mask`, a truth value for each action.
+
         For a simulator, give the raw observation, and get the action as its `step` takes it. A
-        state that training never met gets the first legal action. Say which are legal there with
-        `legal`, a list of actions, or with `action_mask`, a truth value for each action.
+        state that training never met gets the first legal action.
         """
         if (table := self.q_table) is None:
             raise InvalidInput("only a whole policy can be called, not a slice or a copy of one")
-        if table._observer:
-            return table._observer.action(table.values, state, legal, action_mask)
-        action = self[table.row_of(state, step)]
+        if table.observer:
+            return table.observer.action(table.values, state, legal, action_mask)
+        row = table.row_of(state, step)
+        action = self[row]
+        if legal is not None or action_mask is not None:
+            allowed = _allowed(table.actions, legal, action_mask) & (table.values[row] > -np.inf)
+            if action >= 0 and not allowed[action]:
+                values = np.where(allowed, table.values[row], -np.inf)
+                action = values.argmax() if allowed.any() else -1
         return table.actions[action] if action >= 0 else None
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
@@ -94,6 +102,8 @@ class QTable:
         value_error: For a run's last table on a model, the run's value_error.
         counts: On a log, how many logged steps lie behind each value. Otherwise None.
         grid: A grid's rows, as in World. Empty for other worlds.
+        picture: What plots need beyond the grid, such as thin walls and the names of dimensions.
+        observer: In a simulator, what finds an observation's row. Otherwise None.
     """
 
     world: str
@@ -105,10 +115,10 @@ class QTable:
     value_error: float | None = None
     counts: NDArray[np.int64] | None = None
     grid: list[str]
-    _picture: policies_pb2.Picture  # for plots
-    _state_labels: list[str]  # empty for a grid, whose states follow from its shape
+    picture: policies_pb2.Picture
+    _listed_labels: list[str]  # empty for a grid, whose states follow from its shape
     _action_indices: NDArray[np.int32]
-    _observer: Observer | None = None  # in a simulator
+    observer: Observer | None = None
 
     @classmethod
     def from_chunks(cls, chunks: Sequence[policies_pb2.QTable]) -> Self:
@@ -124,44 +134,45 @@ class QTable:
         known = [name for name in ("run", "total_reward", "margin") if chunks[0].HasField(name)]
         return cls(
             **{name: getattr(chunks[0], name) for name in known},
-            _observer=observer,
+            observer=observer,
             world=chunks[0].world,
             values=values.reshape(shape),
             value_error=chunks[0].value_error if chunks[0].HasField("value_error") else None,
             counts=counts.reshape(shape) if len(counts) else None,
             actions=from_labels([action for chunk in chunks for action in chunk.actions[:]]),
             grid=[row for chunk in chunks for row in chunk.grid[:]],
-            _picture=chunks[0].picture,
-            _state_labels=labels,
+            picture=chunks[0].picture,
+            _listed_labels=labels,
             _action_indices=np.concatenate([to_array(chunk.policy, np.int32) for chunk in chunks]),
         )
 
     @cached_property
     def states(self) -> list[Any]:
         """The rows' labels. A grid's are (row, column), and binned ones are their bins' numbers."""
-        if self._observer and not self._state_labels:
-            return from_labels(self._observer.states.labels())
+        if self.observer and not self._listed_labels:
+            return from_labels(self.state_labels)
         if self.grid:
             return list(product(range(len(self.grid)), range(len(self.grid[0]))))
-        return from_labels(self._state_labels)
+        return from_labels(self._listed_labels)
 
     @property
     def bins(self) -> int | tuple[int, ...] | None:
         """In a simulator with real observations, the setting that gives a table of this shape."""
-        counts = (
-            [axis.bins for axis in self._observer.axes if not axis.whole] if self._observer else []
-        )
-        return tuple(counts) if len(set(counts)) > 1 else max(counts, default=None)
+        axes = self.observer.axes if self.observer else ()
+        counts = tuple(axis.bins for axis in axes if not axis.whole)
+        if not counts:
+            return None
+        return counts[0] if len(set(counts)) == 1 else counts
 
     @property
     def edges(self) -> list[NDArray[np.float64]]:
         """In a simulator, for each dimension: where one bin ends and the next begins."""
-        return [axis.edges for axis in self._observer.axes] if self._observer else []
+        return [axis.edges for axis in self.observer.axes] if self.observer else []
 
     @property
     def bounds(self) -> list[tuple[float, float] | None]:
         """In a simulator, for each dimension: the range that is cut into bins, or None."""
-        axes = self._observer.axes if self._observer else ()
+        axes = self.observer.axes if self.observer else ()
         return [None if axis.whole else (axis.low, axis.high) for axis in axes]
 
     @property
@@ -179,15 +190,15 @@ class QTable:
         """
         if self.grid:
             return self.values.reshape(len(self.grid), len(self.grid[0]), -1)
-        if self._observer and not self._observer.spec.lists_states:
-            return self.values.reshape(*(axis.bins for axis in self._observer.axes), -1)
+        if self.observer and not self.observer.spec.lists_states:
+            return self.values.reshape(*(axis.bins for axis in self.observer.axes), -1)
         places = [state if isinstance(state, tuple) else (state,) for state in self.states]
         is_even = len(set(map(len, places))) == 1
         if not is_even or isinstance(self.states[0], str) or min(map(min, places)) < 0:
             raise NotPossible("only states that are whole numbers from 0 can index an array")
         sizes = [max(part) + 1 for part in zip(*places, strict=True)]
-        if self._observer and self._observer.axes:
-            sizes = list(map(max, sizes, (axis.bins for axis in self._observer.axes)))
+        if self.observer and self.observer.axes:
+            sizes = list(map(max, sizes, (axis.bins for axis in self.observer.axes)))
         _SHAPED_VALUES.check(math.prod(sizes) * len(self.actions), "use row_of instead")
         shaped = np.full((*sizes, len(self.actions)), np.nan)
         shaped[tuple(np.transpose(places))] = self.values
@@ -198,8 +209,8 @@ class QTable:
 
         For a simulator, give the raw observation. In a world with a horizon, give the step.
         """
-        if self._observer:
-            if rows := self._observer.rows_of(state):
+        if self.observer:
+            if rows := self.observer.rows_of(state):
                 return rows[0]
             raise NotFound(f"training never met the state {text.shown(label(state))}")
         if step is not None:
@@ -246,7 +257,9 @@ class QTable:
         suffix = Path(path).suffix.lower()
         if suffix == ".csv":
             actions = [label(action) for action in self.actions]
-            rows = spreadsheets.QTableCsv(self._labels, actions, self.values, self._action_indices)
+            rows = spreadsheets.QTableCsv(
+                self.state_labels, actions, self.values, self._action_indices
+            )
             save_csv(rows, path)
         elif suffix == ".json":
             with writing(path):
@@ -263,15 +276,15 @@ class QTable:
         return data_frame(spreadsheet).set_index("state")
 
     @cached_property
-    def _labels(self) -> list[str]:
+    def state_labels(self) -> list[str]:
         """The states as text."""
-        if self._observer and not self._state_labels:
-            return self._observer.states.labels()
-        return self._state_labels or cell_labels(self.grid)
+        if self.observer and not self._listed_labels:
+            return self.observer.states.labels()
+        return self._listed_labels or cell_labels(self.grid)
 
     @cached_property
     def _row_by_label(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self._labels)}
+        return {name: row for row, name in enumerate(self.state_labels)}
 
     def __repr__(self) -> str:
         with_actions = np.flatnonzero(self._action_indices >= 0)
@@ -283,6 +296,22 @@ class QTable:
         shown = text.columns(_narrowed(header), map(_narrowed, rows), len(with_actions))
         warning = values_off(self.value_error)
         return f"{shown}\n{warning}" if warning else shown
+
+
+def _allowed(
+    actions: Sequence[object], legal: Iterable[object] | None, mask: ArrayLike | None
+) -> NDArray[np.bool_]:
+    """For each action, whether it is in `legal` or, failing that, marked in the mask."""
+    if legal is None:
+        from tabq.simulators.probing import check_mask  # which loads much of the engine
+
+        check_mask(mask, len(actions))
+        return np.asarray(mask, np.bool_)
+    names, given = list(map(label, actions)), set(map(label, legal))
+    if unknown := given.difference(names):
+        known = listed(list(map(quoted, names)))
+        raise InvalidInput(f"legal: {quoted(min(unknown))} isn't among the actions, {known}")
+    return np.array([name in given for name in names])
 
 
 def _narrowed(row: Sequence[object]) -> list[object]:

@@ -34,11 +34,13 @@ def _no_garbage_collection() -> Iterator[None]:
 
 
 def _runs_of(page: ListRunsResponse) -> list[Run]:
-    *columns, index = page.columns.columns
+    # The last column says, for each run, which of `shared` has the rest of its fields.
+    *columns, places = page.columns.columns
     shared = [vars(Run.from_message(message)) for message in page.shared]
-    names, rows = [column.title for column in columns], zip(*map(_values, columns), strict=True)
+    names = [column.title for column in columns]
+    rows = zip(*map(_values, columns), strict=True)
     runs = []
-    for place, row in zip(index.codes[:], rows, strict=True):
+    for place, row in zip(places.codes[:], rows, strict=True):
         fields = shared[place].copy()
         fields.update(zip(names, row, strict=False), settings=fields["settings"].copy())
         # A frozen class's __init__ sets each field by a call, which would take most of the time.
@@ -55,7 +57,9 @@ def _values(column: FrameColumn) -> list[Any]:
         return [texts[code] for code in column.codes[:]]
     numbers = to_array(column.numbers, np.float64)
     is_absent = np.isnan(numbers)
-    values = np.where(is_absent, 0, numbers).astype(type(field.default_value)).astype(object)
+    python_type = type(field.default_value)
+    typed = np.where(is_absent, 0, numbers).astype(python_type)
+    values = typed.astype(object)  # which can hold None
     if field.has_presence:
         values[is_absent] = None
     return list(values.tolist())

@@ -53,7 +53,7 @@ class Run:
         episodes: The episodes trained, counting one that was cut short.
         steps: The steps trained.
         stop_reason: Why training stopped: "budget", "optimal", "converged" (on a log),
-            "diverged" or "error".
+            "settled" (in a simulator), "diverged" or "error".
         total_reward: The expected undiscounted reward within the step limit. It ranks runs.
         success_rate: The chance of reaching a goal within the step limit. None without goals.
         mean_steps: The expected length of an episode.

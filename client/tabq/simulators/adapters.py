@@ -2,6 +2,7 @@
 
 import inspect
 import random
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from tabq.simulators.spaces import Range
 from tabq_engine.errors import InvalidInput
 
 Step = tuple[Any, Any, bool, bool]  # the observation, the reward, terminated and truncated
+_global_generators = threading.RLock()
 
 
 class Adapter(ABC):
@@ -72,13 +74,14 @@ def adapter_for(simulator: object) -> Adapter:
 
 @contextmanager
 def global_generators_kept() -> Iterator[None]:
-    """For stepping a simulator in the user's own process, whose generators `reset` would seed."""
-    states = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])  # noqa: NPY002
+    """Have the global generators, which `reset` seeds, to one thread, and then put them back."""
+    with _global_generators:
+        states = random.getstate(), np.random.get_state()  # noqa: NPY002
+        try:
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])  # noqa: NPY002
 
 
 def _seed_global_generators(seed: int) -> None:

@@ -29,10 +29,9 @@ def describe(simulator: object, max_steps: int | None, bounds_given: int = 0) ->
     max_steps = max_steps or adapter.max_steps
     with global_generators_kept():
         trace = probe(adapter, max_steps)
-        constants, ignores_seed = constants_of(adapter.code()), False
+        constants, repeats = constants_of(adapter.code()), []
         for _ in range(_REPEATS):
-            digests = probe(adapter, max_steps, _REPEATED_STEPS).digests
-            ignores_seed |= digests != trace.digests[: len(digests)]
+            repeats.append(probe(adapter, max_steps, _REPEATED_STEPS).digests)
             constants &= constants_of(adapter.code())  # what play changes is no rule
     if not trace.total_rewards:
         raise InvalidInput(
@@ -40,6 +39,7 @@ def describe(simulator: object, max_steps: int | None, bounds_given: int = 0) ->
             "step limit; give one with the option max_steps"
         )
 
+    ignores_seed = any(digests != trace.digests[: len(digests)] for digests in repeats)
     compiled = _is_compiled(simulator, trace.first_state)
     axes = find_axes(trace, adapter.ranges, compiled, all_real=False)
     size = len(trace.observations[0]) if axes else len(NAME_AXES)
@@ -61,7 +61,7 @@ def describe(simulator: object, max_steps: int | None, bounds_given: int = 0) ->
         deterministic=trace.is_deterministic,
         digest=hashlib.sha256(repr(identity).encode()).hexdigest(),
         ignores_seed=ignores_seed,
-        trace_digest="" if ignores_seed else digests[-1],
+        trace_digest="" if ignores_seed else repeats[0][-1],
     )
 
 

@@ -1,7 +1,6 @@
 """The user's simulators that one client has been given, and which calls need them."""
 
-import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -10,7 +9,6 @@ from tabq.references import RunLike, run_id
 from tabq.results.q_tables import QTable
 from tabq.simulators.simulator import is_steppable, made_once
 from tabq_engine.errors import InvalidInput
-from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_proto.v1.worlds_pb2 import World
 
 if TYPE_CHECKING:
@@ -20,28 +18,27 @@ Fields = Mapping[str, Any]  # a request's `world` or `spec`
 
 
 class Simulators:
-    """Methods give a world only if the call has to be made here, and otherwise None.
+    """The server can't run these simulators, so a call that needs one is carried out here.
+
+    `of_run`, `to_train` and `to_play` decide that. Each gives the simulator's world if the work
+    falls to this client, and None if it falls to the server.
 
     What runs the engine is imported late, so that a client with no simulator never waits for it.
     """
 
     def __init__(self, connection: Connection, cores: int | None) -> None:
         self._connection, self._call, self._cores = connection, connection.call, cores
-        self._sources: dict[str, bytes] = {}  # pickled, by world
+        self.pickles: dict[str, bytes] = {}  # by world
 
     @cached_property
     def hosting(self) -> "Hosting":
+        """What trains them."""
         from tabq.simulators.hosting import Hosting
 
-        return Hosting(self._connection, self._cores, self._sources)
-
-    @staticmethod
-    def new_token() -> int:
-        """For a lease. JSON holds it exactly."""
-        return secrets.randbits(52) + 1
+        return Hosting(self._connection, self._cores, self.pickles)
 
     def close(self) -> None:
-        if self._sources:
+        if self.pickles:
             self.hosting.close()
 
     def remember(self, world: World, source: object) -> None:
@@ -49,7 +46,7 @@ class Simulators:
         if world.simulator.digest:
             from tabq.simulators.workers import pickled
 
-            self._sources[world.id] = pickled(source)
+            self.pickles[world.id] = pickled(source)
 
     def recognise(self, world: World, source: object, digest: str = "") -> None:
         """Remember a simulator as that of a stored world, once it has shown that it is.
@@ -70,12 +67,13 @@ class Simulators:
         self.remember(world, source)
 
     def of_run(self, run: int, source: object = None) -> World | None:
-        if source is None and not self._sources:
+        """A run's world, if its simulator is at hand: as `source`, or from an earlier call."""
+        if source is None and not self.pickles:
             return None
         world = self._world_of(run)
         if source is not None:
             self.recognise(world, source)
-        return world if world.id in self._sources else None
+        return world if world.id in self.pickles else None
 
     def options_to_continue(self, source: object, from_run: RunLike | None) -> dict[str, int]:
         """The step limit of a run's world, without which its simulator might never end."""
@@ -84,27 +82,16 @@ class Simulators:
         world = self._world_of(run_id(from_run))
         return {"max_steps": world.max_steps} if world.simulator.digest else {}
 
-    def to_train(
-        self, source: object, fields: Fields, from_run: RunLike | None, executor: object
-    ) -> World | None:
-        world: World | None
+    def to_train(self, source: object, fields: Fields, from_run: RunLike | None) -> World | None:
+        """The world to train here. A run goes on only in the simulator that it began in."""
         if from_run is not None and _is_own(fields):
             world, described = self._world_of(run_id(from_run)), fields["spec"].simulator
             is_comparable = described.max_steps == world.max_steps
             self.recognise(world, source, described.digest if is_comparable else "")
-        elif from_run is not None and source is None:
-            world = self.of_run(run_id(from_run))
-        else:
-            world = self._of_request(source, fields)
-        if executor is not None:
-            from tabq.simulators.hosting import checked_executor
-
-            checked_executor(executor)
-            if world is None:
-                raise InvalidInput(
-                    "executor is for a simulator of your own; the server trains this"
-                )
-        return world
+            return world
+        if from_run is not None and source is None:
+            return self.of_run(run_id(from_run))
+        return self._of_request(source, fields)
 
     def to_play(
         self,
@@ -114,6 +101,7 @@ class Simulators:
         episode: int | None,
         q_table: object,
     ) -> World | None:
+        """The world in which `evaluate` has to play here, which may be a built-in simulator."""
         if source is None:  # the server has a run's own score, but can't play its other snapshots
             return None if run is None or episode is None else self.of_run(run_id(run))
         if world := self._of_request(source, fields):
@@ -122,29 +110,18 @@ class Simulators:
             world = self._describe(fields)
         return world if world and world.simulator.built_in else None
 
-    def follow(self, experiment: str) -> Iterator[Experiment]:
-        """Reports until an experiment ends. Raises what interrupted it, if that was here."""
-        while True:
-            for report in self._connection.watch(experiment):
-                yield report
-            # A lease runs out while the server is away, and is renewed once it is back.
-            is_late = report.status == "interrupted" and bool(self._sources)
-            if not (is_late and self.hosting.is_training(report.id, patience=1)):
-                break
-        if self._sources:
-            self.hosting.finish(report.id)
-
     def _world_of(self, run: int) -> World:
         return self._describe({"world": self._call("GetRun", run=run).world})
 
     def _of_request(self, source: object, fields: Fields) -> World | None:
+        """The world that a request describes or names, if its simulator is at hand."""
         if _is_own(fields):
             world = self._describe(fields)
             self.remember(world, source)
             return world
-        if self._sources and fields.get("world"):
+        if self.pickles and fields.get("world"):
             world = self._describe(fields)
-            return world if world.id in self._sources else None
+            return world if world.id in self.pickles else None
         return None
 
     def _describe(self, fields: Fields) -> World:

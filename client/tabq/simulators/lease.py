@@ -2,9 +2,10 @@
 
 import threading
 from collections import Counter, deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,14 @@ _MOST_TRIES = 3  # of a task whose worker dies
 _RACE = -1  # in place of a batch's key
 
 
+class Crew(NamedTuple):
+    """The workers of a lease."""
+
+    executor: Executor
+    slots: int  # how many tasks it runs at once
+    dismiss: Callable[[Sequence[Future[Any]]], None]  # takes the tasks that are left unfinished
+
+
 class Lease(threading.Thread):
     """Keeps each worker busy with a slice of one run, and stores what comes back."""
 
@@ -30,30 +39,33 @@ class Lease(threading.Thread):
         self,
         connection: Connection,
         experiment_id: int,
-        token: int,
-        source: bytes,
-        executor: Executor,
-        slots: int,
+        lease_id: int,
+        pickle: bytes,
+        crew: Crew,
     ) -> None:
         super().__init__(name=f"tabq-lease-{experiment_id}", daemon=True)
         self.failure: BaseException | None = None
-        self._call, self._source = connection.call, source
-        self._executor, self._slots = executor, slots
-        self._key = {"experiment": str(experiment_id), "lease": token}
+        self._connection, self._pickle, self._crew = connection, pickle, crew
+        self._tasks: list[Future[Any]] = []  # the latest, with all that are unfinished
+        self._key = {"experiment": str(experiment_id), "lease": lease_id}
         self._stopping = threading.Event()
         self._waiting: deque[Batch] = deque()
         self._running: dict[Future[Sliced], Batch] = {}
         self._last_run, self._has_all_runs, self._sequence = 0, False, 0
-        self._parcel = Parcel(source, b"")
+        self._parcel = Parcel(pickle, b"")
         self._deaths: Counter[int] = Counter()  # by a batch's key, since its latest whole slice
 
     def take_over(self) -> None:
         """Take the experiment from whoever had it."""
-        self._fetch(take_over=True)
+        try:
+            self._fetch(take_over=True)
+        except BaseException:
+            self._crew.dismiss([])
+            raise
 
-    def stop(self) -> None:
+    def ask_to_stop(self) -> None:
+        """It stops after its next report, which is due within a heartbeat."""
         self._stopping.set()
-        self.join()
 
     def run(self) -> None:
         try:
@@ -61,6 +73,7 @@ class Lease(threading.Thread):
         except BaseException as error:
             self.failure = self._explained(error) if isinstance(error, BrokenExecutor) else error
             is_finished = False
+        self._crew.dismiss(self._unfinished_tasks())
         if not is_finished:
             self._give_up()
 
@@ -74,8 +87,6 @@ class Lease(threading.Thread):
 
     def _give_up(self) -> None:
         """Release the lease, so that the experiment shows as interrupted at once."""
-        for future in self._running:
-            future.cancel()
         with suppress(Error):
             self._report(Report(), release=True)
 
@@ -102,13 +113,21 @@ class Lease(threading.Thread):
         if not contenders:  # it was cancelled or taken over, or no run succeeded
             return False
         while True:
-            future = self._executor.submit(workers.run_race, self._parcel, contenders)
+            future = self._submit(workers.run_race, contenders)
             while not wait([future], _HEARTBEAT_SECONDS).done:
                 if not self._report(Report()) or self._stopping.is_set():
                     return False
             if not self._needs_another_try(future, _RACE):
                 self._report(Report(raced=future.result()))
                 return True
+
+    def _submit(self, function: Callable[..., Any], *arguments: object) -> Future[Any]:
+        task = self._crew.executor.submit(function, self._parcel, *arguments)
+        self._tasks = [*self._unfinished_tasks(), task]
+        return task
+
+    def _unfinished_tasks(self) -> list[Future[Any]]:
+        return [task for task in self._tasks if not task.done()]
 
     def _needs_another_try(self, task: Future[Any], key: int) -> bool:
         """Whether its worker died. The same input gives the same bits, so nothing is lost."""
@@ -117,19 +136,19 @@ class Lease(threading.Thread):
         return 0 < self._deaths[key] < _MOST_TRIES
 
     def _fill_slots(self) -> None:
-        while len(self._running) < self._slots:
+        while len(self._running) < self._crew.slots:
             if not (self._waiting or self._has_all_runs):
                 self._fetch()
             if not self._waiting:
                 return
             batch = self._waiting.popleft()
-            future = self._executor.submit(workers.train, self._parcel, batch, SLICE_SECONDS)
+            future = self._submit(workers.train, batch, SLICE_SECONDS)
             self._running[future] = batch
 
     def _fetch(self, take_over: bool = False) -> work_pb2.Work:
         asked = {"after_run": self._last_run, "take_over": take_over, "version": VERSION}
-        answer: work_pb2.Work = self._call("GetWork", **self._key, **asked)
-        self._parcel = Parcel(self._source, answer.simulator.SerializeToString())
+        answer: work_pb2.Work = self._connection.call("GetWork", **self._key, **asked)
+        self._parcel = Parcel(self._pickle, answer.simulator.SerializeToString())
         self._has_all_runs = not answer.runs
         for run in answer.runs:
             checkpoint = work.checkpoint_of(run.checkpoint)
@@ -152,4 +171,5 @@ class Lease(threading.Thread):
             field.name: value for field, value in work.report_message(report).ListFields()
         }
         fields |= {"live_steps": live.steps, "live_shares": live.shares, "release": release}
-        return bool(self._call("ReportWork", **self._key, sequence=self._sequence, **fields).wanted)
+        call = self._connection.call_briefly if release else self._connection.call
+        return bool(call("ReportWork", **self._key, sequence=self._sequence, **fields).wanted)

@@ -2,14 +2,15 @@
 
 import signal
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import replace
 from typing import NamedTuple
 
 import cloudpickle
 
-from tabq.simulators.adapters import adapter_for, made
+from tabq.simulators.adapters import adapter_for, global_generators_kept, made
 from tabq.simulators.describing import check_copy
 from tabq.simulators.modules import users_modules
 from tabq.simulators.observations import action_from_json, name_of
@@ -17,7 +18,7 @@ from tabq.simulators.probing import probe
 from tabq.simulators.simulator import Maker, Simulator
 from tabq.simulators.steppers import PythonStepper
 from tabq.simulators.wrappers import register, registration_of
-from tabq_engine.errors import InvalidInput
+from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.scoring.score import Score
 from tabq_engine.simulators.hosted import Hosted
 from tabq_engine.training.batches import Batch, Sliced, train_slice
@@ -31,7 +32,7 @@ _latest = threading.local()  # each thread's latest simulator, which may be slow
 class Parcel(NamedTuple):
     """A simulator on its way to a worker. It never passes through a tabq server."""
 
-    source: bytes
+    pickle: bytes
     spec: bytes
 
 
@@ -64,8 +65,8 @@ def pickled(source: object) -> bytes:
                 cloudpickle.unregister_pickle_by_value(module)
 
 
-def opened(source: bytes, spec: SimulatorSpec) -> Hosted:
-    unpickled, registered = cloudpickle.loads(source)
+def opened(pickle: bytes, spec: SimulatorSpec) -> Hosted:
+    unpickled, registered = cloudpickle.loads(pickle)
     if registered:
         register(registered)
     simulator = made(unpickled)
@@ -90,17 +91,36 @@ def _with_actions(simulator: Simulator, spec: SimulatorSpec) -> Simulator:
 
 
 def train(parcel: Parcel, batch: Batch, seconds: float) -> Sliced:
-    # A Dask worker may run a task twice on one input, and a slice changes its batch.
-    return train_slice(_environment(parcel), deepcopy(batch), seconds)
+    with _errors_made_portable(), _in_use(parcel) as environment:
+        # A Dask worker may run a task twice on one input, and a slice changes its batch.
+        return train_slice(environment, deepcopy(batch), seconds)
 
 
 def run_race(parcel: Parcel, contenders: list[Contender]) -> dict[int, Score]:
-    return race(_environment(parcel), contenders)
+    with _errors_made_portable(), _in_use(parcel) as environment:
+        return race(environment, contenders)
 
 
-def _environment(parcel: Parcel) -> Hosted:
+@contextmanager
+def _in_use(parcel: Parcel) -> Iterator[Hosted]:
+    """A worker's threads take turns at Python simulators, which may share the global generators."""
     if getattr(_latest, "parcel", None) != parcel:
-        _latest.environment = opened(parcel.source, SimulatorSpec.FromString(parcel.spec))
+        with global_generators_kept():
+            _latest.environment = opened(parcel.pickle, SimulatorSpec.FromString(parcel.spec))
         _latest.parcel = parcel
     environment: Hosted = _latest.environment
-    return environment
+    with nullcontext() if environment.traits.compiled else global_generators_kept():
+        yield environment
+
+
+@contextmanager
+def _errors_made_portable() -> Iterator[None]:
+    """An exception that the client can't unpickle would break the pool, as if a worker had died."""
+    try:
+        yield
+    except Exception as error:
+        try:
+            cloudpickle.loads(cloudpickle.dumps(error))
+        except Exception:
+            raise NotPossible(f"the simulator raised {type(error).__name__}: {error}") from error
+        raise

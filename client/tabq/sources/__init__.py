@@ -53,7 +53,9 @@ def is_file(source: str) -> bool:
 
 
 def to_spec(source: object, **options: Unpack[WorldOptions]) -> WorldSpec:
-    """The spec of a Grid, Transitions, Arrays, DataFrame, file, environment, its id or a preset."""
+    """The spec of a preset, files, a Grid, a Model, Transitions, Arrays, a DataFrame, a Simulator,
+    an environment, its id, or a function that makes one.
+    """
     given = {option: value for option, value in options.items() if value is not None}
     sampling = Sampling(
         samples=_take_whole(given, "samples", least=1),

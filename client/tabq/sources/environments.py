@@ -66,13 +66,13 @@ def _built_in_or_finite(env: Any, sampling: Sampling) -> WorldSpec | None:
             raise InvalidInput("samples applies only to Gymnasium environments")
         return None
     if sampling.samples:
-        return _table_of(env, sampling)
+        return _model_or_log(env, sampling)
     if preset := twin_of(env):
         limit = step_limit(env)
         is_usual = preset not in TASKS or limit == TASKS[preset].traits.max_steps
         return WorldSpec(preset=preset, max_steps=None if is_usual else limit)
     is_gymnasiums = any(kind.__module__ == "gymnasium.core" for kind in type(env).__mro__)
-    return _table_of(env, sampling) if is_gymnasiums and hasattr(env.unwrapped, "P") else None
+    return _model_or_log(env, sampling) if is_gymnasiums and hasattr(env.unwrapped, "P") else None
 
 
 def _id_of(env: Any, spec: WorldSpec, sampling: Sampling, options: WorldSpec) -> str | None:
@@ -104,7 +104,7 @@ def _without_rendering(kwargs: dict[str, object]) -> dict[str, object]:
     return {name: value for name, value in kwargs.items() if name != "render_mode"}
 
 
-def _table_of(env: "Env", sampling: Sampling) -> WorldSpec | None:
+def _model_or_log(env: "Env", sampling: Sampling) -> WorldSpec | None:
     """A log if samples are asked for, and otherwise the model in `P` if that can be trusted."""
     try:
         states = _values(env.observation_space, "observation")

@@ -59,12 +59,12 @@ class Model:
 
     def to_message(self) -> worlds_pb2.Transitions:
         """Explore the model, and return its outcomes as columns."""
-        exploration = _Exploration(self)
-        exploration.run()
-        return exploration.to_message()
+        search = _Search(self)
+        search.run()
+        return search.to_message()
 
 
-class _Exploration:
+class _Search:
     """A breadth-first search that numbers states and actions as it meets them."""
 
     def __init__(self, model: Model) -> None:

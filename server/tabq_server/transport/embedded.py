@@ -7,6 +7,7 @@ import shutil
 import socket
 import tempfile
 import threading
+from concurrent.futures import wait
 from contextlib import AsyncExitStack, closing
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,7 @@ from tabq_server.transport.grpc_server import grpc_server
 from tabq_server.transport.service import Service
 
 _GRACE_SECONDS = 0.1  # with none, gRPC's client writes a complaint to stderr
+_GIVING_UP_SECONDS = 2.0  # a database may take far longer to open, and is then closed later
 _starting = threading.Lock()
 
 
@@ -35,12 +37,20 @@ class EmbeddedServer:
         self.address = ""
         self.token: str | None = None
         self._stack = AsyncExitStack()
-        asyncio.run_coroutine_threadsafe(self._start(database, threads), self._loop).result()
+        self._is_wanted, self._changing = True, asyncio.Lock()
+        try:
+            asyncio.run_coroutine_threadsafe(self._start(database, threads), self._loop).result()
+        except KeyboardInterrupt:  # which ends only the waiting, while the start goes on
+            self._is_wanted = False
+            wait([asyncio.run_coroutine_threadsafe(self._stop(), self._loop)], _GIVING_UP_SECONDS)
+            raise
 
     async def _start(self, location: str | None, threads: int | None) -> None:
-        async with AsyncExitStack() as stack:
+        async with self._changing, AsyncExitStack() as stack:
             database = await asyncio.to_thread(open_database, location)
             stack.callback(database.close)
+            if not self._is_wanted:
+                return
             service = stack.enter_context(closing(Service(database, Threads(threads))))
             # Of mode 0700. A TemporaryDirectory would be removed by any forked child that exits.
             folder = tempfile.mkdtemp(prefix="tabq-")
@@ -60,7 +70,11 @@ class EmbeddedServer:
 
     def stop(self) -> None:
         """Stop serving and training, and close the database."""
-        asyncio.run_coroutine_threadsafe(self._stack.aclose(), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._stop(), self._loop).result()
+
+    async def _stop(self) -> None:
+        async with self._changing:
+            await self._stack.aclose()
 
 
 def _can_be_a_socket(path: Path) -> bool:

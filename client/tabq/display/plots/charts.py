@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.collections import QuadMesh
     from matplotlib.colors import Colormap
 
-    from tabq.display.plots.heat_maps import Floats
+    from tabq_engine.mdp import Floats
 
 _MOST_PANELS, _PANELS_IN_A_ROW = 6, 3
 _MOST_TICKS = 20
@@ -33,8 +33,8 @@ _UNDECIDED = palette.TERRAIN["."]["color"]
 
 def space_to_draw(table: QTable, names: Sequence[str] | None) -> Space | None:
     """With the dimension that runs up first, then the one across. None unless it has 2 or 3."""
-    labels, axes = list(map(label, table.states)), table._observer.axes if table._observer else ()
-    space = labelled_space(labels, np.asarray(table.policy), table._picture, axes)
+    labels, axes = list(map(label, table.states)), table.observer.axes if table.observer else ()
+    space = labelled_space(labels, np.asarray(table.policy), table.picture, axes)
     if space is None or len(space.dimensions) > 3 or space.tile_count > _MOST_TILES:
         return None
     dimensions, count = space.dimensions, len(space.dimensions)
@@ -132,7 +132,7 @@ def _label_axis(axis: Axis, dimension: Dimension) -> None:
 
 
 def _title_panel(panel: Axes, table: QTable, dimension: Dimension, layer: int) -> None:
-    titles = table._picture.panels
+    titles = table.picture.panels
     title = titles[layer] if titles else f"{dimension.name}: {dimension.ticks[layer]}"
     panel.set_title(title, fontsize="medium", parse_math=False, usetex=False)
 
@@ -140,7 +140,7 @@ def _title_panel(panel: Axes, table: QTable, dimension: Dimension, layer: int) -
 def _draw_key(ax: Axes, table: QTable, mesh: QuadMesh, has_undecided: bool) -> None:
     from matplotlib.patches import Patch
 
-    names = [text.shown(action) for action in table._picture.actions or table.actions]
+    names = [text.shown(action) for action in table.picture.actions or table.actions]
     if len(names) > _MOST_IN_A_LEGEND:
         title = "Action (grey where all are equal)" if has_undecided else "Action"
         bar = ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=title)

@@ -7,9 +7,9 @@ from math import ceil
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tabq.display import text
+from tabq_engine.mdp import Floats
 from tabq_proto import palette
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
     from matplotlib.image import AxesImage
 
-Floats = NDArray[np.float64]
 POINTS_FOR_NUMBERS = 24  # the side of the smallest tile in which a number can be read
 _MOST_TICKS = 20
 _LONGEST_LABEL = 24

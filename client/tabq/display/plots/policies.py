@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from tabq.display.plots import heat_maps
 from tabq.display.plots.axes import given_or_new
 from tabq.display.plots.charts import draw_chart, space_to_draw
-from tabq.display.plots.heat_maps import POINTS_FOR_NUMBERS, Floats
+from tabq.display.plots.heat_maps import POINTS_FOR_NUMBERS
 from tabq.results.q_tables import QTable
 from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import Floats
 from tabq_proto import palette
 from tabq_proto.palette import ink_on
 
@@ -47,7 +48,7 @@ def plot_policy(
     if isinstance(path, str | PathLike):
         raise InvalidInput("path is a list of states; to save a plot, use ax.figure.savefig(FILE)")
     path_indices = [] if path is None else [q_table.row_of(state) for state in path]
-    if rows := q_table.grid or q_table._picture.lake[:]:
+    if rows := q_table.grid or q_table.picture.lake[:]:
         return _on_grid(q_table, rows, path_indices, ax)
     if space := space_to_draw(q_table, names):
         return draw_chart(q_table, space, path_indices, ax)
@@ -75,7 +76,7 @@ def _on_grid(table: QTable, rows: list[str], path: list[int], ax: Axes | None) -
         _draw_path(ax, path, width, points, loops=has_action.item(path[-1]))
     if points >= POINTS_FOR_NUMBERS:
         heat_maps.rule_tiles(ax, values)
-    if walls := table._picture.thin_walls:
+    if walls := table.picture.thin_walls:
         _draw_thin_walls(ax, walls[:], points)
     if points >= _POINTS_FOR_MARKS:
         shades = np.where(has_action[..., None], image.to_rgba(values)[..., :3], terrain / 255)
@@ -138,7 +139,7 @@ def _draw_arrows(
     """`length` is an arrow's, as a share of a cell's side."""
     has_action = policy >= 0
     rows, columns = np.nonzero(has_action)
-    headings = np.array([_HEADINGS[action] for action in table._picture.actions or table.actions])
+    headings = np.array([_HEADINGS[action] for action in table.picture.actions or table.actions])
     across, down = length * headings[policy[has_action]].T
     ax.quiver(
         columns,
