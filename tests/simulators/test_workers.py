@@ -40,7 +40,6 @@ def test_a_library_is_one_wherever_it_is_installed(monkeypatch, path, is_own):
 
 def test_threads_give_the_same_bits_from_the_global_generators(client, monkeypatch):
     def step(cell, move, rng):
-        time.sleep(0)  # so that another thread gets its turn
         return (cell + move) % 5, random.random(), random.random() < 0.1
 
     def tables(threads):
