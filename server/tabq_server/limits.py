@@ -1,4 +1,4 @@
-"""The most that one call may ask for. Each is checked before the memory is taken."""
+"""The most that a call may ask for, or the server take on. docs/operating.md lists them all."""
 
 from tabq_engine.errors import Limit
 
@@ -12,7 +12,7 @@ LONG_CALLS = Limit(256, "long calls at once")
 FILES = Limit(10_000, "files in a world")
 UNZIPPED_BYTES = Limit(2**30, "bytes in unzipped files")
 WORKBOOK_GROWTH = Limit(100, "times that a large workbook may grow when unzipped")
-WORKBOOK_CELLS = Limit(50_000_000, "cells in a workbook")
+WORKBOOK_FIELDS = Limit(50_000_000, "fields in a workbook")
 SHEET_ROWS = Limit(2**20, "rows in a sheet")
 ARRAY_NUMBERS = Limit(32_000_000, "numbers in an array")
 MAP_CHARACTERS = Limit(64_000_000, "characters in a map")
@@ -23,7 +23,7 @@ FIELDS = Limit(300_000_000, "fields in a table")
 # Worlds
 STATES = Limit(4_000_000, "states in a world")
 ACTIONS = Limit(10_000, "actions in a world")
-TABLE_CELLS = Limit(32_000_000, "states times actions in a world")
+TABLE_VALUES = Limit(32_000_000, "states times actions in a world")
 TRANSITIONS = Limit(50_000_000, "transitions in a world")
 NAME_LENGTH = Limit(2_000, "characters in the name of a state, an action or a file")
 STATE_NAMES = Limit(250_000_000, "characters in all the names of a world's states")

@@ -1,4 +1,4 @@
-"""Queueing, cancelling and deleting many runs, in steps so small that there are many."""
+"""Queueing, cancelling and deleting many runs, in pieces so small that there are many."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +18,8 @@ TABLES = schema.experiments, schema.settings, schema.runs, schema.snapshots, sch
 
 
 @pytest.fixture
-def small_steps(monkeypatch):
-    monkeypatch.setattr(chores, "_PIECE_SECONDS", 0)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(chores, "_TRANSACTION_SECONDS", 0)
     monkeypatch.setattr(run_changes, "_NEW_RUNS", 5)
     monkeypatch.setattr(run_changes, "_RUNS", 3)
     monkeypatch.setattr(run_changes, "_SNAPSHOTS", 4)
@@ -33,7 +33,7 @@ def row_counts(database):
 @pytest.mark.parametrize("runs", [2, 12])
 def test_runs_are_queued_and_deleted_whole(database, tmp_path, request, runs):
     expected = undisturbed([SWEEP | {"runs": runs}], tmp_path)
-    request.getfixturevalue("small_steps")
+    request.getfixturevalue("small_pieces")
     with tabq.connect(database=database) as client:
         client.train(**SWEEP, runs=runs)
         assert fingerprints(database) == expected
@@ -45,14 +45,14 @@ def test_runs_are_queued_and_deleted_whole(database, tmp_path, request, runs):
         assert (row_counts(database), client.list_worlds()) == ([0] * len(TABLES), [])
 
 
-def test_every_run_is_cancelled(database, small_steps):
+def test_every_run_is_cancelled(database, small_pieces):
     with tabq.connect(database=database) as client:
         queued = client.train("frozenlake", epsilon=[0.1, 0.2], runs=9, **ENDLESS)
         assert client.cancel_experiment(queued).status == "cancelled"
         assert Counter(run.status for run in client.list_runs()) == {"cancelled": 18}
 
 
-def test_others_write_while_a_delete_is_under_way(database, small_steps, monkeypatch):
+def test_others_write_while_a_delete_is_under_way(database, small_pieces, monkeypatch):
     has_begun, may_go_on, check = Event(), Event(), chores.stop_if_unwanted
 
     def between_pieces():
@@ -75,9 +75,9 @@ def test_others_write_while_a_delete_is_under_way(database, small_steps, monkeyp
 
 @pytest.mark.parametrize(
     ("status", "runs_left"),
-    [("queueing", {"succeeded": 36}), ("cancelling", {"cancelled": 15}), ("deleting", {})],
+    [("queueing", {"succeeded": 36}), ("cancelling", {"cancelled": 36}), ("deleting", {})],
 )
-def test_what_a_dead_process_began_is_finished(database, small_steps, status, runs_left):
+def test_what_a_dead_process_began_is_finished(database, small_pieces, status, runs_left):
     with tabq.connect(database=database) as client:
         client.train(**SWEEP, runs=12)
     with writing(database) as connection:  # as if only its first runs had been queued

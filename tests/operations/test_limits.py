@@ -30,7 +30,7 @@ LOWERED = {
     "SUMMARY_RUNS": 100,
     "SUMMARY_ROWS": 10,
     "CSV_CHARACTERS": 100_000,
-    "WORKBOOK_CELLS": 1_000_000,
+    "WORKBOOK_FIELDS": 1_000_000,
 }
 TRIED_ELSEWHERE = {"LONG_CALLS"}  # in test_fairness.py
 HEADER = "state,action,next_state,probability,reward"
@@ -138,7 +138,7 @@ EXCESSES = {
     "REQUEST_BYTES": lambda c: c._call("Train", from_file=bytes(limits.REQUEST_BYTES.most)),
     "STATES": lambda c: c.create_world(tabq.Grid("SG" + "." * 20_000_000)),
     "ACTIONS": lambda c: table(c, 1, 10_001),
-    "TABLE_CELLS": lambda c: table(c, 100_000, 10_000),
+    "TABLE_VALUES": lambda c: table(c, 100_000, 10_000),
     "TRANSITIONS": lambda c: c.create_world(tabq.Grid("SC" * 30_000 + "SG")),
     "OBSERVATION_SIZE": lambda c: c._call(
         "CreateWorld", spec=WorldSpec(simulator={"observation_size": 10**9})
@@ -150,14 +150,16 @@ EXCESSES = {
     "QUEUED_RUNS": overfill_queue,
     "SOLVER_WORK": lambda c: c.get_reward_bound(c.create_world("gridworld", max_steps=10**7)),
     "REPLAY_STEPS": replay_long_run,
-    "OPTION_BYTES": lambda c: create(c, preset="tutorial", start=["0,0" * 1000] * 12_000),
+    "OPTION_BYTES": lambda c: create(c, preset="tutorial", legend_text=["0,0" * 1000] * 12_000),
     "JSON_VALUES": lambda c: c._call(
         "Train", world="tutorial", from_file=gzip.compress(b"[" + b"[]," * 30_000_000, 1)
     ),
     "FILES": lambda c: create(c, files={"files": [{}] * 10_001}),
     "UNZIPPED_BYTES": lambda c: upload(c, gzip.compress(bytes(2**24)) * 1000),
     "WORKBOOK_GROWTH": lambda c: upload(c, workbook("<row/>", 5_000_000)),
-    "WORKBOOK_CELLS": lambda c: upload(c, workbook('<row><c r="XFD1"><v>1</v></c></row>', 100_000)),
+    "WORKBOOK_FIELDS": lambda c: upload(
+        c, workbook('<row><c r="XFD1"><v>1</v></c></row>', 100_000)
+    ),
     "SHEET_ROWS": lambda c: upload(c, workbook('<row r="2000000000"><c><v>1</v></c></row>')),
     "ARRAY_NUMBERS": lambda c: upload(c, npy((10**12, 0))),
     "MAP_CHARACTERS": lambda c: create(c, grid="+" + "-" * 10**6 + "+" + "\n|" * 10**6),

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 import tabq
-from operations.stored import ENDLESS, select
+from operations.stored import ENDLESS, fingerprints, select, undisturbed
 from servers import TABQ, until
 from tabq_server.scheduling import job, round_robin, scheduler
 from tabq_server.store.schema import experiments
@@ -66,6 +66,7 @@ def test_a_small_job_does_not_wait_behind_a_large_sweep(tmp_path):
 
 def test_experiments_ended_by_another_process_give_up_their_places(tmp_path, monkeypatch):
     monkeypatch.setattr(round_robin, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(round_robin, "_STAY_SECONDS", 3600)
     path = tmp_path / "tabq.db"
     with tabq.connect(database=path) as owner, tabq.connect(database=path) as other:
         running, cancelled, deleted = (owner.train("frozenlake", **ENDLESS) for _ in range(3))
@@ -75,6 +76,21 @@ def test_experiments_ended_by_another_process_give_up_their_places(tmp_path, mon
         assert other.get_experiment(last).steps == 0
         other.cancel_experiment(running)
         until(lambda: other.get_experiment(last).status == "succeeded")
+
+
+def test_long_experiments_make_room_and_lose_nothing_by_it(tmp_path, monkeypatch):
+    request = {"world": "frozenlake", "name": "finite", "episodes": 3_000, "snapshot_every": 100}
+    [(key, expected)] = undisturbed([request], tmp_path).items()
+    monkeypatch.setattr(round_robin, "MOST_AT_ONCE", 1)
+    monkeypatch.setattr(round_robin, "_STAY_SECONDS", 0)
+    monkeypatch.setattr("tabq_engine.training.batches.CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("tabq_server.scheduling.executors.Threads.slice_seconds", 0.002)
+    with tabq.connect(database=tmp_path / "tabq.db") as client:
+        endless = client.train("frozenlake", **ENDLESS)
+        finite = client.train(**request, wait=False)
+        until(lambda: client.get_experiment(finite).status == "succeeded")
+        assert advances(client, endless)
+    assert fingerprints(tmp_path / "tabq.db")[key] == expected
 
 
 def test_a_fault_in_the_server_is_reported_and_not_waited_out(tmp_path, monkeypatch):

@@ -63,17 +63,36 @@ def test_the_best_run_comes_from_an_index(database):
     with tabq.connect(database=database) as client:
         trained = client.train("tutorial", runs=1000, episodes=1, fetch_runs=False)
     explain = "EXPLAIN" if "://" in database else "EXPLAIN QUERY PLAN"
-    scopes = {"world": trained.world, "experiment": trained.id}
+    scopes = {runs.best_on_world: trained.world, runs.best_of_experiment: trained.id}
     with writing(database) as connection:
         connection.exec_driver_sql("ANALYZE")
         asked = []
         sa.event.listen(connection, "before_cursor_execute", lambda *a: asked.append(a[2:4]))
-        for scope, key in scopes.items():
-            assert runs.best(connection, f"{scope}_id", key).id == trained.best.id
+        for best, key in scopes.items():
+            assert best(connection, key).id == trained.best.id
             statement, values = asked[-1]
             plan = str(connection.exec_driver_sql(f"{explain} {statement}", values).all())
             assert "runs_by_" in plan
             assert not any(step in plan for step in ("Sort", "Seq Scan", "TEMP B-TREE", "SCAN"))
+
+
+def test_unfinished_runs_come_from_indexes_of_their_own(tmp_path):
+    with tabq.connect(database=tmp_path / "tabq.db") as client:
+        client.train("tutorial", runs=3, **ENDLESS)
+    with writing(tmp_path / "tabq.db") as connection:
+        [(experiment, earlier)], asked = queue.owners(connection), []
+        sa.event.listen(connection, "before_cursor_execute", lambda *a: asked.append(a[2:4]))
+        queue.take_over(connection, experiment, earlier, 1)
+        assert [run.seed for run in queue.unfinished_by_seed(connection, experiment, 1, 8)] == [
+            1,
+            2,
+        ]
+        _, checkpoints, snapshots, _, by_seed = (
+            str(connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", values).all())
+            for statement, values in asked.copy()
+        )
+    assert "running_runs" in checkpoints and "running_runs" in snapshots
+    assert "unfinished_runs" in by_seed and "TEMP B-TREE" not in by_seed
 
 
 def test_an_upgrade_keeps_the_runs_and_backs_up_a_file_first(trained, add_revision, tmp_path):

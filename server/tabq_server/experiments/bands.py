@@ -77,13 +77,15 @@ def snapshot_bands(runs: Sequence[Iterable[Floats]], over: str, max_points: int)
     left out where some run's value isn't finite, since the mean isn't either.
     """
     most = max(_SNAPSHOTS_KEPT // len(runs), CURVE_POINTS)
-    kept = [snapshots for parts in runs if len(snapshots := _thinned(parts, most))]
+    thinned = (_thinned(parts, most) for parts in runs)
+    kept = [snapshots for snapshots in thinned if len(snapshots)]
     if not kept:
         return {}
     moments = [snapshots[:, AXES.index(over)] for snapshots in kept]
     places = np.unique(np.concatenate(moments))
     count = min(len(places), max_points or CURVE_POINTS, most)
-    places = places[np.linspace(len(places) - 1, 0, count).astype(np.int64)[::-1]]
+    from_the_last = np.linspace(len(places) - 1, 0, count).astype(np.int64)  # which is always kept
+    places = places[np.flip(from_the_last)]
 
     latest = [np.searchsorted(own[1:], places, "right") for own in moments]
     bands = {}
@@ -99,10 +101,12 @@ def _thinned(parts: Iterable[Floats], most: int) -> Floats:
     kept: list[Floats] = []
     seen, stride, last = 0, 1, np.zeros(0)
     for part in filter(len, parts):
-        kept.append(part[-seen % stride :: stride].copy())
+        to_next_multiple = -seen % stride
+        kept.append(part[to_next_multiple::stride].copy())
         seen, last = seen + len(part), part[-1:]
         while seen > most * stride:
-            kept, stride = [np.concatenate(kept)[::2].copy()], 2 * stride
+            every_second = np.concatenate(kept)[::2].copy()
+            kept, stride = [every_second], 2 * stride
     has_last = (seen - 1) % stride == 0
     return np.concatenate(kept if kept and has_last else [*kept, last])
 

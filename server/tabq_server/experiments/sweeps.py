@@ -47,10 +47,8 @@ def expand(environment: Environment, asked: Alternatives, suggested: Choices) ->
     combinations = _combinations(asked)
     shared = still_suggested(suggested, asked)
     if len(combinations) > 1:
-        shared |= {
-            "until_optimal": False,
-            "until_settled": False,
-        }  # rows can be compared only on one budget
+        # Rows can be compared only on one budget.
+        shared |= {"until_optimal": False, "until_settled": False}
     else:
         tried = defaults_for(environment, shared | combinations[0]).alternatives()
         combinations = _combinations({**asked, **tried})
@@ -95,9 +93,8 @@ def still_suggested(suggested: Choices, asked: Alternatives) -> dict[str, Value]
     overruled |= {f"final_{name.removesuffix('_decay')}" for name in asked}
     if asked.keys() & _DECAY_LENGTHS:
         overruled |= _DECAY_LENGTHS
-    if asked.keys() & {"episodes", "steps"} or [True] in map(
-        asked.get, ("until_optimal", "until_settled")
-    ):
+    stops_itself = [True] in (asked.get("until_optimal"), asked.get("until_settled"))
+    if stops_itself or asked.keys() & {"episodes", "steps"}:
         overruled |= BUDGET
     return {name: value for name, value in suggested.items() if name not in overruled}
 
@@ -121,7 +118,7 @@ def check_size(environment: Environment, rows: Sequence[Row], seeds: int) -> Non
 
 def check_table_size(shaped: Environment) -> None:
     """`shaped` is an environment with its settings, and so with its bins."""
-    limit = MOST_VALUES if shaped.holds_a_run else limits.TABLE_CELLS
+    limit = MOST_VALUES if shaped.holds_a_run else limits.TABLE_VALUES
     limit.check(min(shaped.n_states * shaped.n_actions, 10**18), "give fewer bins")
     if isinstance(shaped, Simulation):
         limits.BINS.check(

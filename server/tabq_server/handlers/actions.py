@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from tabq_engine.errors import InvalidInput, NotFound
 from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import Flags, Floats
+from tabq_engine.memo import cached_property
 from tabq_engine.wording import at_step, did_you_mean, listed, quoted
 from tabq_proto.labels import label_type
 from tabq_proto.observing import Lookup
@@ -19,9 +19,9 @@ from tabq_proto.v1.service_pb2 import GetActionRequest
 from tabq_server import limits
 from tabq_server.handlers import simulators
 from tabq_server.handlers.backend import Backend
-from tabq_server.handlers.lookups import find_run, find_snapshot, find_world
-from tabq_server.handlers.runs import no_best_run
-from tabq_server.store import runs, worlds
+from tabq_server.handlers.lookups import find_run, find_snapshot
+from tabq_server.handlers.runs import find_best_run
+from tabq_server.store import worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import Row
 from tabq_server.worlds.q_tables.matching import UNKNOWN, Matcher, essence
@@ -39,17 +39,14 @@ def get_action(backend: Backend, request: GetActionRequest) -> Action:
         raise InvalidInput("state is missing; give its label, or an observation's numbers")
     limits.OBSERVATION_SIZE.check(len(request.observation))
     with backend.database.read() as connection:
-        run = _best(connection, request) if request.world else find_run(connection, request.run)
+        if request.world:
+            run = find_best_run(connection, request.world)
+        else:
+            run = find_run(connection, request.run)
         actor = backend.actors.get(run.id, lambda: _load(backend, connection, run))
     answer = actor.act(request)
     answer.run = run.id
     return answer
-
-
-def _best(connection: Connection, request: GetActionRequest) -> Row:
-    if best := runs.best(connection, "world_id", find_world(connection, request.world)):
-        return best
-    raise no_best_run(connection, request.world)
 
 
 @dataclass(frozen=True, eq=False)

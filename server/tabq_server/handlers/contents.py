@@ -27,7 +27,7 @@ ENDING_NAMES = {CONTINUES: "", ENDS: "ending", GOAL: "goal"}
 
 def list_states(backend: Backend, request: calls.ListStatesRequest) -> calls.ListStatesResponse:
     """ListStates: a page of the states that match, in the order of a Q-table's rows."""
-    world = _finite_world(backend, request)
+    world = _finite_world(backend, request.world)
     mdp, labels, endings = world.mdp, world.labels, _endings(world)
     matching: Sequence[int] = range(mdp.n_states)
     if request.endings_only:
@@ -62,7 +62,7 @@ def list_transitions(
     backend: Backend, request: calls.ListTransitionsRequest
 ) -> calls.ListTransitionsResponse:
     """ListTransitions: a page of a world's outcomes, or of one state's, by state and action."""
-    world = _finite_world(backend, request)
+    world = _finite_world(backend, request.world)
     matching = range(len(world.mdp.reward))
     if request.HasField("state"):
         matching = _outcomes_from(world, request.state)
@@ -89,7 +89,7 @@ def world_csv(
     backend: Backend, request: calls.ListTransitionsRequest | calls.ExportWorldRequest
 ) -> Spreadsheet:
     """The file that makes the same world again."""
-    world = _finite_world(backend, request)
+    world = _finite_world(backend, request.world)
     if world.kind != "model":
         raise NotPossible(
             "a log's steps aren't stored, so no file can make it again; keep the log itself, "
@@ -106,8 +106,8 @@ def export_world(
     return [calls.ExportWorldResponse(parts=[part]) for part in parts]
 
 
-def _finite_world(backend: Backend, request: object) -> ModelWorld:
-    world = backend.load(request)
+def _finite_world(backend: Backend, id_or_name: str) -> ModelWorld:
+    world = backend.load_named(id_or_name)
     if not isinstance(world, ModelWorld):
         raise NotPossible("a simulator has no list of states or transitions; see a run's Q-table")
     return world

@@ -10,13 +10,13 @@ from tabq_proto.v1.runs_pb2 import Experiment
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.fields import check_choice, check_labels, checked_text
 from tabq_server.handlers.lookups import find_experiment, find_world
-from tabq_server.handlers.messages import experiment_message
+from tabq_server.handlers.messages import experiment_message, run_message
 from tabq_server.handlers.paging import Page
-from tabq_server.handlers.runs import best_of
-from tabq_server.store import experiments, leases, worlds
+from tabq_server.handlers.runs import scored_afresh
+from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.chores import Chore
-from tabq_server.store.leases import INTERRUPTED
-from tabq_server.store.schema import CANCELLED, FAILED, RUNNING, SUCCEEDED
+from tabq_server.store.schema import CANCELLED, FAILED, RUNNING, SUCCEEDED, Row
+from tabq_server.store.statuses import INTERRUPTED
 
 log = logging.getLogger(__name__)
 _STATUSES = RUNNING, SUCCEEDED, FAILED, CANCELLED, INTERRUPTED
@@ -24,16 +24,21 @@ _STATUSES = RUNNING, SUCCEEDED, FAILED, CANCELLED, INTERRUPTED
 
 def get_experiment(backend: Backend, request: calls.GetExperimentRequest) -> Experiment:
     """GetExperiment: its progress and its best run so far."""
-    with backend.database.read() as connection:
-        row = find_experiment(connection, request.experiment)
-        message = experiment_message(connection, row)
-        has_ended = not leases.is_under_way(row)
-        if best := best_of(backend, connection, "experiment_id", row.id, final=has_ended):
-            message.best.CopyFrom(best)
-    message.compiling = row.status == RUNNING and is_compiling()
-    if row.status == RUNNING and (stall := backend.scheduler.stalled.get(row.id)):
-        message.notes.append(f"it is waiting to go on: {stall}")
+    message, best = _as_stored(backend, request.experiment)
+    if best and message.status not in (RUNNING, INTERRUPTED):
+        message.best.MergeFrom(scored_afresh(backend, best))
     return message
+
+
+def _as_stored(backend: Backend, id_or_name: str) -> tuple[Experiment, Row | None]:
+    """An experiment with its best run, and that run's row."""
+    with backend.database.read() as connection:
+        row = find_experiment(connection, id_or_name)
+        message = experiment_message(connection, row)
+        if best := runs.best_of_experiment(connection, row.id):
+            message.best.CopyFrom(run_message(connection, best))
+    message.compiling = row.status == RUNNING and is_compiling()
+    return message, best
 
 
 def list_experiments(
@@ -63,26 +68,28 @@ def list_experiments(
 
 
 def cancel_experiment(backend: Backend, request: calls.CancelExperimentRequest) -> Experiment:
-    """CancelExperiment: stop the runs that haven't ended."""
+    """CancelExperiment: stop the runs that haven't ended. The answer waits for no scoring."""
     with backend.database.write() as connection:
         experiment_id = find_experiment(connection, request.experiment).id
         experiments.cancel(connection, experiment_id)
         chore = Chore([experiment_id])
-        chore.do_a_piece(connection)
+        chore.advance(connection)
     backend.scheduler.forget(experiment_id)
-    backend.scheduler.chores.finish(chore)
+    backend.scheduler.chores.finish_or_leave(chore)
     log.info("experiment %d: cancelled", experiment_id)
-    return get_experiment(backend, calls.GetExperimentRequest(experiment=str(experiment_id)))
+    message, _ = _as_stored(backend, str(experiment_id))
+    return message
 
 
 def delete_experiment(backend: Backend, request: calls.DeleteExperimentRequest) -> Empty:
     """DeleteExperiment: remove it with its runs and their snapshots."""
     with backend.database.write() as connection:
         experiment_id = find_experiment(connection, request.experiment).id
-        chore = Chore(experiments.delete(connection, "id", experiment_id))
-        chore.do_a_piece(connection)
+        experiments.delete(connection, experiment_id)
+        chore = Chore([experiment_id])
+        chore.advance(connection)
     backend.scheduler.forget(experiment_id)
-    backend.scheduler.chores.finish(chore)
+    backend.scheduler.chores.finish_or_leave(chore)
     backend.database.release_space()
     log.info("experiment %d: deleted", experiment_id)
     return Empty()

@@ -16,7 +16,7 @@ from tabq_proto.v1.worlds_pb2 import Frame
 from tabq_server.handlers.logs import policy_on_log, table_on_log
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld
-from tabq_server.worlds.q_tables.columns import Choices, read_columns
+from tabq_server.worlds.q_tables.columns import GivenPolicy, read_columns
 from tabq_server.worlds.q_tables.matching import UNKNOWN, Matched, Matcher, QValues
 from tabq_server.worlds.q_tables.reading import read_q_file
 from tabq_server.worlds.tables.frames import read_frame
@@ -26,7 +26,7 @@ from tabq_server.worlds.world import Labels
 def given_to_train(request: TrainRequest, matcher: Matcher) -> QValues:
     """The request's Q-table, as its source has it."""
     given = _given(request.from_table, request.from_file, request.from_frame, matcher)
-    if isinstance(given, Choices):
+    if isinstance(given, GivenPolicy):
         raise InvalidInput("training starts from a Q-table, and this holds only a policy")
     return given
 
@@ -51,7 +51,7 @@ def policy_to_score(world: ModelWorld, request: EvaluateRequest) -> tuple[Ints, 
         return policy_by_labels(world, request.policy), []
     matcher = _matcher(world)
     given = _given(request.q_table, request.file, request.frame, matcher, matcher.may_differ)
-    if isinstance(given, Choices):
+    if isinstance(given, GivenPolicy):
         return _chosen(world, given, matcher)
     q, notes = matcher.matched(given)
     if isinstance(world, LogWorld):
@@ -70,7 +70,7 @@ def _matcher(world: ModelWorld) -> Matcher:
 
 def _given(
     matrix: Matrix, file: bytes, frame: Frame, matcher: Matcher, prefer_policy: bool = False
-) -> QValues | Choices:
+) -> QValues | GivenPolicy:
     if file:
         return read_q_file(file, matcher, prefer_policy)
     if frame.columns:
@@ -78,7 +78,7 @@ def _given(
     return QValues(values_of(matrix), matrix.states[:] or None, matrix.actions[:] or None)
 
 
-def _chosen(world: ModelWorld, given: Choices, matcher: Matcher) -> tuple[Ints, list[str]]:
+def _chosen(world: ModelWorld, given: GivenPolicy, matcher: Matcher) -> tuple[Ints, list[str]]:
     labels, notes = world.labels, list[str]()
     states = matcher.rows(given.states, given.locate, notes)
     if len(states) != len(given.actions):

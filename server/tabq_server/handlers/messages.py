@@ -16,7 +16,7 @@ from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn, World, WorldSpec
 from tabq_server.experiments.log_verdicts import log_run_verdict
 from tabq_server.experiments.simulator_verdicts import played_verdict
 from tabq_server.experiments.verdicts import run_verdict
-from tabq_server.store import experiments, leases, runs
+from tabq_server.store import experiments, runs, statuses
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import SUCCEEDED, Row
 from tabq_server.store.schema import runs as runs_table
@@ -67,6 +67,10 @@ class _Shared(NamedTuple):
     message: Run
 
 
+def run_message(connection: Connection, row: Row) -> Run:
+    return _run_message(row, _shared_by_runs(connection, row))
+
+
 def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
     messages: list[Run] = []
     shared_by_setting: dict[int, _Shared] = {}
@@ -74,12 +78,15 @@ def run_messages(connection: Connection, rows: Iterable[Row]) -> list[Run]:
         run = cast(Row, _RunRow._make(row))
         if run.setting_id not in shared_by_setting:
             shared_by_setting[run.setting_id] = _shared_by_runs(connection, run)
-        shared = shared_by_setting[run.setting_id]
-        message = Run(**{name: run[place] for name, place in _OWN_FIELDS})
-        message.MergeFrom(shared.message)
-        message.verdict = _verdict(run, shared.settings, shared.world)
-        messages.append(message)
+        messages.append(_run_message(run, shared_by_setting[run.setting_id]))
     return messages
+
+
+def _run_message(run: Row, shared: _Shared) -> Run:
+    message = Run(**{name: run[place] for name, place in _OWN_FIELDS})
+    message.MergeFrom(shared.message)
+    message.verdict = _verdict(run, shared.settings, shared.world)
+    return message
 
 
 def run_columns(connection: Connection, rows: Sequence[Row]) -> tuple[Frame, list[Run]]:
@@ -140,7 +147,7 @@ def experiment_message(connection: Connection, row: Row) -> Experiment:
     same = "id", "name", "seed", "run_count", "succeeded_count", "failed_count", "swept"
     return Experiment(
         **{name: getattr(row, name) for name in same},
-        status=leases.status_of(row),
+        status=statuses.status_of(row),
         labels=experiments.labels_of(connection, row.id),
         world=row.world_id,
         progress=min(1, (row.succeeded_count + row.failed_count + row.live_runs) / row.run_count),

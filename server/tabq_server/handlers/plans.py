@@ -9,7 +9,7 @@ from tabq_proto.v1.service_pb2 import GetPlanRequest, TrainRequest
 from tabq_server.experiments.snapshots import interval_for_watching
 from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.lookups import find_experiment
-from tabq_server.handlers.training import checked_plan
+from tabq_server.handlers.training import checked_experiment
 from tabq_server.store import experiments
 
 
@@ -33,7 +33,7 @@ def _of_experiment(backend: Backend, id_or_name: str) -> Plan:
 
 def _of_request(backend: Backend, request: TrainRequest) -> Plan:
     request.lease = 1  # any will do, since nothing is trained
-    world, checked = checked_plan(backend, request)
+    world, checked = checked_experiment(backend, request)
     seeds, has_origin = checked.seeds, checked.origin is not None
     plan = _plan(checked.settings, len(seeds), seeds[0], checked.from_run, has_origin)
     rows = [Settings.from_choices(resolved) for resolved, _ in checked.settings]

@@ -16,6 +16,7 @@ from tabq_engine.simulators.soundness import faults_in
 from tabq_engine.training.judge import BUDGET, DIVERGED
 from tabq_engine.training.played_judge import SETTLED
 from tabq_engine.training.reports import Report, RunReport, SnapshotRow
+from tabq_engine.turns import in_pieces
 from tabq_server.scheduling.contenders import contenders_in
 from tabq_server.store import runs
 from tabq_server.store.database import Connection
@@ -38,7 +39,8 @@ def check_report(
     connection: Connection, world: SimulatorWorld, experiment: Row, report: Report
 ) -> None:
     """Raise InvalidInput for the first fault."""
-    for fault in _faults(connection, world, experiment, report):
+    faults = _faults(connection, world, experiment, report)
+    if fault := next(faults, None):
         raise InvalidInput(f"the report is unsound: {fault}")
 
 
@@ -52,7 +54,7 @@ def _faults(
     if not {run_id for run_id, *_ in report.snapshots + report.answers} <= set(reported):
         yield "it has a snapshot of a run that it doesn't report"
     own = _by_run(report)
-    for run in report.runs:
+    for run in in_pieces(report.runs, 10):
         stored = runs.get(connection, run.run_id)
         if stored and stored.experiment_id == experiment.id and stored.status in (QUEUED, RUNNING):
             faults = _faults_of_run(connection, world, stored, run, own[run.run_id])

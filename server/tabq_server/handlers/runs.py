@@ -25,7 +25,7 @@ from tabq_server.handlers.lookups import (
     find_snapshot,
     find_world,
 )
-from tabq_server.handlers.messages import run_columns, run_messages
+from tabq_server.handlers.messages import run_columns, run_message, run_messages
 from tabq_server.handlers.paging import Page
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection
@@ -38,56 +38,55 @@ from tabq_server.worlds.simulator_world import SimulatorWorld
 def get_run(backend: Backend, request: calls.GetRunRequest) -> Run:
     """GetRun: one run, by its id."""
     with backend.database.read() as connection:
-        return run_messages(connection, [find_run(connection, request.run)])[0]
+        return run_message(connection, find_run(connection, request.run))
 
 
 def get_best_run(backend: Backend, request: calls.GetBestRunRequest) -> Run:
     """GetBestRun: a world's best run, over all its experiments."""
     with backend.database.read() as connection:
-        world_id = find_world(connection, request.world)
-        best = best_of(backend, connection, "world_id", world_id, final=True)
-        if best is None:
-            raise no_best_run(connection, request.world)
+        winner = find_best_run(connection, request.world)
+        best = run_message(connection, winner)
+    best.MergeFrom(scored_afresh(backend, winner))
     return best
 
 
-def no_best_run(connection: Connection, name: str) -> NotFound:
+def find_best_run(connection: Connection, world: str) -> Row:
+    """By the world's id or name."""
+    if best := runs.best_on_world(connection, find_world(connection, world)):
+        return best
+    raise _no_best_run(connection, world)
+
+
+def _no_best_run(connection: Connection, name: str) -> NotFound:
     """The error for a world with no result, which says where its name's earlier winner is."""
     message = f"no run on {quoted(name)} has succeeded yet; train it first"
     earlier = worlds.earlier_world(connection, name)
-    if winner := runs.best(connection, "world_id", earlier) if earlier else None:
+    if winner := runs.best_on_world(connection, earlier) if earlier else None:
         message += (
             f". The name has moved: its earlier winner is run {winner.id}, on world {earlier}"
         )
     return NotFound(message)
 
 
-def best_of(
-    backend: Backend, connection: Connection, scope: str, scope_id: str | int, *, final: bool
-) -> Run | None:
-    """The best run of a world or an experiment, or None if none has succeeded.
+def scored_afresh(backend: Backend, winner: Row) -> Run:
+    """The fields that change once a run has won, which can take long to work out.
 
-    The highest of many sampled scores is partly luck, so a `final` winner that was picked on
-    sampled scores is scored again on fresh samples.
+    The highest of many sampled scores is partly luck, so a winner that was picked on sampled scores
+    is scored again on fresh samples.
     """
-    row = runs.best(connection, scope, scope_id)
-    if row is None:
-        return None
-    [best] = run_messages(connection, [row])
-    if final and row.margin is not None and row.ranking_reward is None:
-        discount = best.settings.discount
-        best.MergeFrom(
-            backend.fresh_scores.get(
-                row.id, lambda: _scored_again(backend, connection, row, discount)
-            )
-        )
-    return best
+    if winner.margin is None or winner.ranking_reward is not None:
+        return Run()
+    return backend.fresh_scores.get(winner.id, lambda: _scored_again(backend, winner.id))
 
 
-def _scored_again(backend: Backend, connection: Connection, row: Row, discount: float) -> Run:
-    world = as_model(backend.worlds.load(row.world_id))
+def _scored_again(backend: Backend, run_id: int) -> Run:
+    with backend.database.read() as connection:
+        run = find_run(connection, run_id)
+        snapshot = find_snapshot(connection, run, None)
+        discount = runs.context(connection, run.setting_id).resolved["discount"]
+    world = as_model(backend.worlds.load(run.world_id))
     model = world.environment
-    q = read_q_table(find_snapshot(connection, row, None).q, model.n_actions)
+    q = read_q_table(snapshot.q, model.n_actions)
     [score] = model.score_tables(q[None], discount, FRESH_SEED)
     return Run(
         total_reward=score.total_reward,

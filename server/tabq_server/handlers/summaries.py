@@ -21,7 +21,7 @@ from tabq_server.handlers.fields import check_choice, optional, within
 from tabq_server.handlers.lookups import find_experiment
 from tabq_server.handlers.messages import settings_message
 from tabq_server.handlers.solutions import get_reward_bound
-from tabq_server.store import experiments, leases, runs, worlds
+from tabq_server.store import experiments, runs, statuses, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import Row
 
@@ -58,7 +58,7 @@ def get_summary(backend: Backend, request: GetSummaryRequest) -> Summary:
 
     sampled = any(group.mean("margin") is not None for group in groups)
     sentences = [ranking_verdict(groups)]
-    if any(leases.is_under_way(experiment) for experiment in found):
+    if any(statuses.is_under_way(experiment) for experiment in found):
         sentences.append("Training goes on, so this may change.")
     if sampled:
         sentences.append("Some scores are sampled.")

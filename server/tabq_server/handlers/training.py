@@ -1,4 +1,4 @@
-"""Train: check a request whole, then queue it in one transaction."""
+"""Train: check a request whole, then store the experiment and queue its runs."""
 
 import logging
 from collections.abc import Sequence
@@ -25,13 +25,12 @@ from tabq_server.handlers.lookups import (
     find_experiment,
     find_run,
     find_snapshot,
-    find_world,
 )
 from tabq_server.handlers.messages import experiment_message
-from tabq_server.handlers.worlds import prepared, store_world
-from tabq_server.store import experiments, queue, runs
+from tabq_server.handlers.worlds import new_world, store_world
+from tabq_server.store import experiments, queue, runs, worlds
 from tabq_server.store.chores import Chore
-from tabq_server.store.experiments import Plan
+from tabq_server.store.experiments import NewExperiment
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.simulator_world import SimulatorWorld
 from tabq_server.worlds.world import World
@@ -65,37 +64,38 @@ def train(backend: Backend, request: TrainRequest) -> Experiment:
 
 def _queue(backend: Backend, request: TrainRequest) -> Experiment:
     start = _start(backend, request)
-    plan, spec, notes = _plan(request, start), spec_of(request), start.world.notes
-    new_world = prepared(backend, start.world, spec) if spec else None
+    experiment = _new_experiment(request, start)
+    spec, notes = spec_of(request), start.world.notes
+    new = new_world(start.world, spec) if spec else None
     give_way()  # so that nothing is queued for a caller who has left
-    with backend.database.write() as connection:
-        experiment_id = experiments.requested_as(connection, plan.request_id)
+    with new.write(backend.database) if new else backend.database.write() as connection:
+        experiment_id = experiments.requested_as(connection, experiment.request_id)
         is_repeat = experiment_id is not None
         if experiment_id is None:
-            waiting = queue.waiting_runs(connection) + plan.run_count
+            waiting = queue.waiting_runs(connection) + experiment.run_count
             limits.QUEUED_RUNS.check(waiting, "wait for some to end, or cancel them")
-            if spec and new_world:
-                notes = store_world(connection, new_world, spec)
+            if spec and new:
+                notes = store_world(connection, new, spec)
             else:
-                find_world(connection, plan.world_id)  # it may have been deleted since
-            experiment_id = experiments.add(connection, plan, backend.scheduler.owner)
+                worlds.check_kept(connection, experiment.world_id)
+            experiment_id = experiments.add(connection, experiment, backend.scheduler.owner)
         chore = Chore([experiment_id])
-        chore.do_a_piece(connection)
+        chore.advance(connection)
         message = experiment_message(connection, find_experiment(connection, str(experiment_id)))
-    backend.scheduler.chores.finish(chore)
+    backend.scheduler.chores.finish_or_leave(chore)
     if not is_repeat:
-        queued = experiment_id, plan.run_count, plan.world_id
+        queued = experiment_id, experiment.run_count, experiment.world_id
         log.info("experiment %d: queued %d runs on world %s", *queued)
-        if not plan.lease:
+        if not (experiment.lease or chore.left):  # the scheduler takes up one that is left to it
             backend.scheduler.submit(experiment_id)
     message.notes.extend([*notes, *start.notes])
     return message
 
 
-def checked_plan(backend: Backend, request: TrainRequest) -> tuple[World, Plan]:
+def checked_experiment(backend: Backend, request: TrainRequest) -> tuple[World, NewExperiment]:
     """What Train would queue."""
     start = _start(backend, request)
-    return start.world, _plan(request, start)
+    return start.world, _new_experiment(request, start)
 
 
 def _start(backend: Backend, request: TrainRequest) -> _Start:
@@ -152,7 +152,7 @@ def _start_from_run(backend: Backend, request: TrainRequest) -> _Start:
     return _Start(world, origin, continuing.inheritance(world, resolved, chosen), chosen)
 
 
-def _plan(request: TrainRequest, start: _Start) -> Plan:
+def _new_experiment(request: TrainRequest, start: _Start) -> NewExperiment:
     count = within("runs", optional(request, "runs", 1), 1, 2**31)
     usual_seed = start.origin.seed if start.origin else None
     seed = within("seed", optional(request, "seed", usual_seed or 0), 0, _LARGEST_SEED)
@@ -162,7 +162,7 @@ def _plan(request: TrainRequest, start: _Start) -> Plan:
     if checked_text("name", request.name).isdecimal():
         raise InvalidInput("name can't be a number, which would be taken for an id")
     check_labels(request.labels)
-    return Plan(
+    return NewExperiment(
         world_id=start.world.id,
         settings=[(row.settings.to_choices(), row.chosen) for row in rows],
         swept=swept,

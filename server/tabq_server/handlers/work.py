@@ -1,6 +1,6 @@
 """The calls by which a user's own workers train an experiment on the user's simulator."""
 
-from tabq_engine.errors import InvalidInput, NotPossible
+from tabq_engine.errors import InvalidInput, NotPossible, Unavailable
 from tabq_engine.learning.checkpoints import Checkpoint
 from tabq_engine.settings import Settings
 from tabq_engine.training.race import Contender
@@ -16,7 +16,7 @@ from tabq_server.scheduling.contenders import contenders_in
 from tabq_server.scheduling.journal import log_endings
 from tabq_server.store import experiments, leases, queue
 from tabq_server.store.database import Connection
-from tabq_server.store.schema import RUNNING, Row
+from tabq_server.store.schema import QUEUEING, RUNNING, Row
 from tabq_server.worlds.simulator_world import SimulatorWorld
 
 _RUNS_AT_ONCE = 8
@@ -59,25 +59,32 @@ def report_work(
     report = work.report_of(request)
     if not (request.live_steps >= 0 and 0 <= request.live_shares < 1e9):
         raise InvalidInput("the report is unsound: its progress is out of range")
-    with backend.database.write() as connection:
-        experiment = _find_leased(connection, request.experiment)
-        is_wanted = experiment.owner == request.lease
-        if is_wanted and request.sequence > (experiment.lease_reports or 0):
+    while True:
+        with backend.database.read() as connection:  # so that no writer waits for the checks
+            experiment = _find_leased(connection, request.experiment)
+            is_owner = experiment.owner == request.lease
+            if not is_owner or request.sequence <= (experiment.lease_reports or 0):
+                return work_pb2.ReportWorkResponse(wanted=is_owner)
             check_report(connection, _world_of(backend, experiment), experiment, report)
+        with backend.database.write() as connection:
+            if experiments.get(connection, experiment.id) != experiment:
+                continue  # it has changed since the checks
             leases.renew(connection, experiment.id, request.sequence, request.release)
             progress = Progress(request.live_steps, request.live_shares)
             is_wanted = queue.record(
                 connection, experiment.id, request.lease, report, progress, awaits_race=True
             )
-            log_endings(experiment.id, report.runs)
-    backend.scheduler.announce(experiment.id)
-    return work_pb2.ReportWorkResponse(wanted=is_wanted)
+        log_endings(experiment.id, report.runs)
+        backend.scheduler.announce(experiment.id)
+        return work_pb2.ReportWorkResponse(wanted=is_wanted)
 
 
 def _find_leased(connection: Connection, id_or_name: str) -> Row:
     experiment = find_experiment(connection, id_or_name)
     if experiment.lease_end is None:
         raise NotPossible(f"the server trains experiment {experiment.id} itself; just wait for it")
+    if experiment.status == QUEUEING:
+        raise Unavailable(f"experiment {experiment.id} is still being queued; ask again shortly")
     return experiment
 
 

@@ -11,7 +11,7 @@ from tabq_engine.errors import InvalidInput, NotFound, NotPossible
 from tabq_engine.wording import listed, quoted
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Preset, World, WorldSpec
-from tabq_server.handlers.backend import Backend, spec_of
+from tabq_server.handlers.backend import Backend, preset_spec
 from tabq_server.handlers.fields import checked_text
 from tabq_server.handlers.lookups import find_world
 from tabq_server.handlers.messages import stored_world_message, world_message
@@ -31,8 +31,8 @@ def create_world(backend: Backend, request: calls.CreateWorldRequest) -> World:
     world = backend.build(request.spec)
     if request.validate_only:
         return _unstored(world, request.spec)
-    new = prepared(backend, world, request.spec)
-    with backend.database.write() as connection:
+    new = new_world(world, request.spec)
+    with new.write(backend.database) as connection:
         notes = store_world(connection, new, request.spec)
         return _stored(connection, world.id, notes=notes, grid=world.labels.grid)
 
@@ -80,14 +80,9 @@ def _is_free(name: str) -> bool:
     return not preset_name(name) and not re.fullmatch(r"[0-9a-f]{16}|\.*", name)
 
 
-def prepared(backend: Backend, world: model.World, spec: WorldSpec) -> worlds.NewWorld:
-    """The world, with the long part of storing it done before any other writer has to wait."""
-    new = worlds.NewWorld(world, _options(spec))
-    with backend.database.read() as connection:
-        is_stored = worlds.find(connection, world.id)
-    if not is_stored:
-        new.prepare()
-    return new
+def new_world(world: model.World, spec: WorldSpec) -> worlds.NewWorld:
+    """The world, to be stored with the options of its spec."""
+    return worlds.NewWorld(world, _options(spec))
 
 
 def store_world(connection: Connection, new: worlds.NewWorld, spec: WorldSpec) -> list[str]:
@@ -122,7 +117,7 @@ def _look_up(
     backend: Backend, request: calls.GetWorldRequest
 ) -> tuple[World, model.Labels, model.Description]:
     with backend.database.read() as connection:
-        spec = spec_of(request)
+        spec = preset_spec(request.world)
         if spec is None or worlds.find(connection, request.world):
             world_id = find_world(connection, request.world)
             labels = worlds.load_labels(connection, world_id)
@@ -146,31 +141,31 @@ def list_worlds(backend: Backend, request: calls.ListWorldsRequest) -> calls.Lis
 
 def delete_world(backend: Backend, request: calls.DeleteWorldRequest) -> Empty:
     """DeleteWorld: remove a world, and with `force` its experiments."""
+    with backend.database.read() as connection:  # a name's near misses can take a while to find
+        world_id = find_world(connection, request.world)
     with backend.database.write() as connection:
-        world_id = _world_to_delete(connection, request)
-        experiment_ids = experiments.delete(connection, "world_id", world_id)
+        _check_may_delete(connection, world_id, request)
+        experiment_ids = experiments.delete_on_world(connection, world_id)
+        worlds.delete(connection, world_id)
         chore = Chore(experiment_ids)
-        chore.do_a_piece(connection)
-        if not chore.left:
-            worlds.delete(connection, world_id)
+        chore.advance(connection)
     for experiment_id in experiment_ids:
         backend.scheduler.forget(experiment_id)
-    if chore.left:
-        backend.scheduler.chores.finish(chore)
-        request.world = world_id  # its name may have moved meanwhile
-        return delete_world(backend, request)
+    backend.scheduler.chores.finish_or_leave(chore)
     backend.database.release_space()
     return Empty()
 
 
-def _world_to_delete(connection: Connection, request: calls.DeleteWorldRequest) -> str:
-    world = _stored(connection, find_world(connection, request.world))
+def _check_may_delete(
+    connection: Connection, world_id: str, request: calls.DeleteWorldRequest
+) -> None:
+    worlds.check_kept(connection, world_id)
+    world = _stored(connection, world_id)
     name = quoted(world.name or world.id)
     if request.HasField("create_time") and request.create_time != world.create_time:
         raise NotFound(f"world {name} was stored at another time than create_time, so it is kept")
     if not request.force and experiments.newest(connection, experiments.Filter(world.id), 1):
         raise NotPossible(f"world {name} has experiments; use force to delete them too")
-    return world.id
 
 
 def list_presets(_: Backend, request: calls.ListPresetsRequest) -> calls.ListPresetsResponse:

@@ -17,6 +17,7 @@ from tabq_engine.training.judge import Judge
 from tabq_engine.training.judges import judge_for
 from tabq_engine.training.race import race
 from tabq_engine.training.reports import Progress
+from tabq_engine.turns import give_way, holding
 from tabq_server.scheduling.contenders import contenders_in
 from tabq_server.store import experiments, queue
 from tabq_server.store.database import Database
@@ -39,7 +40,8 @@ class Job:
             raise LookupError(f"experiment {experiment_id} was deleted")
         self.world_id, self._run_count = experiment.world_id, experiment.run_count
         self.environment = worlds.load(self.world_id).environment
-        self._lock = threading.Lock()
+        self._taking = threading.Lock()
+        self._noting = threading.Lock()  # apart, since a writer waits for it
         self._last_run_taken: Counter[int] = Counter()  # by setting
         self._between_slices: deque[Batch] = deque()
         self._progress: dict[int, Progress] = {}  # by the batches' keys
@@ -49,29 +51,27 @@ class Job:
 
         The settings take turns, so that they can be compared before all their runs have ended.
         """
-        with self._lock:
+        with holding(self._taking):
             if self._between_slices:
                 return self._between_slices.popleft()
             while self._settings:
-                setting_id, resolved = self._settings[0]
-                if batch := self._new_batch(setting_id, Settings.from_choices(resolved), slots):
-                    self._settings.rotate(-1)
+                if batch := self._new_batch(slots):
                     return batch
-                self._settings.popleft()
+                give_way()  # a resumed sweep may have thousands of settings that have ended
         return None
 
     def put_back(self, batch: Batch) -> None:
         self._between_slices.append(batch)
 
     def note_progress(self, key: int, rest: Batch | None) -> None:
-        with self._lock:
+        with self._noting:
             if rest:
                 self._progress[key] = rest.progress
             else:
                 self._progress.pop(key, None)
 
     def progress(self) -> Progress:
-        with self._lock:
+        with self._noting:
             return Progress.total(self._progress.values())
 
     @property
@@ -82,7 +82,7 @@ class Job:
         """In a simulator, once every run has ended: the new scores of those that were raced."""
         if not isinstance(self.environment, Simulation):
             return {}
-        with self._lock, self._database.read() as connection:
+        with holding(self._taking), self._database.read() as connection:
             experiment = experiments.get(connection, self._experiment_id)
             if experiment is None or self._raced:
                 return {}
@@ -90,14 +90,24 @@ class Job:
             self._raced = bool(contenders)
         return race(self.environment, contenders) if contenders else {}
 
-    def _new_batch(self, setting_id: int, settings: Settings, slots: int) -> Batch | None:
+    def _new_batch(self, slots: int) -> Batch | None:
+        """Of the first setting, which then goes to the back if it has more runs."""
+        setting_id, resolved = self._settings[0]
+        settings = Settings.from_choices(resolved)
         environment = self.environment.with_settings(settings)
         judge = judge_for(environment, settings)
         size = self._batch_size(environment, settings, judge, slots)
         with self._database.read() as connection:
-            runs = queue.unfinished(connection, setting_id, self._last_run_taken[setting_id], size)
+            found = queue.unfinished(
+                connection, setting_id, self._last_run_taken[setting_id], size + 1
+            )
+            runs = found[:size]
             interrupted = [run.id for run in runs if run.status == RUNNING]
             checkpoints = queue.checkpoints_of(connection, interrupted, settings.algorithm)
+        if len(found) > size:
+            self._settings.rotate(-1)
+        else:
+            self._settings.popleft()
         if not runs:
             return None
         self._last_run_taken[setting_id] = runs[-1].id

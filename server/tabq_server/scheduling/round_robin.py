@@ -1,6 +1,7 @@
 """Which experiment starts a slice next. None waits for another's slice to end, however long."""
 
 import threading
+import time
 from collections import deque
 from itertools import islice
 
@@ -8,6 +9,7 @@ from tabq_engine.turns import Activity, Cores
 from tabq_server.scheduling.job import Job
 
 MOST_AT_ONCE = 64  # experiments with batches in memory
+_STAY_SECONDS = 5.0  # among those, after which an experiment makes room for one that waits
 
 
 class Attempt:
@@ -18,7 +20,7 @@ class Attempt:
         self.activity = Activity(cores, is_wanted=lambda: self.is_current)
         self.job: Job | None = None
         self.loading = threading.Lock()
-        self.stored_at = 0.0
+        self.admitted_at = self.stored_at = 0.0
         self.slices = 0  # under way
 
 
@@ -31,8 +33,8 @@ class RoundRobin:
 
     def __init__(self, cores: Cores) -> None:
         self._cores, self.slots, self._slices = cores, 1, 0
-        self._attempts: dict[int, Attempt] = {}  # the oldest first
-        self._line: deque[Attempt] = deque()  # those that may have a batch to take
+        self._attempts: dict[int, Attempt] = {}  # the admitted ones, then those that wait
+        self._ready: deque[Attempt] = deque()  # those that may have a batch to take
         self._changed = threading.Condition()
         self._closed = False
 
@@ -52,35 +54,51 @@ class RoundRobin:
         with self._changed:
             attempt = self._attempts.setdefault(experiment_id, Attempt(experiment_id, self._cores))
             if len(self._attempts) <= MOST_AT_ONCE:
-                self.offer(attempt)
+                self._admit(attempt)
 
     def remove(self, experiment_id: int) -> None:
         with self._changed:
             if removed := self._attempts.pop(experiment_id, None):
                 removed.is_current = False
-                if removed in self._line:
-                    self._line.remove(removed)
-                for admitted in islice(self._attempts.values(), MOST_AT_ONCE - 1, MOST_AT_ONCE):
-                    self.offer(admitted)
+                if removed in self._ready:
+                    self._ready.remove(removed)
+                if len(self._attempts) >= MOST_AT_ONCE:
+                    *_, last_with_room = islice(self._attempts.values(), MOST_AT_ONCE)
+                    self._admit(last_with_room)
+
+    def _admit(self, attempt: Attempt) -> None:
+        attempt.admitted_at = attempt.admitted_at or time.monotonic()
+        self.offer(attempt)
+
+    def should_make_room(self, attempt: Attempt) -> bool:
+        """Whether it has had its stay, and another experiment waits to be admitted."""
+        has_stayed = time.monotonic() - attempt.admitted_at > _STAY_SECONDS
+        return has_stayed and len(self._attempts) > MOST_AT_ONCE
 
     def offer(self, attempt: Attempt) -> None:
-        """Put it at the back of the line, unless it is in the line already."""
+        """Count it as ready for another slice, after those that are ready already."""
         with self._changed:
-            if attempt.is_current and attempt not in self._line:
-                self._line.append(attempt)
+            if attempt.is_current and attempt not in self._ready:
+                self._ready.append(attempt)
                 self._changed.notify_all()
 
     def begin_slice(self) -> Attempt | None:
-        """Wait for the first in line that may start a slice. None once closed."""
+        """Wait for the first that is ready and may start a slice. None once closed."""
         with self._changed:
             while not self._closed:
-                has_room = self._slices <= self.slots
-                if attempt := next((one for one in self._line if has_room or not one.slices), None):
-                    self._line.remove(attempt)
+                if attempt := self._next_to_start():
+                    self._ready.remove(attempt)
                     attempt.slices += 1
                     self._slices += 1
                     return attempt
                 self._changed.wait()
+        return None
+
+    def _next_to_start(self) -> Attempt | None:
+        has_spare_slot = self._slices <= self.slots
+        for attempt in self._ready:
+            if has_spare_slot or not attempt.slices:
+                return attempt
         return None
 
     def end_slice(self, attempt: Attempt) -> None:

@@ -1,4 +1,4 @@
-"""The threads that train this process's experiments, and the one that watches for orphans.
+"""The threads that train this process's experiments, and those that take up what others left.
 
 An experiment has one owner, a process that holds a lock for as long as it lives. Others take
 over only once that lock is free, and the store accepts results from the present owner alone.
@@ -46,7 +46,7 @@ class Scheduler:
         self._threads += [
             _spawn(self._begin_slices),
             _spawn(self._watch, self._match_store, self._match_slots),
-            _spawn(self._watch, self._finish_chores),
+            _spawn(self._watch_chores),
         ]
 
     def stop(self) -> None:
@@ -73,10 +73,11 @@ class Scheduler:
     def _watch(self, *duties: Callable[[], None]) -> None:
         while not self._stopping.wait(_WATCH_SECONDS):
             for duty in duties:
-                try:
-                    duty()
-                except Exception as error:
-                    log.warning("%s", error, exc_info=not isinstance(error, Error))
+                _try(duty)
+
+    def _watch_chores(self) -> None:
+        _try(self._finish_chores)  # at once, since a command may end before the first watch
+        self._watch(self._finish_chores)
 
     def _finish_chores(self) -> None:
         until_stopped = Activity(self._executor.cores, lambda: not self._stopping.is_set())
@@ -189,10 +190,20 @@ class Scheduler:
         attempt.stored_at = time.monotonic()
         self.stalled.pop(experiment_id, None)
         log_endings(experiment_id, report.runs)
-        if wanted:
+        # Only just after a checkpoint, so that every stay gets somewhere. The watchdog will find it
+        # idle, and have it wait behind the others.
+        makes_room = report.checkpoints and self._round_robin.should_make_room(attempt)
+        if wanted and not makes_room:
             self._on_change(experiment_id)
         else:
             self.forget(experiment_id)
+
+
+def _try(duty: Callable[[], None]) -> None:
+    try:
+        duty()
+    except Exception as error:
+        log.warning("%s", error, exc_info=not isinstance(error, Error))
 
 
 def _spawn(work: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -8,15 +8,17 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import suppress
 
 import sqlalchemy as sa
 
-from tabq_engine.turns import holding, hurrying, resting, stop_if_unwanted
+from tabq_engine.errors import Unavailable
+from tabq_engine.turns import Stopped, holding, hurrying, resting, stop_if_unwanted
 from tabq_server.store.database import Database
 from tabq_server.store.run_changes import RunChange
 from tabq_server.store.schema import CANCELLING, DELETING, QUEUEING, experiments
 
-_PIECE_SECONDS = 0.005  # after which a transaction takes no further step
+_TRANSACTION_SECONDS = 0.005  # after which a transaction takes no further piece
 _PAUSE_SECONDS = 0.002  # between transactions, since no lock of the databases is fair
 
 _IS_DUE = experiments.c.status.in_([QUEUEING, CANCELLING, DELETING])
@@ -31,22 +33,23 @@ class Chore:
         self.left = deque(experiment_ids)
         self._change: RunChange | None = None
 
-    def do_a_piece(self, connection: sa.Connection) -> None:
-        """Take one step, and more while there is time."""
-        deadline = time.monotonic() + _PIECE_SECONDS
+    def advance(self, connection: sa.Connection) -> None:
+        """Do one piece, and more while there is time."""
+        deadline = time.monotonic() + _TRANSACTION_SECONDS
         while self.left:
             change = self._next_change(connection)
-            if change is None or change.step(connection):
+            if change is None or change.do_a_piece(connection):
                 self.left.popleft()
             if time.monotonic() > deadline:
                 break
 
     def _next_change(self, connection: sa.Connection) -> RunChange | None:
-        """Since the last step, the experiment may have been finished, cancelled or deleted."""
-        now = connection.execute(_IF_DUE, {"id": self.left[0]}).first()
-        before = self._change and self._change.experiment
-        if not (now and before and (now.id, now.status) == (before.id, before.status)):
-            self._change = RunChange(connection, now) if now else None
+        """Since the last piece, the experiment may have been finished, cancelled or deleted."""
+        experiment = connection.execute(_IF_DUE, {"id": self.left[0]}).first()
+        if experiment is None:
+            return None
+        if self._change is None or not self._change.is_for(experiment):
+            self._change = RunChange(connection, experiment)
         return self._change
 
 
@@ -58,8 +61,15 @@ class Chores:
         self._writing = threading.Lock()
         self._in_hand: set[int] = set()
 
-    def finish(self, chore: Chore) -> None:
-        """Do the rest of it."""
+    def finish_or_leave(self, chore: Chore) -> None:
+        """Do the rest of a call's chore or, if the call is stopped, leave it to a scheduler.
+
+        The call has taken effect either way, so its caller must not be told to ask again.
+        """
+        with suppress(Stopped, Unavailable):
+            self._finish(chore)
+
+    def _finish(self, chore: Chore) -> None:
         experiment_ids = set(chore.left)
         self._in_hand |= experiment_ids
         try:
@@ -69,7 +79,7 @@ class Chores:
                     time.sleep(_PAUSE_SECONDS)
                     stop_if_unwanted()
                     with holding(self._writing), self._database.write() as connection, hurrying():
-                        chore.do_a_piece(connection)
+                        chore.advance(connection)
         finally:
             self._in_hand -= experiment_ids
 
@@ -78,5 +88,5 @@ class Chores:
         with self._database.read() as connection:
             abandoned = set(connection.scalars(_ALL_DUE)) - self._in_hand
         if abandoned:
-            self.finish(Chore(sorted(abandoned)))
+            self._finish(Chore(sorted(abandoned)))
             self._database.release_space()

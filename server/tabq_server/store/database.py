@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -12,8 +13,10 @@ import sqlalchemy as sa
 import zstandard
 
 from tabq_engine.errors import Error, InvalidInput, LimitExceeded, NotPossible, Unavailable
+from tabq_engine.turns import holding, stop_if_unwanted
 
 Connection = sa.Connection
+_LONG_WAIT_SECONDS = 0.02  # to write, after which the caller may well have left
 _PASSING = sa.exc.OperationalError, sa.exc.InterfaceError, OSError
 _UNREADABLE = zstandard.ZstdError, json.JSONDecodeError  # of a value in a page that looks sound
 _DAMAGE = re.compile(  # in SQLite's words, and then in PostgreSQL's
@@ -23,20 +26,26 @@ _DAMAGE = re.compile(  # in SQLite's words, and then in PostgreSQL's
 
 
 class Database(ABC):
-    """Writers take turns, across processes too; readers see one moment and never wait."""
+    """One writer at a time, across processes too; readers see one moment and never wait."""
 
     def __init__(self, engine: sa.Engine, name: str) -> None:
         self.engine = engine
         self.name = name  # safe to show
-        self._turn = threading.Lock()
+        self._write_lock = threading.Lock()
 
     def read(self) -> AbstractContextManager[sa.Connection]:
         return self._transaction(writes=False)
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
-        """What is written is on disk when the block ends."""
-        with self._turn, self._transaction(writes=True) as connection:
+        """What is written is on disk when the block ends. Nothing in the block may give way.
+
+        Work that is no longer wanted stops waiting for the lock, and writes nothing.
+        """
+        began = time.monotonic()
+        with holding(self._write_lock), self._transaction(writes=True) as connection:
+            if time.monotonic() - began > _LONG_WAIT_SECONDS:
+                stop_if_unwanted()
             yield connection
 
     @contextmanager

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from tabq_engine.learning.checkpoints import Checkpoint
 from tabq_engine.settings import Choices
-from tabq_server.store import leases
+from tabq_server.store import leases, statuses
 from tabq_server.store.schema import (
     CANCELLING,
     DELETING,
@@ -24,7 +24,7 @@ from tabq_server.store.schema import (
 
 
 @dataclass(frozen=True)
-class Plan:
+class NewExperiment:
     """An experiment that has been checked, and is ready to be queued."""
 
     world_id: str
@@ -55,25 +55,23 @@ _SETTINGS = (
 )
 
 
-def add(connection: sa.Connection, plan: Plan, owner: int) -> int:
-    row = {name: getattr(plan, name) for name in ("world_id", "request_id", "name", "swept")}
-    row |= {"seed": plan.seeds[0], "from_run": plan.from_run, "run_count": plan.run_count}
-    row |= {"status": QUEUEING, "owner": plan.lease or owner, "created": time.time()}
-    row["lease_end"] = time.time() + leases.LEASE_SECONDS if plan.lease else None
+def add(connection: sa.Connection, new: NewExperiment, owner: int) -> int:
+    row = {name: getattr(new, name) for name in ("world_id", "request_id", "name", "swept")}
+    row |= {"seed": new.seeds[0], "from_run": new.from_run, "run_count": new.run_count}
+    row |= {"status": QUEUEING, "owner": new.lease or owner, "created": time.time()}
+    row["lease_end"] = time.time() + leases.LEASE_SECONDS if new.lease else None
     inserted = connection.execute(experiments.insert(), row).inserted_primary_key
     assert inserted
-    new: int = inserted.id
-    parent = {"experiment_id": new}
-    rows = [
-        {**parent, "resolved": resolved, "chosen": chosen} for resolved, chosen in plan.settings
-    ]
+    experiment_id: int = inserted.id
+    parent = {"experiment_id": experiment_id}
+    rows = [{**parent, "resolved": resolved, "chosen": chosen} for resolved, chosen in new.settings]
     connection.execute(settings.insert(), rows)
-    if plan.labels:
-        pairs = [{**parent, "key": key, "value": value} for key, value in plan.labels.items()]
+    if new.labels:
+        pairs = [{**parent, "key": key, "value": value} for key, value in new.labels.items()]
         connection.execute(labels.insert(), pairs)
-    if plan.origin:
-        connection.execute(origins.insert(), {**parent, **plan.origin._asdict()})
-    return new
+    if new.origin:
+        connection.execute(origins.insert(), {**parent, **new.origin._asdict()})
+    return experiment_id
 
 
 def get(connection: sa.Connection, experiment_id: int) -> Row | None:
@@ -113,7 +111,7 @@ class Filter:
         if self.search:
             yield _mentions(self.search)
         if self.status:
-            yield leases.has_status(self.status)
+            yield statuses.has_status(self.status)
 
 
 def _mentions(text: str) -> sa.ColumnElement[bool]:
@@ -134,7 +132,7 @@ def newest(
     query = sa.select(experiments).where(*wanted.conditions())
     if before is not None:
         query = query.where(experiments.c.id < before)
-    return list(connection.execute(query.order_by(experiments.c.id.desc()).limit(limit)))
+    return list(connection.execute(query.order_by(experiments.c.id.desc()).limit(limit)).all())
 
 
 def count(connection: sa.Connection, wanted: Filter) -> int:
@@ -144,20 +142,23 @@ def count(connection: sa.Connection, wanted: Filter) -> int:
 
 def swept_in(connection: sa.Connection, experiment_ids: Collection[int]) -> set[str]:
     query = sa.select(experiments.c.swept).where(experiments.c.id.in_(experiment_ids))
-    return {name for swept in connection.scalars(query) for name in swept}
+    return {name for swept in connection.scalars(query).all() for name in swept}
 
 
 def labels_of(connection: sa.Connection, experiment_id: int) -> dict[str, str]:
-    return {row.key: row.value for row in connection.execute(_LABELS, {"id": experiment_id})}
+    rows = connection.execute(_LABELS, {"id": experiment_id}).all()
+    return {row.key: row.value for row in rows}
 
 
 def settings_of(connection: sa.Connection, experiment_id: int) -> dict[int, Choices]:
-    return {row.id: row.resolved for row in connection.execute(_SETTINGS, {"id": experiment_id})}
+    rows = connection.execute(_SETTINGS, {"id": experiment_id}).all()
+    return {row.id: row.resolved for row in rows}
 
 
 def choices_of(connection: sa.Connection, experiment_id: int) -> list[tuple[Choices, Choices]]:
     """For each setting, what was resolved and what was chosen: all of it, if that wasn't kept."""
-    rows = connection.execute(_SETTINGS.add_columns(settings.c.chosen), {"id": experiment_id})
+    query = _SETTINGS.add_columns(settings.c.chosen)
+    rows = connection.execute(query, {"id": experiment_id}).all()
     return [(row.resolved, row.resolved if row.chosen is None else row.chosen) for row in rows]
 
 
@@ -179,9 +180,18 @@ def cancel(connection: sa.Connection, experiment_id: int) -> None:
     connection.execute(experiments.update().where(*live), ended)
 
 
-def delete(connection: sa.Connection, column: str, value: int | str) -> list[int]:
-    """Stop and hide the experiments with this id or world_id. Returns their ids."""
-    chosen = experiments.c[column] == value
+def delete(connection: sa.Connection, experiment_id: int) -> None:
+    """Stop it, and hide it with its runs."""
+    _hide(connection, experiments.c.id == experiment_id)
+
+
+def delete_on_world(connection: sa.Connection, world_id: str) -> list[int]:
+    """The same for all of a world's. Returns their ids."""
+    on_world = experiments.c.world_id == world_id
+    _hide(connection, on_world)
+    return list(connection.scalars(sa.select(experiments.c.id).where(on_world)))
+
+
+def _hide(connection: sa.Connection, chosen: sa.ColumnElement[bool]) -> None:
     hidden = {"status": DELETING, "owner": None, "request_id": None}
     connection.execute(experiments.update().where(chosen), hidden)
-    return list(connection.scalars(sa.select(experiments.c.id).where(chosen)))

@@ -20,6 +20,8 @@ from tabq_server.store.bulk import execute_many
 from tabq_server.store.ranking import UNRANKED, rank_of
 from tabq_server.store.schema import (
     FAILED,
+    IS_RUNNING,
+    IS_UNFINISHED,
     QUEUED,
     QUEUEING,
     RUNNING,
@@ -82,9 +84,7 @@ def take_over(connection: sa.Connection, experiment_id: int, earlier: int, owner
     owned = experiments.c.id == experiment_id, experiments.c.owner == earlier
     if not connection.execute(experiments.update().where(*owned).values(owner=owner)).rowcount:
         return False
-    running = sa.select(runs.c.id).where(
-        runs.c.experiment_id == experiment_id, runs.c.status == RUNNING
-    )
+    running = sa.select(runs.c.id).where(runs.c.experiment_id == experiment_id, IS_RUNNING)
     # Another version may learn differently, so its runs start again.
     outdated = running.where(runs.c.version != VERSION)
     connection.execute(checkpoints.delete().where(checkpoints.c.run_id.in_(outdated)))
@@ -106,7 +106,7 @@ def unfinished_by_seed(
     """Every setting's first seed, then every setting's second, and so on, from after some run."""
     order = runs.c.seed, runs.c.id
     query = sa.select(runs.c.id, runs.c.seed, runs.c.setting_id).order_by(*order).limit(limit)
-    query = query.where(runs.c.experiment_id == experiment_id, runs.c.status.in_([QUEUED, RUNNING]))
+    query = query.where(runs.c.experiment_id == experiment_id, IS_UNFINISHED)
     if last := connection.execute(sa.select(*order).where(runs.c.id == after)).first():
         query = query.where(sa.tuple_(*order) > tuple(last))
     return connection.execute(query).all()
@@ -117,7 +117,8 @@ def checkpoints_of(
 ) -> dict[int, Checkpoint]:
     if not run_ids:
         return {}
-    rows = connection.execute(sa.select(checkpoints).where(checkpoints.c.run_id.in_(run_ids)))
+    query = sa.select(checkpoints).where(checkpoints.c.run_id.in_(run_ids))
+    rows = connection.execute(query).all()
     return {row.run_id: Checkpoint(row.q, row.curve, row.arrays, algorithm) for row in rows}
 
 

@@ -1,6 +1,6 @@
-"""Queueing, cancelling and deleting an experiment's runs, a bounded step at a time.
+"""Queueing, cancelling and deleting an experiment's runs, a bounded piece at a time.
 
-Each step finds out from the store what is left to do. So any process can take the next one, also
+Each piece finds out from the store what is left to do. So any process can take the next one, also
 after a crash.
 """
 
@@ -9,6 +9,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
+from tabq_server.store import worlds
 from tabq_server.store.ranking import UNRANKED
 from tabq_server.store.schema import (
     CANCELLED,
@@ -24,7 +25,7 @@ from tabq_server.store.schema import (
     snapshots,
 )
 
-_NEW_RUNS, _RUNS, _SNAPSHOTS, _SNAPSHOT_BYTES = 2_000, 250, 1_000, 2**24  # the most in a step
+_NEW_RUNS, _RUNS, _SNAPSHOTS, _SNAPSHOT_BYTES = 2_000, 250, 1_000, 2**24  # the most in a piece
 _PAST_EVERY_RUN = 2**62
 
 
@@ -57,7 +58,7 @@ _SETTING_IDS = (
 )
 _LAST_SEED = sa.select(runs.c.seed).where(_OF_SETTING).order_by(runs.c.id.desc()).limit(1)
 _LATER_RUNS = _OF_SETTING & (runs.c.id > sa.bindparam("after"))
-_LAST_RUN_OF_STEP = (
+_LAST_RUN_OF_PIECE = (
     sa.select(runs.c.id)
     .where(_LATER_RUNS)
     .order_by(runs.c.id)
@@ -92,40 +93,61 @@ class RunChange:
 
     def __init__(self, connection: sa.Connection, experiment: Row) -> None:
         self.experiment = experiment
-        self._settings = deque(connection.scalars(_SETTING_IDS, {"id": experiment.id}))  # to do
-        self._seed_count = experiment.run_count // len(self._settings)
-        self._last_run = 0  # that is done, of the first of those settings
+        setting_ids = connection.scalars(_SETTING_IDS, {"id": experiment.id}).all()
+        self._seed_count = experiment.run_count // len(setting_ids)
+        self._to_queue: deque[int] = deque()  # the settings that may lack runs
+        self._to_change: deque[int] = deque()  # those with runs to cancel or delete
+        self._last_run = 0  # that is changed, of the first of those settings
+        if experiment.status == QUEUEING:
+            self._to_queue.extend(setting_ids)
+        else:
+            self._to_change.extend(setting_ids)
+        # One that was cancelled while it was being queued still gets all the runs that it counts.
+        if experiment.status == CANCELLING and self._missing_seeds(connection, setting_ids[-1]):
+            self._to_queue.extend(setting_ids)
 
-    def step(self, connection: sa.Connection) -> bool:
-        """Do the next part. True if that was the last, and the experiment has its new status."""
+    def is_for(self, experiment: Row) -> bool:
+        """Whether it is this experiment's, and its status still calls for it."""
+        return (experiment.id, experiment.status) == (self.experiment.id, self.experiment.status)
+
+    def do_a_piece(self, connection: sa.Connection) -> bool:
+        """True if that was the last, and the experiment has its new status."""
         status, key = self.experiment.status, {"experiment": self.experiment.id}
-        steps = {QUEUEING: self._queue, CANCELLING: self._cancel, DELETING: self._delete}
-        steps[status](connection)
-        if self._settings:
+        if self._to_queue:
+            self._queue(connection)
+        elif status == CANCELLING:
+            self._cancel(connection)
+        else:
+            self._delete(connection)
+        if self._to_queue or self._to_change:
             return False
         if status == DELETING:
             connection.execute(_DROP_EXPERIMENT, key)
+            worlds.drop_if_due(connection, self.experiment.world_id)
         else:
             connection.execute(_SET_STATUS, {**key, "status": _LATER_STATUS[status]})
         return True
 
+    def _missing_seeds(self, connection: sa.Connection, setting_id: int) -> range:
+        last_seed = connection.scalar(_LAST_SEED, {"setting": setting_id})
+        first_missing = self.experiment.seed if last_seed is None else last_seed + 1
+        return range(first_missing, self.experiment.seed + self._seed_count)
+
     def _queue(self, connection: sa.Connection) -> None:
         """Add some seeds of the first setting or, if they are few, all those of several."""
-        experiment = self.experiment
-        last_seed = connection.scalar(_LAST_SEED, {"setting": self._settings[0]})
-        first_seed = experiment.seed if last_seed is None else last_seed + 1
-        missing = range(first_seed, experiment.seed + self._seed_count)
-        if not missing:  # another process has added them
-            self._settings.popleft()
+        missing = self._missing_seeds(connection, self._to_queue[0])
+        if not missing:  # they were added before, or by another process
+            self._to_queue.popleft()
             return
         seeds = missing[:_NEW_RUNS]
-        chosen = list(islice(self._settings, max(_NEW_RUNS // self._seed_count, 1)))
-        part = {"experiment": experiment.id, "world": experiment.world_id}
-        part |= {"first_setting": chosen[0], "last_setting": chosen[-1]}
-        connection.execute(_QUEUE_RUNS, part | {"first_seed": seeds[0], "last_seed": seeds[-1]})
+        takes_every_seed = len(seeds) == self._seed_count
+        chosen = list(islice(self._to_queue, _NEW_RUNS // len(seeds) if takes_every_seed else 1))
+        piece = {"experiment": self.experiment.id, "world": self.experiment.world_id}
+        piece |= {"first_setting": chosen[0], "last_setting": chosen[-1]}
+        connection.execute(_QUEUE_RUNS, piece | {"first_seed": seeds[0], "last_seed": seeds[-1]})
         if seeds == missing:
             for _ in chosen:
-                self._settings.popleft()
+                self._to_queue.popleft()
 
     def _cancel(self, connection: sa.Connection) -> None:
         these = self._next_runs(connection)
@@ -133,7 +155,7 @@ class RunChange:
         self._pass_over(these["last"])
 
     def _delete(self, connection: sa.Connection) -> None:
-        """Some runs or, where their snapshots are too many for a step, the first of those."""
+        """Some runs or, where their snapshots are too many for a piece, the first of those."""
         these = self._next_runs(connection)
         largest = connection.scalar(_LARGEST_SNAPSHOT, these | {"limit": _SNAPSHOTS}) or 1
         most = min(max(_SNAPSHOT_BYTES // largest, 1), _SNAPSHOTS)
@@ -146,12 +168,12 @@ class RunChange:
 
     def _next_runs(self, connection: sa.Connection) -> dict[str, int]:
         """As a range, since fetching each id would wait for Python's lock while others compute."""
-        later = {"setting": self._settings[0], "after": self._last_run}
-        last = connection.scalar(_LAST_RUN_OF_STEP, later | {"skip": _RUNS - 1})
+        later = {"setting": self._to_change[0], "after": self._last_run}
+        last = connection.scalar(_LAST_RUN_OF_PIECE, later | {"skip": _RUNS - 1})
         return later | {"last": last or _PAST_EVERY_RUN}
 
     def _pass_over(self, last_run: int) -> None:
         self._last_run = last_run
         if last_run == _PAST_EVERY_RUN:
-            self._settings.popleft()
+            self._to_change.popleft()
             self._last_run = 0

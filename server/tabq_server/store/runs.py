@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -14,6 +14,7 @@ from tabq_engine.scoring.score import Score
 from tabq_engine.turns import give_way
 from tabq_server.store.ranking import RANK_BYTES, UNRANKED
 from tabq_server.store.schema import (
+    DELETING,
     FAILED,
     SUCCEEDED,
     Row,
@@ -25,6 +26,8 @@ from tabq_server.store.schema import (
     worlds,
 )
 
+Query = TypeVar("Query", bound=sa.Select[*tuple[Any, ...]])
+
 # Each order's key, and whether it descends.
 ORDERS = {
     "best": ((runs.c.rank, runs.c.id), False),
@@ -33,14 +36,13 @@ ORDERS = {
     "oldest": ((runs.c.id,), False),
 }
 
-_GET = sa.select(runs).where(runs.c.id == sa.bindparam("id"))
-_BEST = {
-    scope: sa.select(runs)
-    .where(runs.c[scope] == sa.bindparam("id"), runs.c.rank < UNRANKED)
-    .order_by(runs.c.rank, runs.c.id)
-    .limit(1)
-    for scope in ("world_id", "experiment_id")
-}
+_BEING_DELETED = sa.select(experiments.c.id).where(experiments.c.status == DELETING)
+_GET = sa.select(runs).where(
+    runs.c.id == sa.bindparam("id"), runs.c.experiment_id.not_in(_BEING_DELETED)
+)
+_BEST = sa.select(runs).where(runs.c.rank < UNRANKED).order_by(runs.c.rank, runs.c.id).limit(1)
+_BEST_ON_WORLD = _BEST.where(runs.c.world_id == sa.bindparam("id"))
+_BEST_OF_EXPERIMENT = _BEST.where(runs.c.experiment_id == sa.bindparam("id"))
 _CONTEXT = (
     sa.select(
         settings.c.resolved,
@@ -92,8 +94,19 @@ def get(connection: sa.Connection, run_id: int) -> Row | None:
     return connection.execute(_GET, {"id": run_id}).first()
 
 
-def best(connection: sa.Connection, scope: str, scope_id: str | int) -> Row | None:
-    return connection.execute(_BEST[scope], {"id": scope_id}).first()
+def best_on_world(connection: sa.Connection, world_id: str) -> Row | None:
+    return connection.execute(_only_kept(connection, _BEST_ON_WORLD), {"id": world_id}).first()
+
+
+def best_of_experiment(connection: sa.Connection, experiment_id: int) -> Row | None:
+    return connection.execute(_BEST_OF_EXPERIMENT, {"id": experiment_id}).first()
+
+
+def _only_kept(connection: sa.Connection, query: Query) -> Query:
+    """Without the runs of deleted experiments. Mostly there are none, and an index is enough."""
+    if connection.execute(_BEING_DELETED).first() is None:
+        return query
+    return query.where(runs.c.experiment_id.not_in(_BEING_DELETED))
 
 
 def context(connection: sa.Connection, setting_id: int) -> Row:
@@ -110,12 +123,12 @@ def page(
         position, last_seen = sa.tuple_(*key), tuple(after[-len(key) :])
         query = query.where(position < last_seen if descends else position > last_seen)
     sorting = [column.desc() if descends else column for column in key]
-    return connection.execute(query.order_by(*sorting)).all()
+    return connection.execute(_only_kept(connection, query).order_by(*sorting)).all()
 
 
 def count(connection: sa.Connection, wanted: Filter, order: str) -> int:
     query = sa.select(sa.func.count()).select_from(runs).where(*wanted.conditions(order))
-    return connection.execute(query).scalar_one()
+    return connection.execute(_only_kept(connection, query)).scalar_one()
 
 
 def snapshot(connection: sa.Connection, run_id: int, from_episode: int | None = None) -> Row | None:

@@ -1,11 +1,11 @@
 """The schema. A change here needs the same change in migrations/versions."""
 
-import json
 from typing import Any
 
 import sqlalchemy as sa
-import zstandard
 from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, Text
+
+from tabq_server.store.column_types import JsonText, Packed
 
 Row = sa.Row[*tuple[Any, ...]]
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = STATUSES = (
@@ -15,50 +15,20 @@ QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = STATUSES = (
 QUEUEING, CANCELLING, DELETING = "queueing", "cancelling", "deleting"
 
 
-class Packed(sa.TypeDecorator[bytes]):
-    """Bytes behind a tag that says whether they are compressed, as the larger ones are."""
-
-    impl = LargeBinary
-    cache_ok = True
-
-    def process_bind_param(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
-        return None if value is None else _packed(value)
-
-    def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
-        if value is None:
-            return None
-        return value[1:] if value[:1] == b"r" else zstandard.decompress(memoryview(value)[1:])
-
-
-def packed_now(value: bytes | memoryview) -> sa.BindParameter[bytes]:
-    """A value for a Packed column, compressed here and not while a transaction waits for it."""
-    return sa.literal(_packed(value), LargeBinary)
-
-
-def _packed(value: bytes | memoryview) -> bytes:
-    return b"r" + value if len(value) < 4096 else b"z" + zstandard.compress(value, level=-1)
-
-
-class JsonText(sa.TypeDecorator[Any]):
-    """JSON in one canonical spelling, so that a member can be looked for as text."""
-
-    impl = Text
-    cache_ok = True
-
-    def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str:
-        return json.dumps(value, sort_keys=True)
-
-    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> Any:
-        return None if value is None else json.loads(value)
-
-
 Id = BigInteger().with_variant(Integer, "sqlite")  # SQLite's 64-bit row id is called INTEGER
 metadata = sa.MetaData()
+# Conditions on runs. A query must spell one just so, or it won't use the index of those runs.
+IS_RUNNING = sa.text("status = 'running'")
+IS_UNFINISHED = sa.text("status IN ('queued', 'running')")
 
 
 def _part_of(table: str, **options: Any) -> Column[Any]:
     owner = ForeignKey(f"{table}s.id", ondelete="CASCADE")
     return Column(f"{table}_id", owner, nullable=False, **options)
+
+
+def _index_of_some(name: str, condition: sa.TextClause, *columns: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
 
 
 worlds = sa.Table(
@@ -69,6 +39,7 @@ worlds = sa.Table(
     Column("description", JsonText, nullable=False),
     Column("labels", Packed, nullable=False),
     Column("acting", Packed, nullable=False),  # a byte for each state: whether it has an action
+    Column("deleting", Boolean),  # true while it is hidden, until its experiments have gone
 )
 
 world_arrays = sa.Table(
@@ -186,6 +157,8 @@ runs = sa.Table(
     sa.Index("runs_by_world", "world_id", "rank", "id"),
     sa.Index("runs_by_experiment", "experiment_id", "rank", "id"),
     sa.Index("runs_by_setting", "setting_id", "id"),
+    _index_of_some("running_runs", IS_RUNNING, "experiment_id"),
+    _index_of_some("unfinished_runs", IS_UNFINISHED, "experiment_id", "seed", "id"),
     sqlite_autoincrement=True,
 )
 

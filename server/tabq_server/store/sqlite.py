@@ -89,8 +89,13 @@ class Sqlite(Database):
 
     def release_space(self) -> None:
         # Only if no reader is in the way: waiting for one would hold up every writer.
-        wait = f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}"
-        self._run("PRAGMA busy_timeout = 200", "PRAGMA wal_checkpoint(TRUNCATE)", wait)
+        with self.clear_errors(), self.engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 200").close()
+            try:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+            finally:
+                patience = f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000}"
+                connection.exec_driver_sql(patience).close()
 
     def _run(self, *statements: str) -> object:
         """Outside any transaction. Returns the last one's answer."""

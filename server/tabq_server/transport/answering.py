@@ -13,7 +13,7 @@ from tabq_server.transport.call_threads import CallThreads
 
 Answer = TypeVar("Answer")
 _THREADS_FOR_SHORT_CALLS = 64
-_GRACE_SECONDS = 0.5  # before a call needs a place: on a busy machine, short ones outlast a turn
+_GRACE_SECONDS = 0.5  # before a call counts as long: when busy, short ones outlast a turn too
 
 
 class Answerer:
@@ -21,7 +21,7 @@ class Answerer:
 
     def __init__(self, cores: Cores) -> None:
         self._cores, self._is_closed = cores, False
-        self._places = threading.Semaphore(limits.LONG_CALLS.most)
+        self._long_calls = threading.Semaphore(limits.LONG_CALLS.most)
         self._threads = CallThreads(limits.LONG_CALLS.most + _THREADS_FOR_SHORT_CALLS)
 
     def close(self) -> None:
@@ -39,13 +39,13 @@ class Answerer:
             has_left.set()
 
     def _answer(self, work: Callable[[], Answer], has_left: threading.Event) -> Answer:
-        has_place, needs_one_at = False, time.monotonic() + _GRACE_SECONDS
+        is_counted, counts_from = False, time.monotonic() + _GRACE_SECONDS
 
         def is_wanted() -> bool:
-            nonlocal has_place
-            if call.is_long and not has_place and time.monotonic() > needs_one_at:
-                has_place = self._places.acquire(blocking=False)
-                if not has_place:
+            nonlocal is_counted
+            if call.is_long and not is_counted and time.monotonic() > counts_from:
+                is_counted = self._long_calls.acquire(blocking=False)
+                if not is_counted:
                     return False
             return not (has_left.is_set() or self._is_closed)
 
@@ -58,5 +58,5 @@ class Answerer:
                 raise Unavailable("the server is stopping; ask again when it is back") from None
             raise Unavailable(str(limits.LONG_CALLS.exceeded("ask again shortly"))) from None
         finally:
-            if has_place:
-                self._places.release()
+            if is_counted:
+                self._long_calls.release()

@@ -1,7 +1,9 @@
 """An HTTP request's path, query and body as the message of its call."""
 
+import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 import orjson
@@ -11,10 +13,12 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
 from tabq_engine.errors import InvalidInput
+from tabq_engine.turns import give_way, in_pieces
 from tabq_engine.wording import did_you_mean, escaped, listed, quoted
 from tabq_proto.dicts import is_list, is_map
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_server.transport.routes import Route
+from tabq_server.worlds.json_texts import SHORT_JSON, parse_in_pieces
 
 JsonObject = dict[str, Any]
 _PARSE_ERRORS = json_format.ParseError, TypeError, ValueError, OverflowError, SystemError
@@ -26,6 +30,8 @@ _TAKES = {
     FieldDescriptor.TYPE_INT64: "a whole number of at most 18 digits",
     FieldDescriptor.TYPE_STRING: "text",
 }
+_ITEMS_IN_A_PIECE = 2_000
+_SHOWN = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 _NUMBER = re.compile(r"-?\d+(\.\d*)?([eE][-+]?\d+)?")
 # OpenAPI's way to write labels.course and legend.T.reward: labels[course] and legend[T][reward].
 _MAP_ENTRY = re.compile(r"(\w+)\[(.+?)\](?:\[(\w+)\])?")
@@ -52,7 +58,7 @@ def to_request(
 
     request = GetMessageClass(descriptor)()
     try:
-        json_format.ParseDict(_for_protobuf(fields, descriptor), request)
+        _fill(request, _for_protobuf(fields, descriptor))
     except _PARSE_ERRORS:
         raise InvalidInput(_fault_in(_for_protobuf(fields, descriptor), descriptor)) from None
     if is_upload:
@@ -60,18 +66,64 @@ def to_request(
     return request
 
 
+def _fill(message: Message, fields: JsonObject) -> None:
+    """As protobuf's ParseDict, but with lists and maps in pieces, between which it gives way."""
+    descriptor: Any = message.DESCRIPTOR
+    later = {name: value for name, value in fields.items() if _has_items(descriptor, name, value)}
+    emptied = {name: type(value)() for name, value in later.items()}
+    json_format.ParseDict(fields | emptied, message)
+    for name, value in later.items():
+        field = _field(descriptor, name)
+        target = getattr(message, field.name)
+        if not _own_message(field):
+            for piece in _pieces(value):
+                _extend(message, field, piece)
+        elif is_list(field):
+            for item in in_pieces(value, 100):
+                _fill(target.add(), dict(item))
+        else:
+            _fill(target, value)
+
+
+def _has_items(descriptor: Descriptor, name: str, value: object) -> bool:
+    field = _field(descriptor, name)
+    if is_list(field):
+        return isinstance(value, list)
+    return isinstance(value, dict) and bool(is_map(field) or _own_message(field))
+
+
+def _own_message(field: FieldDescriptor) -> Descriptor | None:
+    """The field's type, if that is one of our messages."""
+    inner = field.message_type
+    if inner is None or is_map(field) or inner.full_name.startswith("google."):
+        return None
+    return inner
+
+
+def _pieces(items: list[Any] | JsonObject) -> Iterator[list[Any] | JsonObject]:
+    remaining = iter(items.items() if isinstance(items, dict) else items)
+    while piece := list(islice(remaining, _ITEMS_IN_A_PIECE)):
+        give_way()
+        yield dict(piece) if isinstance(items, dict) else piece
+
+
+def _extend(message: Message, field: FieldDescriptor, piece: list[Any] | JsonObject) -> None:
+    if field.type == field.TYPE_DOUBLE and set(map(type, piece)) <= {float, int}:
+        getattr(message, field.name).extend(piece)  # far quicker than parsing each
+    else:
+        message.MergeFrom(json_format.ParseDict({field.name: piece}, type(message)()))
+
+
 def _fault_in(fields: JsonObject, descriptor: Descriptor) -> str:
     """What protobuf refused, in plain words. It is found by trying each field alone."""
     for name, value in fields.items():
         try:
-            json_format.ParseDict({name: value}, GetMessageClass(descriptor)())
+            _fill(GetMessageClass(descriptor)(), {name: value})
         except _PARSE_ERRORS:
             field = _field(descriptor, name)
-            inner = field.message_type
-            is_ours = inner and not (is_map(field) or inner.full_name.startswith("google."))
-            if inner and is_ours and isinstance(value, dict):
+            if (inner := _own_message(field)) and isinstance(value, dict):
                 return f"{field.name}: {_fault_in(value, inner)}"
-            shown = escaped(orjson.dumps(value).decode()[:60])
+            shown = escaped("".join(islice(_SHOWN.iterencode(value), 60))[:60])
             return f"{field.name} must be {_what_it_takes(field)}, not {shown}"
     return f"give only one of {listed(list(fields))}"  # which are each sound, so they are rivals
 
@@ -90,16 +142,23 @@ def _what_it_takes(field: FieldDescriptor) -> str:
 
 def _json_object(body: bytes) -> JsonObject:
     try:
-        value = orjson.loads(body or b"{}")
-    except orjson.JSONDecodeError as error:
+        is_short = len(body) <= SHORT_JSON
+        value = orjson.loads(body or b"{}") if is_short else parse_in_pieces(body.decode())
+    except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise InvalidInput(f"the body isn't JSON; see its {place}") from None
+    except (ValueError, RecursionError):
+        raise InvalidInput(
+            "the body isn't UTF-8, is nested too deeply or has too long a number"
+        ) from None
     if not isinstance(value, dict):
         raise InvalidInput("the body must be a JSON object")
     return value
 
 
 def _field(descriptor: Descriptor, name: str) -> FieldDescriptor:
+    if not name.isprintable():  # protobuf can't even look up half a surrogate pair
+        raise InvalidInput(f"{descriptor.name} has no field {quoted(name)}")
     field = descriptor.fields_by_name.get(name) or descriptor.fields_by_camelcase_name.get(name)
     if field:
         return field
@@ -158,7 +217,7 @@ def _for_protobuf(value: object, descriptor: Descriptor) -> Any:
     for name, member in value.items():
         field = _field(descriptor, name)
         if (inner := field.message_type) and is_list(field) and isinstance(member, list):
-            member = [_for_protobuf(one, inner) for one in member]
+            member = [_for_protobuf(one, inner) for one in in_pieces(member, 100)]
         elif inner and not is_map(field):
             member = _for_protobuf(member, inner)
         elif isinstance(member, bool) and field.type != field.TYPE_BOOL:
@@ -173,7 +232,8 @@ def _matrix(rows: object) -> JsonObject:
     malformed = InvalidInput("a table must be a list of rows, each a list of as many numbers")
     if not isinstance(rows, list):
         raise malformed
-    if not all(isinstance(row, list) and len(row) == len(rows[0]) for row in rows):
+    if not all(isinstance(row, list) and len(row) == len(rows[0]) for row in in_pieces(rows)):
         raise malformed
-    values = ["-Infinity" if value is None else value for row in rows for value in row]
+    numbers = in_pieces(chain.from_iterable(rows))
+    values = ["-Infinity" if number is None else number for number in numbers]
     return {"columns": len(rows[0]) if rows else 0, "values": values}

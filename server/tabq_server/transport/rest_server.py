@@ -3,8 +3,8 @@
 import asyncio
 import codecs
 import mimetypes
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Sequence
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -24,10 +24,8 @@ from tabq_proto.dicts import to_dict
 from tabq_proto.spreadsheets import CSV_ENCODING, Csv
 from tabq_proto.v1.service_pb2 import WatchExperimentRequest
 from tabq_server import limits
-from tabq_server.handlers.backend import Backend
 from tabq_server.handlers.chunks import merged
 from tabq_server.handlers.csv_parts import csv_parts
-from tabq_server.handlers.sizes import check_options
 from tabq_server.transport.access import Access
 from tabq_server.transport.calls import CSV_HANDLERS, HANDLERS, WATCH
 from tabq_server.transport.failures import failure_of
@@ -35,7 +33,6 @@ from tabq_server.transport.openapi import openapi_document
 from tabq_server.transport.requests import to_request
 from tabq_server.transport.routes import Route, routes
 from tabq_server.transport.service import Service
-from tabq_server.worlds.formats import check_json_size
 
 _WEB = Path(__file__).parent.parent / "web"
 _HEADERS = {
@@ -124,22 +121,12 @@ def _api_route(service: Service, route: Route) -> routing.Route:
 
 
 async def _answer(service: Service, route: Route, http: Request) -> Response:
-    """Parsing and writing are part of the call's work, as a body may hold millions of numbers."""
     method, query, body = route.method.name, http.query_params.multi_items(), await _body(http)
-    wants_csv = method in CSV_HANDLERS and http.headers.get("accept", "").startswith("text/csv")
-
-    def respond(backend: Backend, body: bytes) -> Response:
-        if route.upload_scope is None and len(body) > limits.JSON_VALUES.most:
-            check_json_size(body.decode("latin-1"))
-        request = to_request(route, http.path_params, query, body)
-        check_options(request)
-        if wants_csv:
-            return _csv(CSV_HANDLERS[method](backend, request))
-        answer = HANDLERS[method](backend, request)
-        return _json(to_dict(answer if isinstance(answer, Message) else merged(answer)))
-
+    read = partial(to_request, route, http.path_params, query, body)
+    if method in CSV_HANDLERS and http.headers.get("accept", "").startswith("text/csv"):
+        return await _unless_caller_leaves(http, service.answer(read, CSV_HANDLERS[method], _csv))
     if method != WATCH:
-        return await _unless_caller_leaves(http, service.run(respond, body))
+        return await _unless_caller_leaves(http, service.answer(read, HANDLERS[method], _whole))
     request = to_request(route, http.path_params, query, b"")
     assert isinstance(request, WatchExperimentRequest)
     reports = service.watch(request)
@@ -150,18 +137,22 @@ async def _answer(service: Service, route: Route, http: Request) -> Response:
 async def _unless_caller_leaves(http: Request, work: Awaitable[Response]) -> Response:
     """Once the body has been read, all that can still be received is word that it has left."""
 
-    async def give_up_once_it_has(waiting: asyncio.Timeout) -> None:
+    async def give_up_once_it_has() -> None:
         await http.receive()
         waiting.reschedule(0)
 
-    with suppress(TimeoutError):
-        async with asyncio.timeout(None) as waiting:
-            listening = asyncio.create_task(give_up_once_it_has(waiting))
+    waiting = asyncio.timeout(None)
+    try:
+        async with waiting:
+            listening = asyncio.create_task(give_up_once_it_has())
             try:
                 return await work
             finally:
                 listening.cancel()
-    raise InvalidInput("the caller has left")
+    except TimeoutError:
+        if waiting.expired():
+            raise InvalidInput("the caller has left") from None
+        raise
 
 
 async def _body(http: Request) -> bytes:
@@ -174,6 +165,10 @@ async def _body(http: Request) -> bytes:
     except ClientDisconnect:
         raise InvalidInput("the request was cut short") from None
     return bytes(body)
+
+
+def _whole(answer: Message | Sequence[Message]) -> Response:
+    return _json(to_dict(answer if isinstance(answer, Message) else merged(answer)))
 
 
 def _csv(spreadsheet: Csv) -> Response:

@@ -22,7 +22,8 @@ from tabq_server.store.world_cache import WorldCache
 from tabq_server.transport.answering import Answerer
 from tabq_server.transport.calls import HANDLERS
 
-Request = TypeVar("Request")
+Request = TypeVar("Request", bound=Message)
+Result = TypeVar("Result")
 Answer = TypeVar("Answer")
 _POLL_SECONDS = 0.5
 
@@ -56,26 +57,36 @@ class Service:
 
     async def call(self, method: str, request: Message) -> Sequence[Message]:
         """The answer to a call: one message, or the chunks of a large one."""
+        return await self.answer(lambda: request, HANDLERS[method], _as_chunks)
 
-        def handle(backend: Backend, request: Message) -> Message | Sequence[Message]:
+    async def answer(
+        self,
+        read: Callable[[], Request],
+        handler: Callable[[Backend, Request], Result],
+        write: Callable[[Result], Answer],
+    ) -> Answer:
+        """Read a request, check it, handle it and write the answer. Cancelling this stops it.
+
+        All of that is done on a thread, as either may hold millions of numbers.
+        """
+
+        def work() -> Answer:
+            request = read()
             check_options(request)
-            return HANDLERS[method](backend, request)
+            return write(handler(self._backend, request))
 
-        answer = await self.run(handle, request)
-        return [answer] if isinstance(answer, Message) else answer
+        return await self._answerer.run(work)
 
-    async def run(self, handler: Callable[[Backend, Request], Answer], request: Request) -> Answer:
-        """Run a handler on a thread. Cancelling this stops it."""
-        return await self._answerer.run(lambda: handler(self._backend, request))
+    async def _get_experiment(self, id_or_name: str) -> Experiment:
+        request = GetExperimentRequest(experiment=id_or_name)
+        return await self.answer(lambda: request, get_experiment, lambda found: found)
 
     async def watch(self, request: WatchExperimentRequest) -> AsyncGenerator[Experiment, None]:
         """Report an experiment whenever it changes, until it ends.
 
         It also polls, since another process may be the one that is training.
         """
-        as_named = GetExperimentRequest(experiment=request.experiment)
-        experiment = await self.run(get_experiment, as_named)
-        by_id = GetExperimentRequest(experiment=str(experiment.id))  # a name may move meanwhile
+        experiment = await self._get_experiment(request.experiment)
         changed = asyncio.Event()
         watchers = self._watchers[experiment.id]
         watchers.add(changed)
@@ -88,7 +99,7 @@ class Service:
                 changed.clear()
                 if self._is_stopping:
                     raise errors.Unavailable("the server is stopping; ask again when it is back")
-                experiment = await self.run(get_experiment, by_id)
+                experiment = await self._get_experiment(str(experiment.id))  # a name may move
                 stall = self._backend.scheduler.stalled.get(experiment.id)
                 if stall and experiment.status == RUNNING:
                     raise type(stall)(f"experiment {experiment.id} is waiting to go on: {stall}")
@@ -101,3 +112,7 @@ class Service:
     def _wake(self, experiment_id: int) -> None:
         for watcher in self._watchers.get(experiment_id, ()):
             watcher.set()
+
+
+def _as_chunks(answer: Message | Sequence[Message]) -> Sequence[Message]:
+    return [answer] if isinstance(answer, Message) else answer

@@ -11,7 +11,8 @@ from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 from tabq_server import limits
 from tabq_server.worlds.exports import Export, is_export
-from tabq_server.worlds.formats import as_csv, content_of, parsed_json, unzipped
+from tabq_server.worlds.formats import content_of, unzipped
+from tabq_server.worlds.json_texts import parsed_json
 from tabq_server.worlds.maps.cells import delimited_rows, refuse_long_cells
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
@@ -21,6 +22,7 @@ from tabq_server.worlds.tables.headers import Match, find_header
 from tabq_server.worlds.tables.joining import joined
 from tabq_server.worlds.tables.reading import read_table
 from tabq_server.worlds.tables.roles import Named, match_roles
+from tabq_server.worlds.workbooks import as_csv
 
 _TABLE_ROW = re.compile(r"(?=.*\w\w|.*\d)([^,;\t]+[,;\t]){2}.*")  # three or more fields
 _JSON_ROWS = re.compile(r'\s*\[\s*[\["]')

@@ -26,7 +26,7 @@ def with_horizon(world: World, spec: WorldSpec) -> ModelWorld:
         raise InvalidInput("a horizon is the step limit too; leave out max_steps")
     mdp = world.mdp
     limits.STATES.check(mdp.n_states * (horizon + 1), _ADVICE)
-    limits.TABLE_CELLS.check(mdp.n_states * (horizon + 1) * mdp.n_actions, _ADVICE)
+    limits.TABLE_VALUES.check(mdp.n_states * (horizon + 1) * mdp.n_actions, _ADVICE)
     limits.TRANSITIONS.check(len(mdp.reward) * horizon, _ADVICE)
 
     states = world.labels.states

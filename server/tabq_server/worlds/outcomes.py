@@ -30,7 +30,7 @@ def check_size(n_states: int, n_actions: int) -> None:
     """Refuse a world whose Q-table would be past the server's limits."""
     limits.STATES.check(n_states)
     limits.ACTIONS.check(n_actions)
-    limits.TABLE_CELLS.check(n_states * n_actions)
+    limits.TABLE_VALUES.check(n_states * n_actions)
 
 
 def merged(outcomes: Outcomes) -> Outcomes:

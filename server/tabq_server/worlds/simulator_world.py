@@ -4,13 +4,13 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags
+from tabq_engine.memo import cached_property
 from tabq_engine.simulators.built_in import BuiltIn
 from tabq_engine.simulators.control import TASKS
 from tabq_engine.simulators.hosted import MOST_VALUES, Hosted

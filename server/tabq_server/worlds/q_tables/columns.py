@@ -30,7 +30,7 @@ _BLANKS = {"", "null", "none", "na", "n/a", "-"}
 _Places = dict[str | None, list[int]]  # the columns that play each role; None for all the others
 
 
-class Choices(NamedTuple):
+class GivenPolicy(NamedTuple):
     """A policy as its source has it. A state with no action has an empty one."""
 
     states: Sequence[str] | None
@@ -57,7 +57,7 @@ def is_number(text: str) -> bool:
     return True
 
 
-def read_columns(table: Table, matcher: Matcher, prefer_policy: bool) -> QValues | Choices:
+def read_columns(table: Table, matcher: Matcher, prefer_policy: bool) -> QValues | GivenPolicy:
     """A table has a column for each action, a row for each value, or only the action to take."""
     columns = [column for column in table.columns if column.title or not column.blanks().all()]
     titles = [without_guard(column.title) for column in columns]
@@ -75,7 +75,7 @@ def read_columns(table: Table, matcher: Matcher, prefer_policy: bool) -> QValues
         [values] = _numbers(table, [columns[places["value"][0]]])
         return pivoted(states, _texts(columns[places["action"][0]]), values, table.name)
     if places["action"] and (prefer_policy or not of_values):
-        return Choices(states, _texts(columns[places["action"][-1]]), table.locate)
+        return GivenPolicy(states, _texts(columns[places["action"][-1]]), table.locate)
     if not of_values:
         raise InvalidInput(
             f"{table.name} needs a column for each of the {n_actions:,} actions, "

@@ -9,7 +9,7 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats
 from tabq_engine.turns import in_pieces
 from tabq_server import limits
-from tabq_server.worlds.q_tables.columns import Choices, pivoted
+from tabq_server.worlds.q_tables.columns import GivenPolicy, pivoted
 from tabq_server.worlds.q_tables.matching import Matcher, QValues, essence
 from tabq_server.worlds.tables.columns import Table, text_column
 from tabq_server.worlds.tables.frames import table_of
@@ -17,7 +17,7 @@ from tabq_server.worlds.tables.frames import table_of
 _WRAPPERS = {"q", "qtable", "qvalues", "table", "values", "policy"}  # as in {"q_table": …}
 
 
-def read_json(value: Any, name: str, matcher: Matcher) -> QValues | Choices | Table:
+def read_json(value: Any, name: str, matcher: Matcher) -> QValues | GivenPolicy | Table:
     match value:
         case {"values": list(rows), "actions": list(actions), **rest}:  # tabq's own
             states = rest.get("states")
@@ -45,7 +45,7 @@ def numbers(values: Any, name: str) -> Floats:
 
 def _read_mapping(
     mapping: dict[str, Any], name: str, matcher: Matcher
-) -> QValues | Choices | Table:
+) -> QValues | GivenPolicy | Table:
     if not _all(mapping.values(), list, dict) or len(mapping) == 1:
         for key, inner in mapping.items():
             is_wrapper = key.casefold().replace("_", "") in _WRAPPERS
@@ -68,10 +68,10 @@ def _read_mapping(
     return _table(list(rows.values()), list(rows), name)
 
 
-def _read_flat(mapping: dict[str, Any], name: str) -> QValues | Choices:
+def _read_flat(mapping: dict[str, Any], name: str) -> QValues | GivenPolicy:
     """Values by "(state, action)", or else an action for each state."""
     if not any(isinstance(value, float) for value in mapping.values()):
-        return Choices(list(mapping), _labels(mapping.values()))
+        return GivenPolicy(list(mapping), _labels(mapping.values()))
     states, _, actions = zip(
         *(essence(key).rpartition(",") for key in in_pieces(mapping)), strict=True
     )

@@ -10,8 +10,9 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.turns import in_pieces
 from tabq_proto.spreadsheets import without_guard
-from tabq_server.worlds.formats import content_of, parsed_json
-from tabq_server.worlds.q_tables.columns import Choices, is_header, is_number, read_columns
+from tabq_server.worlds.formats import content_of
+from tabq_server.worlds.json_texts import parsed_json
+from tabq_server.worlds.q_tables.columns import GivenPolicy, is_header, is_number, read_columns
 from tabq_server.worlds.q_tables.json_forms import numbers, read_json
 from tabq_server.worlds.q_tables.matching import Matcher, QValues
 from tabq_server.worlds.sizes import check_lines
@@ -24,7 +25,7 @@ _UNTITLED = "column number "  # and then the number, for messages about a file w
 _JSON = re.compile(r'\s*(\{|\[\s*[\[{"])')
 
 
-def read_q_file(data: bytes, matcher: Matcher, prefer_policy: bool) -> QValues | Choices:
+def read_q_file(data: bytes, matcher: Matcher, prefer_policy: bool) -> QValues | GivenPolicy:
     """`prefer_policy` says which to take from a file that has both values and a policy."""
     content = content_of(data, _NAME, lambda text: _titled_header(text, matcher) is not None)
     if isinstance(content, np.ndarray):

@@ -15,6 +15,11 @@ def upgrade() -> None:
     op.alter_column("origins", "learner", new_column_name="arrays")
     op.add_column("world_names", sa.Column("earlier_id", sa.Text()))
     op.create_index("runs_by_rank", "runs", ["rank", "id"])
+    _index_runs("running_runs", "status = 'running'", ["experiment_id"])
+    _index_runs(
+        "unfinished_runs", "status IN ('queued', 'running')", ["experiment_id", "seed", "id"]
+    )
+    op.add_column("worlds", sa.Column("deleting", sa.Boolean()))
     op.add_column("settings", sa.Column("chosen", sa.Text()))
     op.add_column("runs", sa.Column("average_reward", sa.Double()))
     op.add_column("runs", sa.Column("value_error", sa.Double()))
@@ -34,6 +39,11 @@ def upgrade() -> None:
     op.add_column("experiments", sa.Column("lease_reports", sa.BigInteger()))
     _give_worlds_a_kind()
     _record_how_runs_learned()
+
+
+def _index_runs(name: str, condition: str, columns: list[str]) -> None:
+    where = sa.text(condition)
+    op.create_index(name, "runs", columns, sqlite_where=where, postgresql_where=where)
 
 
 def _record_how_runs_learned() -> None:
