@@ -120,5 +120,6 @@ def page(tab, allowed):
     """One tab serves all tests, since a page keeps nothing once it is left."""
     yield tab
     visit(tab, "nowhere")
-    tab.unroute_all()
+    tab.unroute_all(behavior="ignoreErrors")
+    tab.emulate_media(reduced_motion="reduce")
     tab.set_viewport_size(LAPTOP)

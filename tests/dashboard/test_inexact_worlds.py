@@ -10,9 +10,11 @@ from dashboard.using import (
     field,
     fill,
     follow,
+    in_module,
     number_in,
     press,
     rows_of,
+    settle,
     stat,
     table,
     train,
@@ -60,19 +62,39 @@ def test_a_built_in_simulator_is_trained_from_the_form_and_played(page, client):
     commentary = page.locator(".commentary")
     expect(commentary).to_contain_text(f"Step 0 of {len(client.play_episode(best).rewards)}")
     page.get_by_role("slider", name="Snapshot").press("Home")
+    settle(page)
+    page.emulate_media(reduced_motion="no-preference")  # so that the next plays by itself
     press(page, "Another start")
     fall = client.play_episode(best, steps=0, seed=1)
-    expect(page.locator(".pending")).to_have_count(0)
-    press(page, "Watch")
     count = len(fall.rewards)
     expect(commentary).to_have_text(f"Step {count} of {count} · earned {count} · It has failed")
-    turned = page.locator(".scene g:has(> .rod)").get_attribute("transform")
+    turned = page.locator(".simulator g:has(> .rod)").get_attribute("transform")
     assert float(turned[len("rotate(") : -1]) == pytest.approx(57.29578 * fall.coordinates[-1, 2])
+
+    page.get_by_role("slider", name="Step of the episode").press("Home")
+    expect(commentary).to_contain_text("Step 0 of")
+    press(page, "Watch")
+    expect(commentary).to_contain_text("It has failed")
 
     unfold(page, "The Q-table")
     expect(rows_of(page, "Q-table")).to_have_count(10)
     press(page, "Replay")
     expect(page.locator(".formula")).to_be_visible()
+
+
+def test_each_simulators_picture_moves_with_its_coordinates(page):
+    draw = """({ simulatorOf }, [built_in, states]) =>
+        states.map((state) => JSON.stringify(simulatorOf({ simulator: { built_in } }).draw(state)))
+    """
+    states = {
+        "mountain-car": [[-0.5, 0], [0.3, 0]],
+        "pendulum": [[0, 0], [1, 0]],
+        "acrobot": [[0, 0, 0, 0], [1, 0, 0, 0], [0, 1, 0, 0]],
+    }
+    visit(page, "upload")
+    for name, some in states.items():
+        pictures = in_module(page, "components/simulators.js", draw, [name, some])
+        assert len(set(pictures)) == len(some) and "NaN" not in "".join(pictures)
 
 
 def test_a_users_simulator_shows_each_snapshot_that_was_reported(page, client):

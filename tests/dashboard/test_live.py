@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import tabq
 from dashboard.relay import Relay
-from dashboard.using import TOKEN, downloaded, field, fill, press, rows_of, stat, visit
+from dashboard.using import TOKEN, downloaded, field, fill, press, rows_of, stat, unfold, visit
 
 SOME_STEPS = re.compile(r"· [1-9][\d,]* steps")
 
@@ -32,8 +32,14 @@ def test_the_world_and_the_list_follow_training(page, client, endless):
 
 def test_what_is_paged_ticked_or_focused_stays_while_runs_end(page, client, endless):
     experiment = endless(steps=[*range(2000, 2013), 10**14])
+
+    def hide_the_last_to_end(route):
+        answer = route.fetch().json()
+        route.fulfill(json=answer | {"succeeded_count": min(answer["succeeded_count"], 12)})
+
+    page.route(re.compile(rf"/v1/experiments/{experiment.id}\?$"), hide_the_last_to_end)
     visit(page, f"experiments/{experiment.id}")
-    expect(page.get_by_text("13 of 14 runs ended")).to_be_visible()
+    expect(page.get_by_text("12 of 14 runs ended")).to_be_visible()
     onward = page.get_by_role("button", name="Next")
     expect(onward).to_have_count(2)  # of the ranking and of the runs
     onward.first.click()
@@ -42,6 +48,9 @@ def test_what_is_paged_ticked_or_focused_stays_while_runs_end(page, client, endl
     curve.uncheck()
     field(page, "Where").focus()
 
+    with page.expect_response("**/summary?*"):
+        page.unroute_all(behavior="wait")
+    expect(page.get_by_text("13 of 14 runs ended")).to_be_visible()
     client.cancel_experiment(experiment)
     expect(page.get_by_text("Training goes on")).to_have_count(0)
     expect(rows_of(page, "Leaderboard").last).to_contain_text("cancelled")
@@ -78,13 +87,60 @@ def test_an_unfinished_run_has_no_table_until_one_is_trained(page, client, endle
 
     experiment = endless(steps=10**10, snapshot_every=100_000)
     [run] = experiment.runs
+    scorings, lists = [], []
+    page.route("**/evaluation?*", lambda route: scorings.append(route))
     visit(page, f"runs/{run.id}")
     expect(page.locator("output")).to_contain_text("the latest table")
+    held = page.locator("output").inner_text()
+    for _ in range(2):
+        with page.expect_response("**/snapshots?*"):
+            pass
+    assert page.locator("output").inner_text() == held and len(scorings) == 1
+    scorings[0].continue_()
+    expect(page.locator(".verdict")).to_be_visible()
+    page.unroute("**/evaluation?*")
+
+    # Until the last snapshots are known, the page doesn't pass off the earlier ones as the end.
+    page.route("**/snapshots?*", lambda route: lists.append(route))
     client.cancel_experiment(experiment)
+    expect(page.locator("main > .pending")).to_contain_text("It is being trained")
+    page.unroute("**/snapshots?*")
     latest = client.list_snapshots(run)[-1].episode
     expect(page.locator("output")).to_have_text(f"Episode {latest:,}, the latest table")
     expect(page.locator(".pending")).to_have_count(0)
     assert f"episode-{latest}-" in downloaded(page, "Q-table as CSV").suggested_filename
+
+
+def test_a_poll_that_goes_wrong_keeps_the_page_and_is_tried_again(page, sweep, allowed):
+    def poll_meets(answer, words):
+        page.route(re.compile(rf"/v1/experiments/{sweep.id}\?$"), answer)
+        page.evaluate("dispatchEvent(new Event('focus'))")
+        expect(page.locator(".outage")).to_contain_text(words)
+
+    allowed.add(500)
+    visit(page, f"experiments/{sweep.id}")
+    unfold(page, "Train again, with changes")
+    fill(page, name="kept")
+    poll_meets(lambda route: route.fulfill(status=500), "answered 500")
+    poll_meets(lambda route: route.fulfill(body="<p>Sign in"), "wasn't from tabq")
+    page.evaluate("() => { window.timeout = AbortSignal.timeout }")
+    page.evaluate("() => { AbortSignal.timeout = () => timeout.call(AbortSignal, 50) }")
+    poll_meets(lambda _: None, "isn't answering")
+    page.evaluate("() => { AbortSignal.timeout = timeout }")
+    page.unroute_all(behavior="ignoreErrors")
+    expect(page.locator(".outage")).to_have_count(0)
+    expect(field(page, "Name")).to_have_value("kept")
+
+
+def test_a_fault_in_a_view_is_shown_and_spares_the_rest(page, sweep, complaints):
+    page.route("**/summary?*", lambda route: route.fulfill(json={}))
+    visit(page, f"experiments/{sweep.id}")
+    expect(page.get_by_role("alert")).to_contain_text("a fault in the dashboard")
+    expect(rows_of(page, "Leaderboard").first).to_be_visible()
+    visit(page, "upload")
+    expect(field(page, "File")).to_be_visible()
+    assert complaints and all("TypeError" in one for one in complaints)
+    complaints.clear()
 
 
 def test_a_restart_with_another_token_loses_neither_the_watch_nor_a_form(window, serve, allowed):

@@ -100,12 +100,13 @@ def test_the_address_leads_to_the_update_on_screen_after_two_replays(page, clien
     field(page, "Episode to replay").fill("40")
     press(page, "Replay")
     expect_update(40, 0)
+    press(page, "Next")
 
-    expect(page).to_have_url(re.compile("updates=40$"))
+    expect(page).to_have_url(re.compile("updates=40&update=2$"))
     shared = page.url.partition("#/")[2]
     visit(page, "nowhere")
     visit(page, shared)
-    expect_update(40, 0)
+    expect_update(40, 1)
     expect(page.locator(".formula")).to_be_in_viewport()
 
 
@@ -160,10 +161,20 @@ def test_a_path_in_a_random_world_is_marked_as_the_likeliest(page, client):
     expect(stat(page, "Average reward")).to_contain_text("8.6364")  # (100 - 5) / 11
 
     strays = page.get_by_text("Carried off its arrow")
-    for name, count in (("russell-norvig", 0), ("frozenlake", 1)):
+    for name, count in (("frozenlake", 1), ("russell-norvig", 0)):
         visit(page, f"optimum/{name}")
         expect(field(page, "Its likeliest path")).to_be_checked()
         expect(strays).to_have_count(count)
+
+    # It goes up from the start and along the top, as the arrows do, and not along the bottom.
+    canvas = page.get_by_role("application")
+    # Each place is just beside the white line between two cells.
+    up, along_the_top, along_the_bottom = (1 / 8, 0.655), (0.52, 1 / 6), (0.52, 5 / 6)
+    places = (up, along_the_top, along_the_bottom)
+    with_path = [color_at(canvas, *place) for place in places]
+    field(page, "Its likeliest path").uncheck()
+    without = [color_at(canvas, *place) for place in places]
+    assert with_path == ["#ffffff", "#ffffff", without[2]] and "#ffffff" not in without[:2]
 
 
 def test_an_optimum_that_reaches_no_goal_says_why(page, client):

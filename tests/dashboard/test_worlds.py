@@ -81,6 +81,17 @@ def test_shrinking_and_clearing_keep_the_goal_and_can_be_undone(page):
     expect_grid(page, "S#.", ".H.", "..G")
     expect(field(page, "Rows")).to_have_value("3")
 
+    unfold(page, "More options")
+    press(page, "Clear")
+    fill(page, wind="0 1 2")
+    press(page, "Undo")
+    expect(field(page, "Wind")).to_have_value("0 1 2")
+    fill(page, columns=2)
+    page.keyboard.press("Enter")
+    expect(field(page, "Wind")).to_have_value("0, 1")
+    press(page, "Undo")
+    expect(field(page, "Wind")).to_have_value("0 1 2")
+
 
 @pytest.mark.parametrize("source", ["windy", "frozenlake", "own"])
 def test_painting_from_a_map_gives_the_same_world(page, client, source):

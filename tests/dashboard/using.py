@@ -28,6 +28,15 @@ def reload(page, address_has=""):
     page.reload()
 
 
+def in_module(page, name, function, argument=None):
+    """Call a JavaScript function with one of the dashboard's modules and the argument."""
+    script = f"""async (argument) => {{
+        const main = document.querySelector("script[type=module]").src;
+        return ({function})(await import(new URL("{name}", main)), argument);
+    }}"""
+    return page.evaluate(script, argument)
+
+
 def settle(page):
     expect(page.locator("h1")).to_be_visible()
     expect(page.locator(".pending")).to_have_count(0)

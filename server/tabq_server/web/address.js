@@ -4,10 +4,12 @@ import { redraw } from "./view.js";
 
 const MILLISECONDS_BETWEEN_WRITES = 120; // browsers refuse a burst, as from a dragged slider
 
-/** Where the user is. The browser's own address may be a moment behind it. */
+/** Where the user is. The browser's own address may be a little behind it. */
 export let address = parsed(location.hash);
 let written = location.hash;
 let isResting = false;
+/** How often the user has gone to another address. */
+export let visits = 0;
 
 /** @param {string} hash @returns {{page: string, key: string, query: Texts}} */
 function parsed(hash) {
@@ -28,9 +30,16 @@ export function addressOf(page, key = "", query = {}) {
   return parameters.size ? `#/${path}?${parameters}` : `#/${path}`;
 }
 
-/** @param {string} page @param {string | number} [key] @param {Fields} [query] */
-export function go(page, key, query) {
-  location.hash = addressOf(page, key, query);
+/**
+ * Take this before slow work, for going on to its result. That does nothing if the user has gone
+ * elsewhere meanwhile.
+ * @returns {(page: string, key?: string | number) => void}
+ */
+export function wayOnward() {
+  const visit = visits;
+  return (page, key) => {
+    if (visits === visit) location.hash = addressOf(page, key);
+  };
 }
 
 /** @param {() => void} listener Called when the user has gone to another address. */
@@ -38,6 +47,7 @@ export function onVisit(listener) {
   addEventListener("hashchange", () => {
     written = location.hash;
     address = parsed(written);
+    visits += 1;
     listener();
   });
 }

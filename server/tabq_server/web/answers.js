@@ -1,11 +1,12 @@
 // The server's answers, as state to draw from. A view reads what it needs as if it were at hand.
 // An answer is fetched when it is first read, and kept fresh for as long as some view reads it.
 
-import { Failure, fetchText } from "./api.js";
+import { Failure, fetchText, messageIn } from "./api.js";
 import { redraw } from "./view.js";
 
 const TICK_MILLISECONDS = 100;
 const RETRY_MILLISECONDS = 1000;
+const PATIENCE_MILLISECONDS = 10_000;
 const SPARE_MILLISECONDS = 2000; // for which an unread answer is kept, as its view may be waiting
 const REST = 2; // times as long as a fetch took, so that a slow call can't occupy the server
 
@@ -23,10 +24,10 @@ class Entry {
   failure;
   /** @type {AbortController | undefined} It is there while a fetch is under way. */
   fetching;
-  /** @type {string | undefined} The resource's, when it was last fetched. */
-  version;
+  /** @type {string | undefined} That of the resource's version, when the answer was asked for. */
+  mark;
   fetchedAt = 0;
-  restsUntil = 0;
+  duration = 0; // of the last fetch
   isDoubted = false;
   isRead = false; // in the drawing that is under way
   unreadSince = Infinity;
@@ -39,33 +40,53 @@ class Entry {
 
   async fetch() {
     const began = performance.now();
+    const mark = this.resource.version?.mark;
     this.fetching = new AbortController();
-    this.version = this.resource.version;
     this.isDoubted = false;
     try {
-      const text = await fetchText(this.resource, this.fetching.signal);
+      const limits = { signal: this.fetching.signal, patience: this.patience() };
+      const text = await fetchText(this.resource, limits);
       // The same answer stays the same object, so that what was derived from it is kept.
-      if (text !== this.text) this.answer = JSON.parse(text);
+      if (!text || text !== this.text) this.answer = messageIn(text);
       this.text = text;
       this.failure = undefined;
     } catch (error) {
       if (!(error instanceof Failure)) throw error;
       this.failure = error;
+    } finally {
+      if (!this.failure?.isPassing) this.mark = mark;
+      this.fetching = undefined;
+      this.fetchedAt = performance.now();
+      this.duration = this.fetchedAt - began;
+      redraw();
     }
-    this.fetching = undefined;
-    this.fetchedAt = performance.now();
-    this.restsUntil = this.fetchedAt + REST * (this.fetchedAt - began);
-    redraw();
+  }
+
+  /**
+   * How long a poll may take before it is tried anew. A slow server gets longer each time. A first
+   * answer that has to be computed, such as a score, may take any time.
+   */
+  patience() {
+    const isPoll = this.resource.freshFor || this.text;
+    return isPoll ? PATIENCE_MILLISECONDS + 2 * this.duration : undefined;
+  }
+
+  /** Whether what it holds is known to be untrue by now. */
+  isOutdated() {
+    const { version } = this.resource;
+    return this.mark !== version?.mark && !version?.isMoving;
   }
 
   /** @param {number} now */
   isStale(now) {
+    const { version, isComplete, freshFor } = this.resource;
     const age = now - this.fetchedAt;
-    if (this.failure?.isPassing) return age > RETRY_MILLISECONDS;
     if (this.isDoubted) return true;
-    if (now < this.restsUntil) return false;
-    if (this.version !== this.resource.version) return true;
-    return !this.failure && age > (this.resource.freshFor?.(this.answer) ?? Infinity);
+    if (this.failure?.isPassing) return age > RETRY_MILLISECONDS;
+    if (this.isOutdated()) return true;
+    if (age < REST * this.duration) return false;
+    if (this.mark !== version?.mark) return Boolean(this.failure) || !isComplete?.(this.answer);
+    return !this.failure && age > (freshFor?.(this.answer) ?? Infinity);
   }
 }
 
@@ -78,7 +99,7 @@ function entryFor(resource) {
 }
 
 /**
- * The latest answer. It throws PENDING until there is one, or else why there is none.
+ * The latest answer. It throws PENDING until there is one that holds, or else why there is none.
  * @template Answer
  * @param {Resource<Answer>} resource
  * @returns {Answer}
@@ -96,7 +117,9 @@ export function read(resource) {
  * @returns {{answer?: Answer, failure?: Failure}}
  */
 export function peek(resource) {
-  const { answer, failure } = entryFor(resource);
+  const entry = entryFor(resource);
+  const { answer, failure } = entry;
+  if (entry.isOutdated()) return failure?.isPassing && !entry.text ? { failure } : {};
   return failure && !failure.isPassing ? { failure } : { answer, failure };
 }
 

@@ -3,7 +3,7 @@
 import { askForToken, token } from "./token.js";
 
 const UNREACHABLE = 0;
-const PASSING = [UNREACHABLE, 502, 503, 504];
+const PASSING = [UNREACHABLE, 500, 502, 503, 504];
 
 /** Why a request wasn't answered, with its HTTP status. */
 export class Failure extends Error {
@@ -16,14 +16,25 @@ export class Failure extends Error {
   }
 }
 
-/** The answer as text. @param {Resource<unknown>} resource @param {AbortSignal} [signal] */
-export async function fetchText({ path, fields, body }, signal) {
+/** @typedef {{signal?: AbortSignal, patience?: number}} Limits `patience` is in milliseconds. */
+
+/** The answer as text. @param {Resource<unknown>} resource @param {Limits} [limits] */
+export async function fetchText({ path, fields, body }, limits) {
   const options = body ? { method: "POST", body: JSON.stringify(body) } : {};
-  return (await send(path, fields, { ...options, signal })).text();
+  return (await send(path, fields, { ...options, ...limits })).text();
+}
+
+/** What isn't JSON comes from something in between, such as a proxy. @param {string} text */
+export function messageIn(text) {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new Failure({ code: UNREACHABLE, message: "The answer that came wasn't from tabq." });
+  }
 }
 
 /** @template Answer @param {Resource<Answer>} resource @returns {Promise<Answer>} */
-export const fetchOnce = async (resource) => JSON.parse(await fetchText(resource));
+export const fetchOnce = async (resource) => messageIn(await fetchText(resource));
 
 /** @param {Resource<unknown>} resource */
 export const fetchCsv = ({ path, fields }) =>
@@ -36,7 +47,7 @@ export const fetchCsv = ({ path, fields }) =>
  */
 export async function post(path, message = {}, query = {}) {
   const body = message instanceof Blob ? message : JSON.stringify(message);
-  return JSON.parse(await (await send(path, query, { method: "POST", body })).text());
+  return messageIn(await (await send(path, query, { method: "POST", body })).text());
 }
 
 /**
@@ -56,7 +67,7 @@ export async function remove(path, query) {
  * The answer's body. If the token is refused, it waits for another and tries again.
  * @param {string} path
  * @param {Fields} query
- * @param {RequestInit} options
+ * @param {RequestInit & Limits} options
  * @returns {Promise<Blob>}
  */
 async function send(path, query = {}, options = {}) {
@@ -64,7 +75,10 @@ async function send(path, query = {}, options = {}) {
   const headers = new Headers(options.headers);
   if (offered) headers.set("Authorization", `Bearer ${offered}`);
   const url = `${path}?${new URLSearchParams(parameters(query))}`;
-  const response = await fetch(url, { ...options, headers }).catch(lostConnection);
+  // The time is for each try, so that it doesn't run out while the user looks for a token.
+  const timeout = options.patience ? AbortSignal.timeout(Math.ceil(options.patience)) : undefined;
+  const signal = AbortSignal.any([options.signal, timeout].flatMap((one) => one ?? []));
+  const response = await fetch(url, { ...options, headers, signal }).catch(lostConnection);
   const body = await response.blob().catch(lostConnection);
   if (response.ok) return body;
   if (response.status !== 401) throw await failureIn(body, response.status);
@@ -75,13 +89,16 @@ async function send(path, query = {}, options = {}) {
 /** @param {Blob} body @param {number} code */
 async function failureIn(body, code) {
   const isOurs = body.type.startsWith("application/json"); // a proxy's errors aren't
-  const { error } = isOurs ? JSON.parse(await body.text()) : {};
+  const { error } = isOurs ? messageIn(await body.text()) : {};
   return new Failure(error ?? { code, message: `The server answered ${code}.` });
 }
 
-/** @returns {never} */
-function lostConnection() {
-  const message = "The server can't be reached. Check that tabq serve is running.";
+/** @param {Error} cause @returns {never} */
+function lostConnection(cause) {
+  const message =
+    cause.name === "TimeoutError"
+      ? "The server isn't answering."
+      : "The server can't be reached. Check that tabq serve is running.";
   throw new Failure({ code: UNREACHABLE, message });
 }
 

@@ -131,7 +131,7 @@ export const folded = component(({ startsOpen = false }) => {
 });
 
 /**
- * @typedef {object} Action
+ * @typedef {object} WorkButton
  * @property {string} text
  * @property {() => unknown} work
  * @property {"primary" | "danger" | "minor"} [kind]
@@ -141,9 +141,9 @@ export const folded = component(({ startsOpen = false }) => {
 /**
  * A button for work that takes time, and the place where its failure is shown. In a form, a
  * primary one is what Enter presses.
- * @type {(props: Action) => Content}
+ * @type {(props: WorkButton) => Content}
  */
-export const action = component(() => {
+export const workButton = component(() => {
   let isBusy = false;
   /** @type {unknown} */
   let failure;

@@ -1,7 +1,7 @@
 // Files to save. They pass through the page, since a link can't carry the token.
 
 import { fetchCsv } from "./api.js";
-import { action } from "./controls.js";
+import { workButton } from "./controls.js";
 
 const LONGEST_PART = 40;
 
@@ -29,4 +29,8 @@ export function save(name, content) {
  * @param {Resource<unknown>} resource
  */
 export const csvButton = (text, name, resource) =>
-  action({ text, kind: "minor", work: async () => save(`${name}.csv`, await fetchCsv(resource)) });
+  workButton({
+    text,
+    kind: "minor",
+    work: async () => save(`${name}.csv`, await fetchCsv(resource)),
+  });

@@ -25,6 +25,9 @@ export function number(value, digits = 5) {
 export const percent = (share, digits = 4) =>
   share === undefined ? DASH : `${number(100 * share, digits)}%`;
 
+/** Rounded down, so that 100% means done. @param {number} progress */
+export const percentDone = (progress) => `${Math.floor(100 * progress)}%`;
+
 /** @param {number} count @param {string} noun */
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -41,7 +44,7 @@ export const worldName = (world) => world.name || `World ${world.id}`;
 export const experimentName = ({ id, name }) => name || `Experiment ${id}`;
 
 /** @param {string} [time] */
-export const moment = (time) => (time ? DATE_AND_TIME.format(new Date(time)) : DASH);
+export const dateAndTime = (time) => (time ? DATE_AND_TIME.format(new Date(time)) : DASH);
 
 /** @param {Value} [value] */
 export function setting(value) {

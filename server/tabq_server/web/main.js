@@ -1,6 +1,6 @@
 // Shows the page that the address names, with what concerns all pages: an outage, and the token.
 
-import { address, onVisit } from "./address.js";
+import { address, onVisit, visits } from "./address.js";
 import { forgetAll, noteWhatWasRead, outage } from "./answers.js";
 import { Failure } from "./api.js";
 import { tokenPrompt } from "./components/token-prompt.js";
@@ -34,7 +34,6 @@ const PAGES = new Map(
   }),
 );
 const [main] = document.getElementsByTagName("main");
-let visits = 0;
 
 function page() {
   const { page, key } = address;
@@ -61,7 +60,6 @@ function outageBanner() {
 }
 
 onVisit(() => {
-  visits += 1;
   forgetAll();
   redraw();
   main.focus({ preventScroll: true });

@@ -36,7 +36,9 @@ export const worlds = (fields) => ({ path: "v1/worlds", fields, freshFor: () => 
 export const world = (key) => ({
   path: worldPath(key),
   fields: { with_picture: true },
-  freshFor: () => Infinity, // but it is checked when the user comes back to the window
+  // A preset is stored when anyone trains on it. What is stored is checked only when the user
+  // comes back to the window.
+  freshFor: (answer) => (answer.create_time ? Infinity : IDLE),
 });
 
 /** @param {string} key @param {Fields} fields @returns {Resource<tabq.ListStatesResponse>} */
@@ -57,7 +59,7 @@ export const solution = (key) => ({
 /** @param {string} key @returns {Resource<tabq.Chart>} */
 export const optimalChart = (key) => ({ path: `${worldPath(key)}/chart` });
 
-/** @param {string} key @param {string} version @returns {Resource<tabq.Run>} */
+/** @param {string} key @param {Version} version @returns {Resource<tabq.Run>} */
 export const bestRun = (key, version) => ({ path: `${worldPath(key)}/best`, version });
 
 /** @param {Fields} fields @returns {Resource<tabq.ListExperimentsResponse>} */
@@ -87,13 +89,23 @@ export const planFor = (request) => ({ path: "v1/plan", body: request });
 export const summary = (compared, fields) => ({
   path: `${experimentPath(compared[0].id)}/summary`,
   fields: { others: compared.slice(1).map(({ id }) => id), ...fields },
-  version: compared.map((one) => [one.status, one.succeeded_count, one.failed_count]).join(),
+  version: {
+    mark: compared.map((one) => [one.status, one.succeeded_count, one.failed_count]).join(),
+    isMoving: compared.some(isUnfinished),
+  },
 });
 
-/** A version for what changes whenever any of these trains. @param {tabq.Experiment[]} watched */
-export const progressOf = (watched) => watched.map((one) => [one.id, one.status, one.steps]).join();
+/**
+ * A version for what changes whenever any of these trains.
+ * @param {(tabq.Experiment | tabq.Run)[]} watched
+ * @returns {Version}
+ */
+export const progressOf = (watched) => ({
+  mark: watched.map((one) => [one.id, one.status, one.steps]).join(),
+  isMoving: watched.some(isUnfinished),
+});
 
-/** @param {Fields} fields @param {string} [version] @returns {Resource<tabq.ListRunsResponse>} */
+/** @param {Fields} fields @param {Version} [version] @returns {Resource<tabq.ListRunsResponse>} */
 export const runs = (fields, version) => ({ path: "v1/runs", fields, version });
 
 /** @param {string} id @returns {Resource<tabq.Run>} */
@@ -103,10 +115,11 @@ export const run = (id) => ({
 });
 
 /** @param {tabq.Run} of @param {string} token @returns {Resource<tabq.ListSnapshotsResponse>} */
-export const snapshots = ({ id, status, steps }, token) => ({
-  path: `v1/runs/${id}/snapshots`,
+export const snapshots = (of, token) => ({
+  path: `v1/runs/${of.id}/snapshots`,
   fields: { page_size: LARGEST_PAGE, page_token: token },
-  version: `${status} ${steps}`,
+  version: progressOf([of]),
+  isComplete: (page) => Boolean(page.next_page_token),
 });
 
 /**

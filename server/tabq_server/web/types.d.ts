@@ -39,8 +39,16 @@ type Resource<Answer> = {
   /** For an answer that can change by itself: how many milliseconds it stays good for. */
   freshFor?(answer: Answer): number;
   /** Whenever this is another, so may the answer be. */
-  version?: string;
+  version?: Version;
+  /** Whether further training leaves this answer as it is, until the training ends. */
+  isComplete?(answer: Answer): boolean;
 };
+
+/**
+ * How far something has come. While it is moving no answer could keep up, so the last one will do.
+ * Once it rests, only an answer that was asked for at this mark is shown.
+ */
+type Version = { mark: string; isMoving?: boolean };
 
 /** A setting's value. */
 type Value = tabq.Settings[string];

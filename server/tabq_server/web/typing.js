@@ -57,42 +57,98 @@ export function requiredNumber(text, isWhole) {
  * @param {boolean} isWhole
  */
 export function itemsIn(text, isWhole) {
-  const whole = tidied(text);
-  if (isOneNumberOrSeveral(whole, isWhole)) {
-    if (LEADING_ZERO.test(whole)) return [whole];
-    const isDecimal = !isWhole && DECIMAL_COMMA.test(whole);
-    const one = isDecimal ? whole.replace(",", ".") : whole.replace(/[, ]/g, "");
-    const several = whole.split(/[, ]/).join(", ");
-    throw new Question(`Is ${whole} one number or several? Write ${one} or else ${several}`);
+  const whole = tidied(text).replace(/ ?[,;]$/, "");
+  if (whole.includes(";")) return partedBy(/ ?; ?/, whole);
+  if (isOneNumberOrSeveral(whole, isWhole)) return [asOneNumber(whole, isWhole)];
+  if (whole.includes(", ")) {
+    /** @param {string} item */
+    const isInDoubt = (item) => item.includes(",") && isOneNumberOrSeveral(item, isWhole);
+    const items = partedBy(/ ?, /, whole);
+    return items.map((item) => (isInDoubt(item) ? asOneNumber(item, isWhole) : item));
   }
-  // Where something else parts the items, a comma within one belongs to its number.
-  const separator = [/ ?; ?/, / ?, /, / /].find((mark) => mark.test(whole)) ?? ",";
-  const items = whole.replace(/[,;]$/, "").split(separator);
-  // But no number has a comma after its point.
-  return items.flatMap((item) => (/\..*,/.test(item) ? item.split(",") : item)).filter(Boolean);
+  const separator = whole.includes(" ") ? " " : ",";
+  const items = partedBy(separator, whole);
+  const mayHaveDecimalCommas = separator === "," && !isWhole && !whole.includes(".");
+  if (maySplitThousands(items) || (mayHaveDecimalCommas && maySplitDecimals(items))) {
+    throw new Question(`Where does each number in ${whole} end? Put semicolons between them.`);
+  }
+  return items;
 }
+
+/**
+ * Where something else parts the items, a comma within one belongs to its number. But no number
+ * has a comma after its point.
+ * @param {RegExp | string} separator
+ * @param {string} text
+ */
+const partedBy = (separator, text) =>
+  text
+    .split(separator)
+    .flatMap((item) => (/\..*,/.test(item) ? item.split(",") : item))
+    .filter(Boolean);
 
 /** @param {string} text @param {boolean} isWhole */
 const isOneNumberOrSeveral = (text, isWhole) =>
   GROUPED.test(text) || (!isWhole && DECIMAL_COMMA.test(text));
 
-/** Pairs such as "course=rl; week=3". @param {string} text @returns {Texts} */
-export function pairsIn(text) {
-  const pairs = text.split(/;|,(?=[^,;=]+=)/).filter((pair) => pair.trim());
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [, name, value] = pair.match(/^\s*([^=\s][^=]*?)\s*=\s*(.*?)\s*$/) ?? [];
-      if (name === undefined) throw new Question(`Write “${pair.trim()}” as NAME=VALUE.`);
-      return [name, value];
-    }),
-  );
+/** It asks, unless a leading zero settles it. @param {string} text @param {boolean} isWhole */
+function asOneNumber(text, isWhole) {
+  if (LEADING_ZERO.test(text)) return text;
+  const isDecimal = !isWhole && DECIMAL_COMMA.test(text);
+  const one = isDecimal ? text.replace(",", ".") : text.replace(/[, ]/g, "");
+  const several = text.split(/[, ]/).join(", ");
+  throw new Question(`Is ${text} one number or several? Write ${one} or else ${several}`);
 }
 
-/** @param {Texts} pairs */
-export const pairsAsText = (pairs) =>
-  Object.entries(pairs)
-    .map((pair) => pair.join("="))
-    .join("; ");
+/** As in 1,500,2,500 or 10 000 20 000. @param {string[]} items */
+const maySplitThousands = (items) =>
+  items
+    .slice(1)
+    .some((next, index) => /^0\d/.test(next) || GROUPED.test(`${items[index]} ${next}`));
+
+/** As in 1,5,2,5 or 0,1,0,5,1. @param {string[]} items */
+function maySplitDecimals(items) {
+  if (items.length < 3 || !items.every((item) => /^-?\d+%?$/.test(item))) return false;
+  return items.length % 2 === 0 || items.slice(0, -1).some((item) => Number(item) === 0);
+}
+
+const QUOTED = '"(?:[^"]|"")*"'; // a quote within is doubled, as in CSV
+const NAME = `${QUOTED}|[^=;,\\s][^=;,]*?`;
+const VALUE = `${QUOTED}|[^;]*?`;
+const END_OF_PAIR = ";[;\\s]*|,(?=[^,;=]+=)|$";
+const FIRST_PAIR = new RegExp(`^\\s*(${NAME})\\s*=\\s*(${VALUE})\\s*(?:${END_OF_PAIR})`);
+const ALL_QUOTED = new RegExp(`^${QUOTED}$`);
+const NEEDS_QUOTES = /^["\s]|[;=]|\s$/;
+
+/** @param {string} text */
+const quoted = (text) => `"${text.replaceAll('"', '""')}"`;
+
+/** @param {string} text */
+const unquoted = (text) => (ALL_QUOTED.test(text) ? text.slice(1, -1).replaceAll('""', '"') : text);
+
+/** Pairs such as `course=rl; note="a; b"`. @param {string} text @returns {Texts} */
+export function pairsIn(text) {
+  const pairs = [];
+  let rest = text.replace(/^[;\s]+/, "");
+  while (rest) {
+    const match = rest.match(FIRST_PAIR);
+    if (!match) throw new Question(`Write “${rest.split(";")[0].trim()}” as NAME=VALUE.`);
+    const [pair, name, value] = match;
+    pairs.push([unquoted(name), unquoted(value)]);
+    rest = rest.slice(pair.length);
+  }
+  return Object.fromEntries(pairs);
+}
+
+/** The text from which `pairsIn` reads the same pairs. @param {Texts} pairs */
+export function pairsAsText(pairs) {
+  const texts = Object.entries(pairs).map(([name, value]) => {
+    const left = NEEDS_QUOTES.test(name) || name.includes(",") ? quoted(name) : name;
+    const right = NEEDS_QUOTES.test(value) ? quoted(value) : value;
+    return `${left}=${right}`;
+  });
+  return texts.join("; ");
+}
 
 /**
  * Read some of a form's fields. Those that are blank are left out.

@@ -112,7 +112,13 @@ export function mount(root, view, onDrawn) {
     // An element that is moved in the document loses the focus.
     if (focused instanceof HTMLElement && document.activeElement === document.body) focused.focus();
     onDrawn();
-    for (const call of afterwards) call();
+    for (const call of afterwards) {
+      try {
+        call();
+      } catch (error) {
+        reportError(error);
+      }
+    }
   };
   redraw();
 }
@@ -146,13 +152,24 @@ function nodesOf(content, place) {
   return [text];
 }
 
-/** @param {Use} use @param {string} place */
+/**
+ * A fault in a view is shown in its component's place, and the rest of the page is drawn as usual.
+ * @param {Use} use
+ * @param {string} place
+ * @returns {Node[]}
+ */
 function nodesOfComponent({ setup, props }, place) {
-  const { view } = keptAt(place, () => {
-    const life = new AbortController();
-    return { life, view: setup(props, life.signal) };
-  });
-  return nodesOf(view(props), place);
+  try {
+    const { view } = keptAt(place, () => {
+      const life = new AbortController();
+      return { life, view: setup(props, life.signal) };
+    });
+    return nodesOf(view(props), place);
+  } catch (error) {
+    reportError(error);
+    const words = `This can't be shown, because of a fault in the dashboard. ${error}`;
+    return nodesOf(h("p.problem", { role: "alert" }, words), `${place}!`);
+  }
 }
 
 /** @typedef {{element: HTMLElement | SVGElement, attributes: Attributes}} Drawn */

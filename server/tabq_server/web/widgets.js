@@ -9,16 +9,16 @@ import { component, h, keyed, redraw } from "./view.js";
 /**
  * The top of a page, which also names its tab.
  * @param {string} title
- * @param {{badges?: Content, about?: Content, actions?: Content}} parts
+ * @param {{badges?: Content, about?: Content, buttons?: Content}} parts
  */
-export function heading(title, { badges, about, actions } = {}) {
+export function heading(title, { badges, about, buttons } = {}) {
   const afterDraw = () => {
     if (document.title !== `${title} · tabq`) document.title = `${title} · tabq`;
   };
   return h(
     "header.row",
     h("div.grow", h("h1", { afterDraw }, title, badges), about && h("p.muted", about)),
-    actions,
+    buttons,
   );
 }
 
@@ -69,7 +69,7 @@ export const colorScale = (name, [low, high]) =>
  * @param {Row[]} rows
  * @param {(row: Row, index: number) => string | number} keyOf For rows that may change places.
  */
-export function table(name, columns, rows, keyOf = (_, index) => index) {
+export function htmlTable(name, columns, rows, keyOf = (_, index) => index) {
   const shown = columns.filter((column) => column !== false);
   /** @param {Column<Row>} column */
   const classOf = ({ numeric, only }) => [numeric && "numeric", only].filter(Boolean).join(" ");

@@ -5,7 +5,7 @@ import { button, field, input, toggle } from "../controls.js";
 import { counted, listed, number, percent } from "../format.js";
 import * as resources from "../resources.js";
 import { h } from "../view.js";
-import { badge, card, empty, stat, table } from "../widgets.js";
+import { badge, card, empty, htmlTable, stat } from "../widgets.js";
 import { firstPageOf, paged } from "./paging.js";
 import { optionsAsTexts, optionTitle } from "./world-options.js";
 
@@ -60,7 +60,7 @@ function observations({ axes }, names) {
   /** @param {tabq.Axis} axis */
   const range = ({ whole, bins, low, high }) =>
     whole && !bins ? "any" : `${number(low, 3)} to ${number(high, 3)}`;
-  return table(
+  return htmlTable(
     "What it observes",
     [
       { title: "It observes", content: (_, index) => names[index] ?? `State[${index}]` },
@@ -115,7 +115,7 @@ function states(world) {
       resource: (paging) => resources.states(resources.keyOf(world), { ...wanted, ...paging }),
       itemsOf: (page) => page.states,
       view: (page) =>
-        page.states.length ? table("States", columns, page.states) : empty("No state matches."),
+        page.states.length ? htmlTable("States", columns, page.states) : empty("No state matches."),
     }),
   ];
 }
@@ -154,7 +154,7 @@ function transitions(world) {
       itemsOf: (page) => page.transitions,
       view: (page) =>
         page.transitions.length
-          ? table("Transitions", columns, page.transitions)
+          ? htmlTable("Transitions", columns, page.transitions)
           : empty("No action is taken in this state."),
     }),
   ];

@@ -1,6 +1,6 @@
 // A button that deletes something, once the user has read what goes with it.
 
-import { action, button, dialog } from "../controls.js";
+import { button, dialog, workButton } from "../controls.js";
 import { component, h } from "../view.js";
 import { awaited } from "../widgets.js";
 
@@ -33,7 +33,7 @@ export const deleteButton = component(() => {
     // It can't be confirmed before the losses are shown.
     const details = () => [
       h("p", losses(), " This can't be undone."),
-      h("div.row", action({ text: "Delete for good", kind: "danger", work }), keep),
+      h("div.row", workButton({ text: "Delete for good", kind: "danger", work }), keep),
     ];
     const keep = button("Keep it", dismiss, { autofocus: true });
     return dialog(`Delete ${name}?`, dismiss, awaited(details, "Counting what goes with it…"));

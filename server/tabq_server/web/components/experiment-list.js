@@ -2,10 +2,10 @@
 
 import { address, addressOf, remember } from "../address.js";
 import { button, field, input, select, tickBox } from "../controls.js";
-import { counted, experimentName, moment, number, percent, titleOf } from "../format.js";
+import { counted, dateAndTime, experimentName, number, percentDone, titleOf } from "../format.js";
 import * as resources from "../resources.js";
 import { h } from "../view.js";
-import { badge, empty, table } from "../widgets.js";
+import { badge, empty, htmlTable } from "../widgets.js";
 import { experimentLink, labelLinks, link } from "./links.js";
 import { firstPageOf, paged } from "./paging.js";
 
@@ -89,7 +89,7 @@ function experimentsTable({ experiments, world_names }, namesWorlds) {
   /** @param {tabq.Experiment} experiment */
   const status = ({ status, progress }) => [
     badge(status),
-    status === "running" && h("small", ` ${percent(Math.floor(100 * progress) / 100)}`),
+    status === "running" && h("small", ` ${percentDone(progress)}`),
   ];
   /** @param {tabq.Experiment} experiment */
   const named = (experiment) => [
@@ -106,7 +106,7 @@ function experimentsTable({ experiments, world_names }, namesWorlds) {
     { title: "Status", content: status },
     { title: "Runs", numeric: true, only: "wide", content: (one) => number(one.run_count) },
     { title: "Sweeps", only: "wide", content: swept },
-    { title: "Started", only: "wide", content: (one) => moment(one.create_time) },
+    { title: "Started", only: "wide", content: (one) => dateAndTime(one.create_time) },
   ];
-  return table("The experiments", columns, experiments, (one) => one.id);
+  return htmlTable("The experiments", columns, experiments, (one) => one.id);
 }

@@ -8,7 +8,7 @@ import { number, percent, titleOf } from "../format.js";
 import * as resources from "../resources.js";
 import { numberIn, readFields } from "../typing.js";
 import { h } from "../view.js";
-import { empty, table } from "../widgets.js";
+import { empty, htmlTable } from "../widgets.js";
 import { link, runLink } from "./links.js";
 import { firstPageOf, paged } from "./paging.js";
 import { isWhole, propertiesOf } from "./schemas.js";
@@ -22,7 +22,7 @@ const STATUSES = ["succeeded", "running", "queued", "failed", "cancelled"];
 /**
  * @param {{world?: string, experiment?: number}} scope
  * @param {string} name For its file.
- * @param {string} version It changes whenever the runs may have.
+ * @param {Version} version It changes whenever the runs may have.
  */
 export function leaderboard(scope, name, version) {
   const { order_by, status, algorithm, where = "epsilon" } = address.query;
@@ -109,5 +109,5 @@ function runsTable({ runs, swept }, first, namesExperiments) {
       content: ({ experiment }) => link("experiments", experiment, experiment),
     },
   ];
-  return table("Leaderboard", columns, runs, (run) => run.id);
+  return htmlTable("Leaderboard", columns, runs, (run) => run.id);
 }

@@ -6,17 +6,23 @@ import { counted, number } from "../format.js";
 import { component, h, redraw } from "../view.js";
 import { card, colorKey, dotted } from "../widgets.js";
 import { actionColor, policyChart } from "./policy-chart.js";
-import { scene } from "./scenes.js";
+import { simulatorPicture } from "./simulators.js";
 
 /** @type {Texts} */
 const ENDINGS = { goal: "It has reached the goal", ending: "It has failed", "": "Time is up" };
+
+/** @type {Set<AbortSignal>} The players that are playing. */
+const playing = new Set();
+
+/** Whether an episode is being played on the page. */
+export const isAnimating = () => playing.size > 0;
 
 /** Where the episode that is shown starts. */
 export const startSeed = () => Math.max(Math.floor(Number(address.query.start)) || 0, 0);
 
 /**
  * @typedef {object} Player
- * @property {import("./scenes.js").Simulator} simulator
+ * @property {import("./simulators.js").Simulator} simulator
  * @property {tabq.Episode} episode
  * @property {tabq.Chart} chart
  * @property {number} stepLimit
@@ -39,12 +45,14 @@ export const player = component(({ simulator }, gone) => {
 
   function play() {
     if (step === lastStep()) step = 0;
+    playing.add(gone);
     playedFrom = step;
     startedAt = performance.now() - step * milliseconds;
     advance();
   }
 
   function pause() {
+    playing.delete(gone);
     startedAt = undefined;
     cancelAnimationFrame(frame);
   }
@@ -74,7 +82,7 @@ export const player = component(({ simulator }, gone) => {
     const coordinates = episode.coordinates[step].map(Number);
     const stage = card(
       "One episode",
-      scene(simulator, "The simulator at this step", coordinates),
+      simulatorPicture(simulator, "The simulator at this step", coordinates),
       h("p.commentary", commentary(episode, chart, step, stepLimit)),
       h(
         "div.row",
@@ -84,7 +92,7 @@ export const player = component(({ simulator }, gone) => {
       ),
     );
     const policy = chart.dimensions.length
-      ? policyChart({ chart, moment: { episode, step, slicedAt: isPlaying ? playedFrom : step } })
+      ? policyChart({ chart, playhead: { episode, step, slicedAt: isPlaying ? playedFrom : step } })
       : h("p.empty", "It has too many bins to chart.");
     return h("div.halves", stage, card("The policy", policy));
   };

@@ -14,7 +14,7 @@ const MOST_DISTINCT_COLORS = 6; // any more actions are taken to be in order, an
 const MOST_KEYS = 12;
 const STEPS_IN_THE_TRAIL = 40;
 
-/** @typedef {{episode: tabq.Episode, step: number, slicedAt: number}} Moment Both are steps. */
+/** @typedef {{episode: tabq.Episode, step: number, slicedAt: number}} Playhead Both are steps. */
 /** @typedef {{across: number, up: number, places: number[]}} Slice `places` fixes the others. */
 
 /** @param {number} action @param {number} count */
@@ -24,8 +24,8 @@ export function actionColor(action, count) {
 }
 
 /**
- * Given a moment of an episode, it marks that, and shows the slice in which a step's state lies.
- * @type {(props: {chart: tabq.Chart, moment?: Moment}) => Content}
+ * Given a playhead in an episode, it marks that, and shows the slice in which a step's state lies.
+ * @type {(props: {chart: tabq.Chart, playhead?: Playhead}) => Content}
  */
 export const policyChart = component(() => {
   /** @type {number[] | undefined} The places of the tile under the pointer. */
@@ -33,8 +33,8 @@ export const policyChart = component(() => {
   /** @type {{chart?: tabq.Chart, key?: string, outlines: Map<number, string>}} */
   let drawn = { outlines: new Map() };
 
-  /** @param {tabq.Chart} chart @param {Slice} slice @param {Moment} [moment] */
-  function figure(chart, slice, moment) {
+  /** @param {tabq.Chart} chart @param {Slice} slice @param {Playhead} [playhead] */
+  function figure(chart, slice, playhead) {
     const key = JSON.stringify(slice);
     if (chart !== drawn.chart || key !== drawn.key) {
       drawn = { chart, key, outlines: outlinesOf(chart, slice) };
@@ -68,7 +68,7 @@ export const policyChart = component(() => {
           h("rect", { width: columns, height: rows }),
           tiles,
         ),
-        moment && trail(chart, slice, moment, frame),
+        playhead && trail(chart, slice, playhead, frame),
       ];
     }
     const name = `The policy by ${across.name} and ${up.name}`;
@@ -79,14 +79,14 @@ export const policyChart = component(() => {
     });
   }
 
-  return ({ chart, moment }) => {
-    const slice = sliceOf(chart, moment);
-    const tiles = figure(chart, slice, moment);
+  return ({ chart, playhead }) => {
+    const slice = sliceOf(chart, playhead);
+    const tiles = figure(chart, slice, playhead);
     return [
       tiles,
       h("div.row.legend", keys(chart, drawn.outlines.has(ALL_EQUAL))),
-      h("small.reading", pointedAt ? reading(chart, pointedAt) : hint(chart, slice, moment)),
-      chart.dimensions.length > 2 && sliceControls(chart, slice, !moment),
+      h("small.reading", pointedAt ? reading(chart, pointedAt) : hint(chart, slice, playhead)),
+      chart.dimensions.length > 2 && sliceControls(chart, slice, !playhead),
     ];
   };
 });
@@ -98,17 +98,17 @@ const axisOf = ({ name, ticks, edges }) =>
 /**
  * The one that the address asks for, or else the chart's own.
  * @param {tabq.Chart} chart
- * @param {Moment} [moment]
+ * @param {Playhead} [playhead]
  * @returns {Slice}
  */
-function sliceOf(chart, moment) {
+function sliceOf(chart, playhead) {
   const { dimensions } = chart;
   const { query } = address;
   const asked = [Number(query.across), Number(query.up)];
   const isSound = asked.every((index) => index in dimensions) && asked[0] !== asked[1];
   const [across, up] = isSound ? asked : [chart.across, chart.up];
-  const places = moment
-    ? placesOf(chart, moment.episode.state_indices[moment.slicedAt])
+  const places = playhead
+    ? placesOf(chart, playhead.episode.state_indices[playhead.slicedAt])
     : dimensions.map(({ ticks, edges }, index) => {
         const place = Number(query[`at${index}`]);
         return place in ticks ? place : edges.length >> 1; // a real number's middle, or the first
@@ -145,11 +145,14 @@ function outlinesOf(chart, { across, up, places }) {
     /** @param {number} column */
     const actionAt = (column) => tileAt(chart, inRow.with(across, column));
     // Neighbours with the same action make one rectangle.
-    for (let start = 0, end = 1; start < columns; start = end++) {
+    let start = 0;
+    while (start < columns) {
       const action = actionAt(start);
+      let end = start + 1;
       while (end < columns && actionAt(end) === action) end++;
       const rectangle = `M${start} ${row}H${end}v1H${start}z`;
       if (action !== NO_STATE) outlines.set(action, (outlines.get(action) ?? "") + rectangle);
+      start = end;
     }
   }
   return outlines;
@@ -159,7 +162,7 @@ function outlinesOf(chart, { across, up, places }) {
  * The last few steps of an episode.
  * @param {tabq.Chart} chart
  * @param {Slice} slice
- * @param {Moment} moment
+ * @param {Playhead} playhead
  * @param {import("./axes.js").Frame} frame
  */
 function trail({ dimensions }, { across, up }, { episode, step }, frame) {
@@ -211,13 +214,13 @@ function reading(chart, places) {
   ];
 }
 
-/** @param {tabq.Chart} chart @param {Slice} slice @param {Moment} [moment] */
-function hint(chart, slice, moment) {
+/** @param {tabq.Chart} chart @param {Slice} slice @param {Playhead} [playhead] */
+function hint(chart, slice, playhead) {
   const others = othersIn(slice).map((index) => placeName(chart, slice.places, index));
-  if (moment && others.length) {
-    return `This is the slice of step ${moment.slicedAt}: ${others.join(" · ")}`;
+  if (playhead && others.length) {
+    return `This is the slice of step ${playhead.slicedAt}: ${others.join(" · ")}`;
   }
-  return moment ? "The dot is the episode's present state." : "Point at a tile to read it.";
+  return playhead ? "The dot is the episode's present state." : "Point at a tile to read it.";
 }
 
 /** The indices of the dimensions that aren't drawn. @param {Slice} slice */

@@ -6,7 +6,7 @@ import { field, input } from "../controls.js";
 import { counted, number, percent } from "../format.js";
 import { extent } from "../numbers.js";
 import { component, derived, h } from "../view.js";
-import { badge, colorScale, empty, table as htmlTable } from "../widgets.js";
+import { badge, colorScale, empty, htmlTable } from "../widgets.js";
 import { firstPageOf, pageOf } from "./paging.js";
 import { actionNames, betterActions } from "./stage.js";
 

@@ -10,7 +10,7 @@ import { player } from "./player.js";
 import { policyChart } from "./policy-chart.js";
 import { policyMap } from "./policy-map.js";
 import { policyTable } from "./policy-table.js";
-import { simulatorOf } from "./scenes.js";
+import { simulatorOf } from "./simulators.js";
 import { scoresCard, stage, tableButton } from "./stage.js";
 
 /** @typedef {import("./stage.js").Policy} Policy */

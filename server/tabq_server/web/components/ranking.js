@@ -4,7 +4,7 @@ import { remember } from "../address.js";
 import { select } from "../controls.js";
 import { number, percent } from "../format.js";
 import { h } from "../view.js";
-import { badge, table } from "../widgets.js";
+import { badge, htmlTable } from "../widgets.js";
 import { experimentLink, runLink } from "./links.js";
 import { firstPageOf, pageOf } from "./paging.js";
 import { settingColumns } from "./setting-columns.js";
@@ -74,7 +74,7 @@ export function ranking({ rows, swept, verdict, rank_by }, experiments, world, d
   const chooser = select(measures, rank_by, rankBy, { "aria-label": "Rank by" });
   return [
     h("div.row.compact", h("p.grow", verdict), chooser),
-    table("Settings, ranked", columns, shown),
+    htmlTable("Settings, ranked", columns, shown),
     h("div.row.end", buttons, download),
   ];
 }

@@ -4,9 +4,12 @@ import { counted, number, percent } from "../format.js";
 import { h } from "../view.js";
 import { badge, stat } from "../widgets.js";
 
-/** For a run, an evaluation or a world. @param {{margin?: number, estimated?: boolean}} scores */
-export const caveat = ({ margin, estimated }) =>
-  estimated ? badge("estimated") : margin !== undefined && badge("sampled");
+/**
+ * For a run, an evaluation, a summary or a world.
+ * @param {{margin?: number, estimated?: boolean, sampled?: boolean}} scores
+ */
+export const caveat = ({ margin, estimated, sampled }) =>
+  estimated ? badge("estimated") : (sampled || margin !== undefined) && badge("sampled");
 
 /** @param {Scores} scores */
 export const margin = ({ margin }) =>

@@ -84,7 +84,8 @@ function curves({ key, title, curves, advice, ending }, world, summary, readInFu
   if (!lines.length) return card(null, controls, empty(advice));
 
   const total = summary.rows.length;
-  const which = lines.length < total ? `, for ${lines.length} of ${number(total)} settings` : "";
+  const which =
+    lines.length < total ? `, for ${lines.length} of ${number(total)} combinations` : "";
   const chart = lineChart({
     name: CURVES[kind],
     unit: over === "steps" ? "Step" : "Episode",

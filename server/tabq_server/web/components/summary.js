@@ -24,7 +24,7 @@ export function summaryView(experiments, world, name) {
 
   function view() {
     const summary = read(resource({ max_points: SMOOTHED_POINTS }));
-    const mark = caveat({ estimated: summary.estimated, margin: summary.sampled ? 0 : undefined });
+    const mark = caveat(summary);
     const download = csvButton(
       "Summary as CSV",
       `${name}-summary`,

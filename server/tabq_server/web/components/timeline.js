@@ -8,9 +8,9 @@ import { counted, number, worldName } from "../format.js";
 import * as resources from "../resources.js";
 import { component, h, redraw } from "../view.js";
 import { awaited } from "../widgets.js";
-import { startSeed } from "./player.js";
+import { isAnimating, startSeed } from "./player.js";
 import { policyView } from "./policy.js";
-import { simulatorOf } from "./scenes.js";
+import { simulatorOf } from "./simulators.js";
 
 const FRAME_MILLISECONDS = 160;
 
@@ -34,6 +34,10 @@ export function chosenSnapshot(snapshots) {
     snapshots[snapshots.length - 1]
   );
 }
+
+/** Whether the page moves on to a run's new snapshots by itself. @param {tabq.Run} run */
+export const isFollowed = (run) =>
+  resources.isUnfinished(run) && !address.query.episode && !address.query.steps;
 
 /**
  * Whether it takes its steps to name a snapshot.
@@ -71,12 +75,18 @@ export const timeline = component(({ snapshots }, gone) => {
     redraw();
   }
 
-  return (props) => {
-    snapshots = props.snapshots;
+  let hasBeenSeen = false;
+  const afterDraw = () => (hasBeenSeen = !isLoading() && !isAnimating());
+
+  return (latest) => {
+    // New snapshots may come faster than one can be scored and played, so they wait their turn.
+    if (hasBeenSeen || !isFollowed(latest.run)) snapshots = latest.snapshots;
+    const props = { ...latest, snapshots };
     const index = place();
     const label = labelOf(props, index);
     const controls = h(
       "div.card.row.timeline",
+      { afterDraw },
       button(timer ? "Pause" : "Play", timer ? pause : play, { class: "steady" }),
       slider("Snapshot", index, snapshots.length - 1, moveTo, label),
       h("output.episode", label),
@@ -107,11 +117,11 @@ function labelOf({ run, snapshots }, index) {
 function policyAt({ run, world, snapshots }, index) {
   const snapshot = snapshots[index];
   const { episode, steps } = snapshot;
-  const moment = sharesEpisode(snapshots, index) ? `${episode} step ${steps}` : episode;
+  const when = sharesEpisode(snapshots, index) ? `${episode} step ${steps}` : episode;
   const table = resources.qTable(run, { steps, omit_cells: world.grid.length > 0 });
   const policy = {
     world,
-    name: fileName(worldName(world), "run", run.id, "episode", moment),
+    name: fileName(worldName(world), "run", run.id, "episode", when),
     readTable: () => read(table),
     chart: resources.chart(run, { steps }),
     csv: table,

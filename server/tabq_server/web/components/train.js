@@ -1,11 +1,11 @@
 // The form that starts an experiment. The server says what it would train, as the user types.
 
 import { peek, read } from "../answers.js";
-import { action, field, folded, form, input } from "../controls.js";
+import { field, folded, form, input, workButton } from "../controls.js";
 import { counted, number, titleOf } from "../format.js";
 import * as resources from "../resources.js";
 import { pairsAsText, pairsIn, readFields, requiredNumber } from "../typing.js";
-import { component, h } from "../view.js";
+import { component, h, keyed } from "../view.js";
 import { awaited, problem } from "../widgets.js";
 import { propertiesOf } from "./schemas.js";
 import { appliesIn, readSettings, settingField, valuesAsText } from "./setting-fields.js";
@@ -26,7 +26,7 @@ const NOT_IN_SIMULATORS = ["until_optimal", "max_value_error"];
 const RIVALS = { episodes: "steps", steps: "episodes" };
 /** The fields that aren't settings. @type {Record<string, {help: string, placeholder?: string}>} */
 const OTHERS = {
-  runs: { help: "Seeds for each setting.", placeholder: "1" },
+  runs: { help: "Seeds for each combination.", placeholder: "1" },
   name: { help: "To find it by." },
   labels: { help: "Such as week=3; by=ada" },
   seed: { help: "The first seed. Each run has the next." },
@@ -38,8 +38,12 @@ const OTHERS = {
  * @property {{experiment: tabq.Experiment, plan: tabq.Plan}} [earlier] One to fill it in from.
  */
 
+/** It starts afresh if the page's name comes to stand for something else. @param {TrainForm} props */
+export const trainForm = (props) =>
+  keyed(`${props.world.id} ${props.earlier?.experiment.id}`, formOnOneWorld(props));
+
 /** @type {(props: TrainForm) => Content} */
-export const trainForm = component(({ world, earlier }) => {
+const formOnOneWorld = component(({ world, earlier }) => {
   const texts = earlier ? textsOf(earlier) : { runs: world.simulator ? "1" : "10" };
   const untouched = new Set(Object.keys(texts));
   /** @type {tabq.Plan | undefined} It keeps the blank fields' hints steady while the next comes. */
@@ -52,7 +56,8 @@ export const trainForm = component(({ world, earlier }) => {
     if (untouched.has(RIVALS[name])) texts[RIVALS[name]] = "";
   }
 
-  function view() {
+  /** @param {TrainForm} props */
+  function view({ world, earlier }) {
     peek(resources.openApi());
     const unused = world.simulator ? NOT_IN_SIMULATORS : IN_SIMULATORS_ONLY;
     const all = read(resources.settings()).settings.filter(({ name }) => !unused.includes(name));
@@ -79,12 +84,12 @@ export const trainForm = component(({ world, earlier }) => {
     const first = SHOWN_FIRST.flatMap((name) => all.filter((setting) => setting.name === name));
     const rest = all
       .filter((setting) => !first.includes(setting))
-      .filter((setting) => texts[setting.name] || appliesIn(lastPlan, setting));
+      .filter((setting) => setting.name in texts || appliesIn(lastPlan, setting));
     const more = () =>
       h(
         "div.fields",
         otherField("seed"),
-        rest.map((setting) => settingField(setting, fields, true)),
+        rest.map((setting) => keyed(setting.name, settingField(setting, fields, true))),
       );
     const hasMore = rest.some(({ name }) => texts[name]);
     const work = () => startTraining(request);
@@ -92,7 +97,7 @@ export const trainForm = component(({ world, earlier }) => {
       "form.stack",
       h(
         "div.fields",
-        first.map((setting) => settingField(setting, fields)),
+        first.map((setting) => keyed(setting.name, settingField(setting, fields))),
         ["runs", "name", "labels"].map(otherField),
       ),
       h(
@@ -104,13 +109,13 @@ export const trainForm = component(({ world, earlier }) => {
       trouble && problem(trouble),
       h(
         "div.row",
-        action({ text: "Train", kind: "primary", work, disabled: Boolean(trouble) }),
+        workButton({ text: "Train", kind: "primary", work, disabled: Boolean(trouble) }),
         h("p.muted.grow.plan", { role: "status" }, plan && inWords(plan)),
       ),
     );
   }
 
-  return () => awaited(view);
+  return (props) => awaited(() => view(props));
 });
 
 /** @param {string} text @param {string} name */
@@ -125,8 +130,7 @@ function readOther(text, name) {
  * @returns {Texts}
  */
 function textsOf({ experiment, plan }) {
-  // An interval between snapshots suits only the budget that it was chosen for.
-  const chosen = plan.settings.filter(({ name, chosen }) => chosen && name !== "snapshot_every");
+  const chosen = plan.settings.filter((setting) => setting.chosen);
   return {
     ...Object.fromEntries(chosen.map(({ name, values }) => [name, valuesAsText(values)])),
     runs: String(plan.runs),
@@ -147,12 +151,12 @@ function inWords({ combination_count: count, runs, settings, suggested_snapshot_
     ["steps", "step"],
   ].flatMap(([name, noun]) => (most(name) ? counted(most(name), noun) : []));
   const mayStopEarly = most("until_optimal") || most("until_settled") || budgets.length > 1;
-  const isSwept = ["episodes", "steps"].some((name) => planned(name)?.values[1]);
+  const isSwept = ["episodes", "steps"].some((name) => (planned(name)?.values.length ?? 0) > 1);
   const every = planned("snapshot_every")?.chosen
     ? most("snapshot_every")
     : suggested_snapshot_every;
   return [
-    count > 1 && `${number(count)} settings × ${counted(runs, "seed")} = `,
+    count > 1 && `${number(count)} combinations × ${counted(runs, "seed")} = `,
     counted(count * runs, "run"),
     ` of ${mayStopEarly || isSwept ? "up to " : ""}${budgets.join(" or ")}`,
     budgets.length > 1 && ", whichever comes first",

@@ -8,7 +8,7 @@ import { clamp } from "../numbers.js";
 import * as resources from "../resources.js";
 import { Question, readFields, requiredNumber } from "../typing.js";
 import { component, derived, h, keyed } from "../view.js";
-import { awaited, badge, empty, table } from "../widgets.js";
+import { awaited, badge, empty, htmlTable } from "../widgets.js";
 import { bareScene, picture } from "./map.js";
 import { pager } from "./paging.js";
 
@@ -147,7 +147,7 @@ const inWords = (update) => [
 
 /** @param {tabq.Update[]} updates */
 const updatesTable = (updates) =>
-  table(
+  htmlTable(
     "The latest updates",
     [
       { title: "Step", numeric: true, only: "wide", content: (update) => number(update.step) },

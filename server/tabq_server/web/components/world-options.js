@@ -1,8 +1,8 @@
 // The fields for a new world's options, and creating the world.
 
-import { go } from "../address.js";
+import { wayOnward } from "../address.js";
 import { read } from "../answers.js";
-import { action, field, folded, form, input } from "../controls.js";
+import { field, folded, form, input, workButton } from "../controls.js";
 import { titleOf } from "../format.js";
 import * as resources from "../resources.js";
 import { itemsIn, pairsAsText, pairsIn, readFields, requiredNumber } from "../typing.js";
@@ -79,6 +79,7 @@ export function worldForm({ top, first, groups, texts, onChange, create }) {
     return field({ label: optionTitle(name), control, help, question: questions[name], isWide });
   }
   async function work() {
+    const go = wayOnward();
     created = await create(values);
     go("worlds", created.id);
   }
@@ -97,7 +98,7 @@ export function worldForm({ top, first, groups, texts, onChange, create }) {
     unclear && problem(`${optionTitle(unclear)}: ${questions[unclear]}`),
     h(
       "div.row",
-      action({ text: "Create the world", kind: "primary", work, disabled: Boolean(unclear) }),
+      workButton({ text: "Create the world", kind: "primary", work, disabled: Boolean(unclear) }),
     ),
   );
 }

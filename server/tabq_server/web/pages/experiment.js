@@ -1,24 +1,25 @@
 // An experiment: its progress while it trains, its settings compared, and all that was trained.
 
-import { addressOf, go } from "../address.js";
+import { addressOf, wayOnward } from "../address.js";
 import { read, refresh } from "../answers.js";
 import { post, remove } from "../api.js";
 import { deleteButton } from "../components/deleting.js";
 import { leaderboard } from "../components/leaderboard.js";
 import { labelLinks, runLink, worldLink } from "../components/links.js";
 import { gainInterval, scoreStats, verdict } from "../components/scores.js";
+import { readPlan } from "../components/starting.js";
 import { summaryView } from "../components/summary.js";
 import { trainForm } from "../components/train.js";
-import { action, folded } from "../controls.js";
+import { folded, workButton } from "../controls.js";
 import { fileName } from "../downloads.js";
 import {
   capitalised,
   counted,
+  dateAndTime,
   experimentName,
   listed,
-  moment,
   number,
-  percent,
+  percentDone,
   setting,
   settingsInBrief,
   titleOf,
@@ -42,13 +43,13 @@ export function experimentPage(key) {
     worldLink(world),
     experiment.name && `experiment ${id}`,
     counted(experiment.run_count, "run"),
-    moment(experiment.create_time),
+    dateAndTime(experiment.create_time),
   );
   return [
     heading(experimentName(experiment), {
       badges: badge(status),
       about: [about, labelLinks(experiment.labels)],
-      actions: deleting(experiment),
+      buttons: deleting(experiment),
     }),
     status === "interrupted" && note(INTERRUPTED),
     experiment.notes.map((text) => note(capitalised(text))),
@@ -71,6 +72,7 @@ function deleting(experiment) {
     " Its world stays.",
   ];
   async function work() {
+    const go = wayOnward();
     await remove(resources.experimentPath(experiment.id));
     go("worlds", experiment.world);
   }
@@ -83,7 +85,7 @@ function progressCard(experiment) {
   return card(
     null,
     h("progress", { "aria-label": "Progress", value: experiment.progress }),
-    h("div.row", h("p.grow", progressInWords(experiment)), action({ text: "Cancel", work })),
+    h("div.row", h("p.grow", progressInWords(experiment)), workButton({ text: "Cancel", work })),
   );
 }
 
@@ -91,7 +93,7 @@ function progressCard(experiment) {
 function progressInWords({ compiling, progress, succeeded_count, failed_count, run_count, steps }) {
   if (compiling && !steps) return "Compiling the learner. This takes a while, the first time only.";
   return dotted(
-    h("b", percent(Math.floor(100 * progress) / 100)),
+    h("b", percentDone(progress)),
     `${number(succeeded_count + failed_count)} of ${counted(run_count, "run")} ended`,
     counted(steps, "step"),
   );
@@ -120,7 +122,7 @@ function winnerCard({ best, status, swept }, world) {
 
 /** It reads answers. @param {tabq.Experiment} experiment @param {tabq.World} world */
 function planView(experiment, world) {
-  const plan = read(resources.plan(experiment.id));
+  const plan = readPlan(experiment);
   const { runs, seed, from_run, from_table } = plan;
   /** @param {tabq.PlannedSetting} planned */
   const fact = ({ name, values, chosen }) =>

@@ -5,11 +5,11 @@ import { peek, read } from "../answers.js";
 import { worldLink } from "../components/links.js";
 import { bareScene, picture } from "../components/map.js";
 import { paged } from "../components/paging.js";
-import { scene, simulatorOf } from "../components/scenes.js";
-import { counted, moment, worldFacts } from "../format.js";
+import { simulatorOf, simulatorPicture } from "../components/simulators.js";
+import { counted, dateAndTime, worldFacts } from "../format.js";
 import * as resources from "../resources.js";
 import { h } from "../view.js";
-import { awaited, card, heading, table } from "../widgets.js";
+import { awaited, card, heading, htmlTable } from "../widgets.js";
 
 const PAGE_SIZE = 10;
 
@@ -18,7 +18,7 @@ export function homePage() {
   return [
     heading("Choose a world", {
       about: "Train Q-tables on it, score them honestly, and see what they learned.",
-      actions: [
+      buttons: [
         h("a.button.primary", { href: "#/paint" }, "Paint a grid"),
         h("a.button", { href: "#/upload" }, "Upload a file"),
       ],
@@ -44,7 +44,7 @@ function presetCard({ name, description }) {
 /** @param {tabq.World} world */
 function preview(world) {
   const simulator = simulatorOf(world);
-  if (simulator) return scene(simulator, "");
+  if (simulator) return simulatorPicture(simulator, "");
   if (world.grid.length) return picture({ name: "", scene: bareScene(world) });
   const size = [counted(world.state_count, "state"), counted(world.actions.length, "action")];
   return h("span.muted", size.join(" × "));
@@ -60,13 +60,13 @@ function worldList() {
   const columns = [
     { title: "World", content: named },
     { title: "About", only: "wide", content: worldFacts },
-    { title: "Stored", only: "wide", content: (world) => moment(world.create_time) },
+    { title: "Stored", only: "wide", content: (world) => dateAndTime(world.create_time) },
   ];
   return paged({
     name: "worlds",
     size: PAGE_SIZE,
     resource: resources.worlds,
     itemsOf: (page) => page.worlds,
-    view: (page) => table("The worlds", columns, page.worlds, (world) => world.id),
+    view: (page) => htmlTable("The worlds", columns, page.worlds, (world) => world.id),
   });
 }

@@ -16,6 +16,7 @@ import {
 import { MAP_OPTIONS, worldForm } from "../components/world-options.js";
 import { button, field, tickBox } from "../controls.js";
 import { clamp } from "../numbers.js";
+import { itemsIn, readFields } from "../typing.js";
 import { component, derived, h } from "../view.js";
 import { awaited, card, heading } from "../widgets.js";
 
@@ -26,8 +27,19 @@ const MORE_OPTIONS = [
   ...["max_steps", "horizon", "start", "start_weights"],
 ];
 
-const gridOf = derived((/** @type {Texts} */ query) => gridIn(query.grid) ?? BLANK);
-const grid = () => gridOf(address.query);
+const gridInQuery = derived((/** @type {Texts} */ query) => gridIn(query.grid) ?? BLANK);
+const grid = () => gridInQuery(address.query);
+
+/**
+ * The wind needs a number for each column. What can't be read stays as it was typed.
+ * @param {string[]} next The grid that is about to be shown.
+ */
+function windFor(next) {
+  const columns = next[0].length;
+  const { wind } = readFields(["wind"], address.query, (text) => itemsIn(text, true)).values;
+  if (!wind || columns === grid()[0].length) return address.query.wind;
+  return Array.from({ length: columns }, (_, column) => wind[column] ?? 0).join(", ");
+}
 
 export const paintPage = () => [
   heading("Paint a grid", {
@@ -40,17 +52,24 @@ export const paintPage = () => [
 const painter = component((_, gone) => {
   let brush = "#";
   let cursor = 0;
-  /** @type {Fields[]} What to put back in the address to undo each change. */
+  /** @type {{before: string[], windBefore?: string, windAfter?: string}[]} */
   const undos = [];
   let strokeHasPainted = false;
 
-  /** @param {string[]} changed @param {Fields} others */
-  function change(changed, others = {}) {
-    undos.push({ grid: gridAsText(grid()), wind: address.query.wind });
-    remember({ grid: gridAsText(changed), ...others });
+  /** @param {string[]} changed */
+  function change(changed) {
+    const wind = windFor(changed);
+    undos.push({ before: grid(), windBefore: address.query.wind, windAfter: wind });
+    remember({ grid: gridAsText(changed), wind });
   }
 
-  const undo = () => remember(undos.pop() ?? {});
+  function undo() {
+    const last = undos.pop();
+    if (!last) return;
+    const wasTypedSince = address.query.wind !== last.windAfter;
+    const wind = wasTypedSince ? windFor(last.before) : last.windBefore;
+    remember({ grid: gridAsText(last.before), wind });
+  }
 
   /** A whole stroke is undone at once. @param {number} state @param {boolean} goesOn */
   function paint(state, goesOn) {
@@ -60,14 +79,6 @@ const painter = component((_, gone) => {
     if (strokeHasPainted) remember({ grid: gridAsText(changed) });
     else change(changed);
     strokeHasPainted = true;
-  }
-
-  /** The wind needs a number for each column. @param {number} rows @param {number} columns */
-  function resize(rows, columns) {
-    const winds = address.query.wind?.split(/[\s,;]+/);
-    const wind =
-      winds && Array.from({ length: columns }, (_, index) => winds[index] || 0).join(", ");
-    change(resized(grid(), rows, columns), { wind });
   }
 
   /** @param {KeyboardEvent} event */
@@ -101,8 +112,8 @@ const painter = component((_, gone) => {
     const place = `Cell ${cellName(cells, cursor)}: ${TERRAIN[cells[row][column]].name}.`;
     const tools = h(
       "div.row.bottom",
-      sideField("Rows", rows, (side) => resize(side, columns)),
-      sideField("Columns", columns, (side) => resize(rows, side)),
+      sideField("Rows", rows, (side) => change(resized(cells, side, columns))),
+      sideField("Columns", columns, (side) => change(resized(cells, rows, side))),
       button("Clear", () => change(cleared(cells))),
       button("Undo", undo, { "aria-disabled": !undos.length }),
     );

@@ -5,9 +5,9 @@ import { lineChart, SMOOTHED_POINTS } from "../components/line-chart.js";
 import { link, runLink, worldLink } from "../components/links.js";
 import { caveat } from "../components/scores.js";
 import { startTraining } from "../components/starting.js";
-import { chosenSnapshot, timeline } from "../components/timeline.js";
+import { chosenSnapshot, isFollowed, timeline } from "../components/timeline.js";
 import { updatesView } from "../components/updates.js";
-import { action, button } from "../controls.js";
+import { button, workButton } from "../controls.js";
 import { csvButton, fileName, save } from "../downloads.js";
 import { counted, number, setting, titleOf, worldName } from "../format.js";
 import * as resources from "../resources.js";
@@ -21,10 +21,9 @@ export function runPage(key) {
   const { all, episodes } = readSnapshots(run);
   const world = read(resources.world(run.world));
   const name = fileName(worldName(world), "run", run.id);
-  // Every table but the first is scored when it is kept, unless its values have overflowed.
-  const snapshots = all.filter((snapshot, index) => index === 0 || "total_reward" in snapshot);
+  const snapshots = all.filter(isSound);
   const isTrained = snapshots.length > 1;
-  const marked = isTrained ? chosenSnapshot(snapshots).episode : undefined;
+  const marked = isTrained && !isFollowed(run) ? chosenSnapshot(snapshots).episode : undefined;
   const canReplay = episodes && run.status !== "failed" && !resources.isUsersSimulator(world);
   return [
     title(run, world),
@@ -44,13 +43,21 @@ export function runPage(key) {
   ];
 }
 
+/**
+ * Every table but the first is scored when it is kept, unless its values have overflowed.
+ * @param {tabq.Snapshot} snapshot
+ * @param {number} index
+ */
+const isSound = (snapshot, index) => index === 0 || "total_reward" in snapshot;
+
 /** All of a run's snapshots, and the episodes that can be replayed. @param {tabq.Run} run */
 function readSnapshots(run) {
   const pages = [read(resources.snapshots(run, ""))];
   for (const { next_page_token } of pages) {
     if (next_page_token) pages.push(read(resources.snapshots(run, next_page_token)));
   }
-  const [{ first_to_explain: first, last_to_explain: last }] = pages;
+  // Only the last page is kept fresh while the run trains.
+  const { first_to_explain: first, last_to_explain: last } = pages[pages.length - 1];
   /** @type {Extent | undefined} */
   const episodes = first && last ? [first, last] : undefined;
   return { all: pages.flatMap((page) => page.snapshots), episodes };
@@ -75,7 +82,7 @@ function title({ id, status, experiment, settings, seed, episodes }, world) {
  * @param {tabq.Snapshot[]} sound
  */
 function standing({ status, stop_reason, verdict, steps }, all, sound) {
-  const overflowed = all.find((snapshot) => !sound.includes(snapshot));
+  const overflowed = all.find((snapshot, index) => !isSound(snapshot, index));
   if (stop_reason === "diverged" && overflowed) {
     const [from, to] = [sound[sound.length - 1], overflowed].map(({ episode }) => number(episode));
     return `Its table was sound at episode ${from}, and no longer by episode ${to}. ${verdict}`;
@@ -163,7 +170,9 @@ function offerSnapshots(run, world) {
   };
   const canKeepMore = peek(resources.planFor(request)).answer?.suggested_snapshot_every;
   const text = "Train this seed again, with snapshots";
-  return Boolean(canKeepMore) && h("div.row", action({ text, work: () => startTraining(request) }));
+  return (
+    Boolean(canKeepMore) && h("div.row", workButton({ text, work: () => startTraining(request) }))
+  );
 }
 
 /** @param {tabq.Run} run @param {string} name */

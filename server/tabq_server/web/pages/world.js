@@ -1,6 +1,6 @@
 // A world: what it is, the form to train on it, its runs, and what was understood of it.
 
-import { addressOf, go } from "../address.js";
+import { addressOf, wayOnward } from "../address.js";
 import { peek, read } from "../answers.js";
 import { remove } from "../api.js";
 import { TERRAIN } from "../colors.js";
@@ -12,8 +12,8 @@ import { link, runLink } from "../components/links.js";
 import { bareScene, gridOf, picture } from "../components/map.js";
 import { optimumView } from "../components/optimum.js";
 import { gridAsText, LONGEST_PAINTED_SIDE } from "../components/painting.js";
-import { scene, simulatorOf } from "../components/scenes.js";
 import { caveat, totalReward } from "../components/scores.js";
+import { simulatorOf, simulatorPicture } from "../components/simulators.js";
 import { trainForm } from "../components/train.js";
 import { notesOn, optionsAsTexts } from "../components/world-options.js";
 import { csvButton, fileName } from "../downloads.js";
@@ -32,14 +32,14 @@ export function worldPage(key) {
   const state = training(world);
   const { isTrained, version } = state;
   const exported = { path: `${resources.worldPath(resources.keyOf(world))}/export` };
-  const actions = [
+  const buttons = [
     world.kind === "model" && csvButton("Export as CSV", name, exported),
     world.create_time && deleting(world),
   ];
   const notes = notesOn(world);
   const form = resources.isUsersSimulator(world) ? empty(TRAINED_ELSEWHERE) : trainForm({ world });
   return [
-    heading(worldName(world), { badges: caveat(world), about: worldFacts(world), actions }),
+    heading(worldName(world), { badges: caveat(world), about: worldFacts(world), buttons }),
     notes.length > 0 && note(notes.map((text) => h("span", capitalised(text)))),
     world.kind === "log" && [
       h("h2", "The cautious policy, solved from the log"),
@@ -60,14 +60,15 @@ export function worldPage(key) {
  * @param {tabq.World} world
  */
 function training({ id, create_time }) {
-  if (!create_time) return { isTrained: false, hasWinner: false, version: "" };
+  if (!create_time) return { isTrained: false, hasWinner: false, version: { mark: "" } };
   const running = peek(resources.experiments({ world: id, status: "running" })).answer;
   const newest = read(resources.experiments({ world: id, page_size: EXPERIMENTS_SHOWN }));
   const watched = [...newest.experiments, ...(running?.experiments ?? [])];
+  const { mark, isMoving } = resources.progressOf(watched);
   return {
     isTrained: watched.length > 0,
     hasWinner: watched.some((experiment) => experiment.succeeded_count > 0),
-    version: `${newest.total_size} ${resources.progressOf(watched)}`,
+    version: { mark: `${newest.total_size} ${mark}`, isMoving },
   };
 }
 
@@ -77,11 +78,12 @@ function deleting(world) {
     const wanted = { world: world.id, page_size: 1 };
     const experiments = read(resources.experiments(wanted)).total_size ?? 0;
     if (!experiments) return "Nothing has been trained on it.";
-    const runs = read(resources.runs(wanted, String(experiments))).total_size ?? 0;
+    const runs = read(resources.runs(wanted, { mark: String(experiments) })).total_size ?? 0;
     const trained = `${counted(experiments, "experiment")} and ${counted(runs, "run")}`;
     return `Its ${trained} will be deleted too, with every Q-table and curve.`;
   }
   async function work() {
+    const go = wayOnward();
     await remove(resources.worldPath(world.id), { force: true, create_time: world.create_time });
     go("");
   }
@@ -94,7 +96,7 @@ const hasPicture = (world) => Boolean(simulatorOf(world) || gridOf(world).length
 /** @param {tabq.World} world */
 function portrait(world) {
   const simulator = simulatorOf(world);
-  if (simulator) return scene(simulator, `A picture of ${worldName(world)}`);
+  if (simulator) return simulatorPicture(simulator, `A picture of ${worldName(world)}`);
   if (world.kind !== "model") return factList(world);
   const grid = gridOf(world);
   const optimum = link("optimum", resources.keyOf(world), "See an optimal policy");

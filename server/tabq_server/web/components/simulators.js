@@ -1,4 +1,4 @@
-// Pictures of the built-in simulators at one moment. They only draw: the server does the physics.
+// Pictures of the built-in simulators in one state. They only draw: the server does the physics.
 
 import { h } from "../view.js";
 
@@ -93,5 +93,9 @@ const SIMULATORS = {
 export const simulatorOf = (world) => SIMULATORS[world.simulator?.built_in ?? ""];
 
 /** @param {Simulator} simulator @param {string} name */
-export const scene = ({ draw, pose }, name, coordinates = pose) =>
-  h("svg.scene", { viewBox: "0 0 300 200", role: "img", "aria-label": name }, draw(coordinates));
+export const simulatorPicture = ({ draw, pose }, name, coordinates = pose) =>
+  h(
+    "svg.simulator",
+    { viewBox: "0 0 300 200", role: "img", "aria-label": name },
+    draw(coordinates),
+  );
