@@ -19,9 +19,9 @@ def line(actions: int) -> tabq.Transitions:
 
 
 with tempfile.TemporaryDirectory() as folder, tabq.connect(database=f"{folder}/tabq.db") as client:
-    every_learner = {"algorithm": list(LEARNERS), "exploration": list(EXPLORATIONS)}
     for actions in 4, 8, 12:  # the loop is built for each of three widths of a row
-        client.train(line(actions), episodes=1, **every_learner)
+        client.train(line(actions), episodes=1, algorithm=list(LEARNERS))
+        client.train(line(actions), episodes=1, exploration=list(EXPLORATIONS))
     for world in client.list_presets():
         best = client.train(world, episodes=10).best
         client.evaluate(best)
