@@ -235,3 +235,8 @@ def test_learners_that_are_compared_all_keep_large_steps(client):
     alone = client.train(world, steps=10).best
     compared = client.train(world, steps=10, algorithm=["q_learning", "sarsa"]).runs
     assert [run.settings.decay_visits for run in (alone, *compared)] == [10, 100, 100]
+
+
+def test_rewards_that_cancel_average_exactly_zero(client):
+    rows = [(state, "on", (state + 1) % 3, 1, pays) for state, pays in enumerate([0.1, 0.2, -0.3])]
+    assert client.solve(tabq.Transitions(rows), discount=0.9).average_reward == 0

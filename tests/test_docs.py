@@ -90,5 +90,5 @@ def test_links_lead_somewhere(page):
         assert linked.exists()
         if anchor:
             assert re.search(
-                rf"^#+ {anchor.replace('-', '.')}$", linked.read_text("utf-8"), re.I | re.M
+                rf"^#+ {anchor.replace('-', ',?.')}$", linked.read_text("utf-8"), re.I | re.M
             )

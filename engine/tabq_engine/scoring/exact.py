@@ -6,7 +6,16 @@ from functools import cache
 import numpy as np
 
 from tabq_engine.graph import NEVER, Graph, steps_to
-from tabq_engine.mdp import CONTINUES, Floats, Ints, Longs, Mdp, has_endings, is_deterministic
+from tabq_engine.mdp import (
+    CONTINUES,
+    Floats,
+    Ints,
+    Longs,
+    Mdp,
+    has_endings,
+    is_deterministic,
+    typical_reward,
+)
 from tabq_engine.native.compiler import compiled, quickest
 from tabq_engine.native.interpreting import LINK_SECONDS
 from tabq_engine.scoring.chains import follow
@@ -23,6 +32,7 @@ from tabq_engine.turns import NextPiece, compiled_pieces, give_way
 EXACT_WORK = 600_000_000  # outcomes visited for one exact score
 COMMON_SEED, FRESH_SEED = 0, 1  # for scores that are compared, and for one that is reported
 _RAREST_LOOP = 1e-6  # the least chance of being caught that counts as looping
+_SPECK = 1e-11
 _MOST_LINEAR_STATES = 300_000
 # About what solving a chain's equations costs, in outcomes visited.
 _LINEAR_OVERHEAD, _LINEAR_SWEEPS = 300_000, 100
@@ -61,7 +71,7 @@ def scores_and_visits(
             value=value,
             loops=can_end and totals.stuck > (0 if value is None else _RAREST_LOOP),
             margin=margin,
-            average_reward=ten_digits(totals.average) if has_average else None,
+            average_reward=_without_noise(mdp, totals.average) if has_average else None,
         )
         return optimum.compared(own, mistake_count) if optimum else own
 
@@ -72,6 +82,12 @@ def scores_and_visits(
             totals, margin = _completed(totals, follow(mdp, policies[index])[0], discount, seed)
         scores.append(score(totals, margin, mistakes[index]))
     return scores, visits
+
+
+def _without_noise(mdp: Mdp, average: float) -> float:
+    """Rewards that cancel leave a speck of rounding, where the average is really zero."""
+    is_a_speck = 0 < abs(average) < _SPECK and abs(average) < _SPECK * typical_reward(mdp)
+    return 0.0 if is_a_speck else ten_digits(average)
 
 
 def _seconds_interpreted(mdp: Mdp, discount: float) -> float:
