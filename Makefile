@@ -17,6 +17,8 @@ lint: .venv/installed-lint lint-dashboard
 	$(BIN)/buf lint proto/tabq_proto/v1/descriptor.binpb --config proto/buf.yaml
 	$(BIN)/buf breaking proto/tabq_proto/v1/descriptor.binpb --config proto/buf.yaml \
 		--against tests/fixtures/api-0.1.0.binpb
+	$(BIN)/buf breaking proto/tabq_proto/v1/descriptor.binpb --config proto/buf.yaml \
+		--against tests/fixtures/api-0.2.0.binpb
 
 lint-dashboard: .venv/installed node_modules/installed
 	npx --no -- biome check --error-on-warnings

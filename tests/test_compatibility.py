@@ -10,14 +10,17 @@ import pytest
 import tabq
 
 
+def opened(version, folder):
+    """A client on a database that some version wrote."""
+    with closing(sqlite3.connect(folder / "old.db")) as database:
+        dump = Path(__file__).parent / f"fixtures/database-{version}.sql"
+        database.executescript(dump.read_text("utf-8"))
+    return tabq.connect(database=folder / "old.db")
+
+
 @pytest.fixture
 def client(tmp_path):
-    """A client on a database that version 0.1.0 wrote."""
-    with closing(sqlite3.connect(tmp_path / "old.db")) as database:
-        dump = Path(__file__).parent / "fixtures/database-0.1.0.sql"
-        database.executescript(dump.read_text("utf-8"))
-
-    with tabq.connect(database=tmp_path / "old.db") as client:
+    with opened("0.1.0", tmp_path) as client:
         yield client
 
 
@@ -91,3 +94,30 @@ def test_learners_give_the_bits_that_the_first_version_gave(client, algorithm, t
         settings["random_ties"] = False
     run = client.train("russell-norvig", algorithm=algorithm, steps=5000, **settings).best
     assert math.fsum(client.get_q_table(run).values.flat) == total
+
+
+def test_a_database_of_the_second_version(tmp_path):
+    with opened("0.2.0", tmp_path) as client:
+        kinds = {world.name: world.kind for world in client.list_worlds()}
+        assert kinds == {
+            "machine": "model",
+            "deadline": "model",
+            "log": "log",
+            "cartpole": "simulator",
+            "walk": "simulator",
+        }
+        *learners, deadline, log, pole, walk = runs = client.list_runs(order_by="oldest")
+        assert [run.total_reward for run in runs[-5:]] == pytest.approx(
+            [86.80556, 11.76, 2.20915, 21.25585, -3]
+        )
+        assert (log.margin, pole.margin) == pytest.approx((0.526806, 0.846653))
+        assert client.get_q_table(walk).policy(0) == 1
+        assert client.get_q_table(pole).values.shape == (16, 2)
+        assert [snapshot.episode for snapshot in client.list_snapshots(deadline)] == [0, 10, 20]
+        assert client.explain(log, 2).update_count == client.get_curve(log).steps[1]
+
+        assert len(learners) == 11
+        for run in learners:
+            whole = client.train(run.world, **run.settings | {"steps": 400}).best
+            further = client.train(from_run=run).best
+            assert (client.get_q_table(further).values == client.get_q_table(whole).values).all()

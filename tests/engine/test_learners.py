@@ -1,10 +1,13 @@
-"""Each compiled learner against a plain one that is fed the same transitions."""
+"""Each learner against a plain one that is fed the same transitions.
+
+Most run as plain Python here, and test_interpreting.py shows that machine code does the same.
+"""
 
 import numpy as np
 import pytest
 
 import tabq
-from engine.driving import logged, start, trained
+from engine.driving import interpreted, logged, start, trained
 from mdps import model_of, random_transitions
 from tabq_engine.environments import alias_table, patterns
 from tabq_engine.environments.alias_table import RAGGED, REGULAR
@@ -83,7 +86,8 @@ def steps_one_by_one(model, steps, **chosen):
             continue
         before = agents.arrays.memory.copy()
         agents.pause_at(NO_LIMIT, len(groups) + 1)
-        agents.advance(model)
+        with interpreted():
+            agents.advance(model)
         update["next_action"] = int(agents.runs["action"][0])
         if chosen["algorithm"] == "double_q":
             second = before["values"][0, :, 1] if groups else first_values
@@ -139,7 +143,8 @@ def steps_taken(model, steps, **chosen):
     for step in range(steps):
         before = agents.arrays.visits[0].copy()
         agents.pause_at(NO_LIMIT, step + 1)
-        agents.advance(model)
+        with interpreted():
+            agents.advance(model)
         run = agents.runs[0]
         total = agents.arrays.curves["reward"].sum() + run["episode_reward"]
         pair = divmod(int((agents.arrays.visits[0] - before).argmax()), width)

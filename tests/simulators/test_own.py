@@ -132,10 +132,11 @@ def collect(bag, coin, rng):
 COLLECTOR = tabq.Simulator(lambda rng: Bag(frozenset()), collect, lambda bag: set("abcdefghi"))
 
 
-def test_every_learner_goes_on_and_is_explained_as_if_never_stopped(client):
+def test_each_kind_of_memory_goes_on_and_is_explained_as_if_never_stopped(client):
+    learners = ["q_lambda", "double_q", "n_step_sarsa", "prioritized_sweeping"]
     world = client.create_world(COLLECTOR, max_steps=40)
     halves, wholes = (
-        client.train(world, algorithm=list(LEARNERS), epsilon=0.2, steps=n).runs
+        client.train(world, algorithm=learners, epsilon=0.2, steps=n).runs
         for n in (2777, 5554)
     )
     for half, whole in zip(halves, wholes, strict=True):
