@@ -5,6 +5,7 @@ import codecs
 import mimetypes
 from collections.abc import AsyncIterator, Awaitable, Sequence
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 
 import orjson
@@ -189,7 +190,7 @@ def _error_response(error: Exception) -> Response:
     code, status, message = failure_of(error)
     details = {"code": status.value, "status": code.name, "message": message}
     response = _json({"error": details}, status)
-    if status == status.UNAUTHORIZED:
+    if status == HTTPStatus.UNAUTHORIZED:
         response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
