@@ -16,7 +16,6 @@ from simulators import examples
 from simulators.examples import BOAT, TIC_TAC_TOE, SlipperyWalk, Walk, played
 from tabq.simulators import lease
 from tabq.sources import to_spec
-from tabq_engine.learning.learners import LEARNERS
 from tabq_engine.simulators import hosted
 
 
@@ -136,8 +135,7 @@ def test_each_kind_of_memory_goes_on_and_is_explained_as_if_never_stopped(client
     learners = ["q_lambda", "double_q", "n_step_sarsa", "prioritized_sweeping"]
     world = client.create_world(COLLECTOR, max_steps=40)
     halves, wholes = (
-        client.train(world, algorithm=learners, epsilon=0.2, steps=n).runs
-        for n in (2777, 5554)
+        client.train(world, algorithm=learners, epsilon=0.2, steps=n).runs for n in (2777, 5554)
     )
     for half, whole in zip(halves, wholes, strict=True):
         more = client.train(from_run=half).best

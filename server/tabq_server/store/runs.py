@@ -185,14 +185,15 @@ def results(connection: sa.Connection, experiment_id: int) -> dict[str, NDArray[
     query = sa.select(*(runs.c[name] for name in kinds)).join(settings)
     ended = runs.c.status.in_([SUCCEEDED, FAILED])
     query = query.where(settings.c.experiment_id == experiment_id, ended)
-    query = query.order_by(settings.c.id, runs.c.id).execution_options(yield_per=_ROWS_AT_ONCE)
-    parts = {name: [np.zeros(0, kind)] for name, kind in kinds.items()}
-    with connection.execute(query) as found:
-        for rows in found.partitions():
+    record = np.dtype(list(kinds.items()))
+    parts = [np.zeros(0, record)]
+    with connection.execute(query.order_by(settings.c.id, runs.c.id)) as found:
+        # The driver's own rows: SQLAlchemy's would take as long again to make.
+        while rows := found.cursor.fetchmany(_ROWS_AT_ONCE):
             give_way()
-            for name, values in zip(kinds, zip(*rows, strict=True), strict=True):
-                parts[name].append(np.array(values, kinds[name]))
-    return {name: np.concatenate(parts.pop(name)) for name in kinds}
+            parts.append(np.array(rows, record))
+    records = np.concatenate(parts)
+    return {name: records[name] for name in kinds}
 
 
 def curves(connection: sa.Connection, run_ids: list[int]) -> Sequence[Row]:

@@ -22,8 +22,14 @@ export function summaryView(experiments, world, name) {
   /** @param {Fields} [more] */
   const resource = (more) => resources.summary(experiments, { rank_by, over, regret, ...more });
 
+  function curves() {
+    const smoothed = read(resource({ max_points: SMOOTHED_POINTS }));
+    return summaryCurves(world, smoothed, () => read(resource()));
+  }
+
   function view() {
-    const summary = read(resource({ max_points: SMOOTHED_POINTS }));
+    // The ranking doesn't wait for the curves, which take longer where runs are many.
+    const summary = read(resource({ curves: 0, regret: undefined }));
     const mark = caveat(summary);
     const download = csvButton(
       "Summary as CSV",
@@ -33,7 +39,7 @@ export function summaryView(experiments, world, name) {
     const measure = MEASURES[summary.rank_by];
     return [
       card(["Settings, ranked", mark], ranking(summary, experiments, world, download)),
-      summaryCurves(world, summary, () => read(resource())),
+      awaited(curves, "Drawing the curves…"),
       summary.swept.length > 1 && card([`Mean ${measure}`, mark], heatMap(summary, measure)),
     ];
   }
