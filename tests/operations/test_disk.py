@@ -8,6 +8,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 import sqlalchemy as sa
@@ -37,13 +38,14 @@ def test_a_full_disk_is_named_and_training_goes_on_once_there_is_room(serve, tmp
     seen_by_server = Path(f"/proc/{server.process.pid}/root{disk}")
     (filler := seen_by_server / "filler").write_bytes(bytes(15 * 2**20))
     request = {"world": "cliff", "runs": 100, "snapshot_every": 50}
+    noise = np.random.default_rng(0).random(200_000).tolist()  # a world of over a megabyte
     with tabq.connect(server.address) as client:
         with pytest.raises(
             tabq.LimitExceeded, match=r"experiment 1 is waiting.*disk of .* is full"
         ):
             client.train(**request)
         with pytest.raises(tabq.LimitExceeded, match=r"^the disk of .* is full"):
-            client.train("tutorial", runs=100_000)
+            client.train(tabq.Transitions([(0, 0, 0, 1 / len(noise), pays) for pays in noise]))
         assert len(client.list_experiments()) == 1
         assert "is full" in until(lambda: client.get_experiment(1, fetch_runs=False).notes)[0]
 
@@ -52,6 +54,17 @@ def test_a_full_disk_is_named_and_training_goes_on_once_there_is_room(serve, tmp
     copy = shutil.copytree(seen_by_server, tmp_path / "copy") / "tabq.db"
     assert select(copy, CHECK) == [("ok",)]
     assert fingerprints(copy) == undisturbed([request], tmp_path)
+
+
+def test_a_disk_that_fills_while_runs_are_queued_is_named(serve, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    server = serve(database=disk / "tabq.db", command=[*on_a_small_disk(disk), *TABQ])
+    Path(f"/proc/{server.process.pid}/root{disk}/filler").write_bytes(bytes(13 * 2**20))
+    with tabq.connect(server.address) as client:
+        queued = client.train("tutorial", runs=100_000, wait=False, fetch_runs=False)
+        assert "is full" in until(lambda: client.get_experiment(queued, fetch_runs=False).notes)[0]
+        with pytest.raises(tabq.LimitExceeded, match=r"is waiting.*disk of .* is full"):
+            client.wait(queued)
 
 
 def test_training_waits_for_a_disk_that_cannot_keep_up(serve):

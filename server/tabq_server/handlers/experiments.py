@@ -38,7 +38,7 @@ def _as_stored(backend: Backend, id_or_name: str) -> tuple[Experiment, Row | Non
         if best := runs.best_of_experiment(connection, row.id):
             message.best.CopyFrom(run_message(connection, best))
     message.compiling = row.status == RUNNING and is_compiling()
-    if row.status == RUNNING and (stall := backend.scheduler.stalled.get(row.id)):
+    if message.status == RUNNING and (stall := backend.scheduler.why_waiting(row.id)):
         message.notes.append(f"it is waiting to go on: {stall}")
     return message, best
 

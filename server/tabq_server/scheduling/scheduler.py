@@ -68,6 +68,10 @@ class Scheduler:
         self._round_robin.remove(experiment_id)
         self._on_change(experiment_id)
 
+    def why_waiting(self, experiment_id: int) -> Error | None:
+        """What keeps an experiment from being trained, or its runs from being queued."""
+        return self.stalled.get(experiment_id) or self.chores.stalled.get(experiment_id)
+
     # The watchdog
 
     def _watch(self, *duties: Callable[[], None]) -> None:

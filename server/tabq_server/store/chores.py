@@ -12,7 +12,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from tabq_engine.errors import Unavailable
+from tabq_engine.errors import Error, Unavailable
 from tabq_engine.turns import Stopped, holding, hurrying, resting, stop_if_unwanted
 from tabq_server.store.database import Database
 from tabq_server.store.run_changes import RunChange
@@ -60,6 +60,7 @@ class Chores:
         self._database = database
         self._writing = threading.Lock()
         self._in_hand: set[int] = set()
+        self.stalled: dict[int, Error] = {}  # why a chore last failed, as on a full disk
 
     def finish_or_leave(self, chore: Chore) -> None:
         """Do the rest of a call's chore or, if the call is stopped, leave it to a scheduler.
@@ -80,6 +81,11 @@ class Chores:
                     stop_if_unwanted()
                     with holding(self._writing), self._database.write() as connection, hurrying():
                         chore.advance(connection)
+                for experiment_id in experiment_ids:
+                    self.stalled.pop(experiment_id, None)
+        except Error as error:
+            self.stalled |= dict.fromkeys(experiment_ids, error)
+            raise
         finally:
             self._in_hand -= experiment_ids
 

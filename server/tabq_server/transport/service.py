@@ -100,7 +100,7 @@ class Service:
                 if self._is_stopping:
                     raise errors.Unavailable("the server is stopping; ask again when it is back")
                 experiment = await self._get_experiment(str(experiment.id))  # a name may move
-                stall = self._backend.scheduler.stalled.get(experiment.id)
+                stall = self._backend.scheduler.why_waiting(experiment.id)
                 if stall and experiment.status == RUNNING:
                     raise type(stall)(f"experiment {experiment.id} is waiting to go on: {stall}")
                 yield experiment
