@@ -119,5 +119,6 @@ def test_a_database_of_the_second_version(tmp_path):
         assert len(learners) == 11
         for run in learners:
             whole = client.train(run.world, **run.settings | {"steps": 400}).best
-            further = client.train(from_run=run).best
+            same = {name: value for name, value in run.settings.items() if name != "initial_q"}
+            further = client.train(from_run=run, **same).best  # defaults would be derived afresh
             assert (client.get_q_table(further).values == client.get_q_table(whole).values).all()
