@@ -1,5 +1,6 @@
 """Worlds to measure on, and measuring in turns."""
 
+import math
 import os
 import statistics
 import subprocess
@@ -15,11 +16,14 @@ import numpy as np
 
 import tabq
 from tabq.sources import to_spec
+from tabq_engine.native.interpreting import INTERPRETER
 from tabq_server.worlds.build import build_world
 
 HERE = Path(__file__).parent
 PEERS = HERE.parent / ".venv-peers"
 TURNS = 3
+
+INTERPRETER.spent = math.inf  # so that the turn that warms up compiles all that later ones use
 
 
 def open_grid(side):
