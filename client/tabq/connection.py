@@ -6,6 +6,7 @@ or deleted goes by its id, since a name may by then stand for something else.
 """
 
 import re
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -85,7 +86,13 @@ class Connection:
     def close(self) -> None:
         """Close the channel. Later calls are refused."""
         self._closed = True
-        self._channel.close()
+        # If Ctrl-C came just as gRPC began a call, it waits for that call for ever.
+        closing = threading.Thread(target=self._channel.close, daemon=True)
+        try:
+            closing.start()
+        except RuntimeError:  # Python is exiting, which closes the channel too
+            return
+        closing.join(_CLEAN_UP_SECONDS)
 
     def call(self, method: str, /, **fields: Any) -> Any:
         """Call a method with a request's fields. A streamed answer comes as a list of chunks."""
