@@ -11,7 +11,7 @@ import numpy as np
 
 from tabq_engine.mdp import Floats
 from tabq_engine.native.compiler import kernel, signed, unsigned
-from tabq_engine.native.hardware import best_in_row, larger, replace_in_row
+from tabq_engine.native.hardware import best_in_row, in_fours, larger, replace_in_row
 from tabq_engine.native.random import random_index
 
 _MOST_LISTED, _ACTION_BITS = 8, 3
@@ -48,8 +48,7 @@ class Row(NamedTuple):
 def best_of(row: Row) -> tuple[float, int]:
     """The row's maximum, and the set of the actions that have it."""
     if row.vector_width == 0:
-        best = maximum_of(row)
-        return best, _only_action_with(row, best)
+        return _best_in_long_row(row, 0, value_in(row, 0))
     if row.vector_width == 4:
         best, bits = best_in_row(row.values, row.start, 4)
     else:
@@ -61,23 +60,15 @@ def best_of(row: Row) -> tuple[float, int]:
 def best_after_setting(row: Row, action: int, value: float) -> tuple[float, int]:
     """Change one action's value, and then do as `best_of`."""
     if row.vector_width == 0:
+        # The store comes last, since reading a vector just after a store into it would stall.
+        best, actions = _best_in_long_row(row, action, value)
         row.values[unsigned(row.start + action)] = value
-        return best_of(row)
+        return best, actions
     if row.vector_width == 4:
         best, bits = replace_in_row(row.values, row.start, 4, action, value)
     else:
         best, bits = replace_in_row(row.values, row.start, 8, action, value)
     return best, signed(_PACKED_LISTS[bits])
-
-
-@kernel
-def maximum_of(row: Row) -> float:
-    best = value_in(row, 0)
-    for action in range(row.width):
-        value = value_in(row, action)
-        # A short row has often just been stored to, and reading it as a vector would then stall.
-        best = max(best, value) if row.vector_width else larger(best, value)
-    return best
 
 
 @kernel
@@ -88,13 +79,20 @@ def value_in(row: Row, action: int) -> float:
 
 
 @kernel
-def _only_action_with(row: Row, best: float) -> int:
-    """A range of one action, unless several tie. Sums are quicker to find than places."""
-    count = total = 0
-    for action in range(row.width):
-        count += value_in(row, action) >= best
-        total += action if value_in(row, action) >= best else 0
-    return _packed_range(total, count) if count == 1 else _NO_RANGE
+def _best_in_long_row(row: Row, changed: int, new_value: float) -> tuple[float, int]:
+    """As if one action had a new value. The set is a range of one action, unless several tie."""
+    best = new_value
+    for action in range(in_fours(row.width)):
+        value = value_in(row, action)
+        best = larger(best, new_value if action == changed else value)
+
+    count = total = 0  # sums are quicker to find than places
+    for action in range(in_fours(row.width)):
+        value = value_in(row, action)
+        is_best = (new_value if action == changed else value) >= best
+        count += is_best
+        total += action if is_best else 0
+    return best, _packed_range(total, count) if count == 1 else _NO_RANGE
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabq_engine.learning.action_sets import Row, best_of, maximum_of, random_member, value_in
+from tabq_engine.learning.action_sets import Row, best_of, random_member, value_in
 from tabq_engine.learning.agent import Agent
 from tabq_engine.learning.q_table import (
     BEST,
@@ -19,6 +19,7 @@ from tabq_engine.learning.q_table import (
 )
 from tabq_engine.learning.schedules import exploration_level, exploring_draws, state_visits
 from tabq_engine.native.compiler import kernel, signed, unsigned
+from tabq_engine.native.hardware import in_fours
 from tabq_engine.native.random import SPAN, remix
 from tabq_engine.native.series import exp_of_negative
 
@@ -68,7 +69,7 @@ def _choose_softmax(agent: Agent, state: int, draw: int) -> int:
     """In proportion to exp(Q / temperature), measured from the best so that it can't overflow."""
     row, weights = row_of(agent, state), agent.weights
     best, temperature = best_value(agent, state), exploration_level(agent, state)
-    for action in range(len(weights)):
+    for action in range(in_fours(row.width)):
         weights[action] = exp_of_negative(_below_best(value_in(row, action), best, temperature))
 
     for action in range(1, row.width):
@@ -97,7 +98,7 @@ def _upper_bounds(agent: Agent, state: int) -> Row:
     """Q + c·√(ln N(s) / N(s, a)), and untried actions first (Auer and others, 2002)."""
     row, bounds, ucb_weight = row_of(agent, state), agent.weights, agent.run.exploration
     log_visits = math.log(max(state_visits(agent, state), 1.0))
-    for action in range(len(bounds)):
+    for action in range(in_fours(row.width)):
         value, visits = value_in(row, action), agent.visits[np.uint64(row.start + action)]
         untried = math.inf if is_legal(value) else -math.inf
         bound = value + ucb_weight * math.sqrt(log_visits / max(visits, 1))
@@ -117,7 +118,7 @@ def _choose_ucb(agent: Agent, state: int, draw: int) -> int:
 @kernel
 def _expect_ucb(agent: Agent, state: int) -> float:
     bounds = _upper_bounds(agent, state)
-    highest, ties, total = maximum_of(bounds), 0.0, 0.0
+    highest, ties, total = best_of(bounds)[0], 0.0, 0.0
     for action in range(bounds.width):
         if value_in(bounds, action) == highest:
             ties += 1

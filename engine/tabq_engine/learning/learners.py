@@ -205,9 +205,12 @@ def dyna_q(agent: Agent, step: Step, behaviour: Behaviour) -> None:
     """Q-learning on the step, then on random steps from memory (Sutton, 1990)."""
     q_learning(agent, step, behaviour)
     planning.remember_latest(agent, step)
+    upcoming = planning.upcoming_recall(agent)
     for _ in range(agent.parameters.planning_steps):
-        remembered = agent.memory[random_index(agent.run.remembered, next_draw(agent.run))]
-        q_learning(agent, planning.recalled(agent, remembered), behaviour)
+        next_draw(agent.run)
+        # Each is fetched a round early, so that it has arrived by the time it is needed.
+        recalled, upcoming = upcoming, planning.upcoming_recall(agent)
+        q_learning(agent, recalled, behaviour)
 
 
 LEARNERS["dyna_q"] = Learner(

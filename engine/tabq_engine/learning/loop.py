@@ -42,10 +42,19 @@ class Method(NamedTuple):
         return step.__module__, step.__qualname__, self.algorithm, self.exploration
 
 
+class _BoundKernels(NamedTuple):
+    """The functions of stepping.py, for one method."""
+
+    wake: Callable[[Agent], None]
+    get_ready: Callable[[Agent], bool]
+    choose_action: Callable[[Agent], int]
+    take_step: Callable[[Agent, int], bool]
+
+
 @cache
 def build_loop(method: Method, fixed: Shape) -> Callable[..., None]:
     """All rows that are too long to be one vector share a build, whose `fixed.width` is 0."""
-    wake, get_ready, take_step = _bind_kernels(method)
+    wake, get_ready, choose_action, take_step = _bind_kernels(method)
 
     @compiled_for(*method.variant, fixed)
     def advance(
@@ -83,22 +92,27 @@ def build_loop(method: Method, fixed: Shape) -> Callable[..., None]:
 
         left = len(active)
         while left > 0:
-            # Each step waits on the one before. Alternating with another run fills those waits.
-            second = min(left - 1, 1)  # a run that is alone alternates with itself
-            one, other = agent(active[0]), agent(active[second])
+            has_partner = left > 1
+            one, other = agent(active[0]), agent(active[int(has_partner)])
             while True:
                 if not get_ready(one):
                     paused = 0
                     break
                 if not get_ready(other):
-                    paused = second
+                    paused = 1
                     break
                 if steps <= 0:
                     return
-                while steps > 0:
-                    steps -= 2
-                    if not (take_step(one) and take_step(other)):
-                        break
+                goes_on = True
+                while goes_on and steps > 0:
+                    # A step waits on its choice, and a choice on the step before. The processor
+                    # fills those waits with the other run's work, if that stands close by.
+                    action = choose_action(one)
+                    others_action = choose_action(other) if has_partner else action
+                    goes_on = take_step(one, action)
+                    if has_partner:
+                        goes_on &= take_step(other, others_action)
+                    steps -= 1 + has_partner
             left -= 1
             active[paused] = active[left]  # the last in the list takes its place
 
@@ -106,9 +120,7 @@ def build_loop(method: Method, fixed: Shape) -> Callable[..., None]:
 
 
 @cache
-def _bind_kernels(
-    method: Method,
-) -> tuple[Callable[[Agent], None], Callable[[Agent], bool], Callable[[Agent], bool]]:
+def _bind_kernels(method: Method) -> _BoundKernels:
     """These take most of a build's time. They serve every shape, so a further one is quick."""
     # numba can take a function from outside as a constant, but not a tuple of them.
     reset, step = method.dynamics
@@ -130,7 +142,11 @@ def _bind_kernels(
         return stepping.get_ready(agent, kernels())
 
     @kernel_for(*method.variant)
-    def take_step(agent: Agent) -> bool:
-        return stepping.take_step(agent, kernels())
+    def choose_action(agent: Agent) -> int:
+        return stepping.choose_action(agent, kernels())
 
-    return wake, get_ready, take_step
+    @kernel_for(*method.variant)
+    def take_step(agent: Agent, action: int) -> bool:
+        return stepping.take_step(agent, action, kernels())
+
+    return _BoundKernels(wake, get_ready, choose_action, take_step)

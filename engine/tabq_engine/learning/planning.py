@@ -6,6 +6,7 @@ from tabq_engine.learning.agent import Agent, index_of
 from tabq_engine.learning.q_table import best_value, value_of
 from tabq_engine.learning.updates import PLANNED, Step, td_error
 from tabq_engine.native.compiler import Record, kernel, signed, unsigned
+from tabq_engine.native.random import random_index, upcoming_draws
 
 _STEP = [("state", "u4"), ("action", "u4"), ("reward", "f8"), ("entered", "i4")]
 _ENDING = [("terminated", "?"), ("truncated", "?")]
@@ -63,6 +64,13 @@ def remember_latest(agent: Agent, step: Step) -> None:
         agent.run.remembered += 1
         tried.place = agent.run.remembered
     _keep(agent.memory[tried.place - 1], step)
+
+
+@kernel
+def upcoming_recall(agent: Agent) -> Step:
+    """The one of Dyna's steps that the run's next draw will pick."""
+    draw, _ = upcoming_draws(agent.run)
+    return recalled(agent, agent.memory[random_index(agent.run.remembered, draw)])
 
 
 @kernel

@@ -14,11 +14,11 @@ from tabq_engine.learning.action_sets import (
     actions_from,
     best_after_setting,
     best_of,
-    maximum_of,
     random_member,
 )
 from tabq_engine.learning.agent import Agent, index_of
 from tabq_engine.native.compiler import kernel, signed, unsigned
+from tabq_engine.native.hardware import rarely
 
 LOWEST_LEGAL = -sys.float_info.max  # only illegal actions have a lower value
 BEST, LEGAL = 0, 1
@@ -49,7 +49,7 @@ def is_legal(value: float) -> bool:
 def best_value(agent: Agent, state: int) -> float:
     """max Q(s, ·)."""
     if not agent.shape.keeps_maxima:
-        return maximum_of(row_of(agent, state))
+        return best_of(row_of(agent, state))[0]
     value: float = agent.maxima[state].value
     return value
 
@@ -60,7 +60,8 @@ def set_value(agent: Agent, state: int, action: int, value: float) -> None:
 
     So no row ever holds a NaN or is all -inf, and a run that has diverged still acts legally.
     """
-    value = value if abs(value) < math.inf else math.inf
+    if rarely(value - value != 0):  # an infinity or a NaN; quicker than math.isfinite
+        value = math.inf
     if agent.shape.keeps_maxima:
         row, maximum = row_of(agent, state), agent.maxima[state]
         maximum.value, maximum.actions[BEST] = best_after_setting(row, action, value)

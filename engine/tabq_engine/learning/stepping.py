@@ -11,7 +11,7 @@ from tabq_engine.learning.q_table import LEGAL, find_maximum, random_action
 from tabq_engine.learning.schedules import set_episode_levels
 from tabq_engine.learning.updates import Step
 from tabq_engine.native.compiler import kernel, unsigned
-from tabq_engine.native.random import look_ahead, next_two_draws
+from tabq_engine.native.random import look_ahead, next_two_draws, upcoming_draws
 
 _MOST_VISITS = unsigned(2**32 - 1)
 
@@ -27,16 +27,21 @@ class Kernels(NamedTuple):
 
 
 @kernel
-def take_step(agent: Agent, kernels: Kernels) -> bool:
+def choose_action(agent: Agent, kernels: Kernels) -> int:
+    """The next step's action, which the run may be committed to already."""
+    run = agent.run
+    if run.action != UNDECIDED:
+        return unsigned(run.action)
+    choice_draw, _ = upcoming_draws(run)
+    return kernels.behaviour.choose(agent, run.state, choice_draw)
+
+
+@kernel
+def take_step(agent: Agent, action: int, kernels: Kernels) -> bool:
     """Act and learn. False at the end of an episode, or at a pause."""
     run = agent.run
-    state, action = run.state, run.action
-    choice_draw, outcome_draw = next_two_draws(run)
-    if action == UNDECIDED:
-        action = kernels.behaviour.choose(agent, state, choice_draw)
-    else:
-        run.action = UNDECIDED
-
+    state, run.action = run.state, UNDECIDED
+    _, outcome_draw = next_two_draws(run)
     reward, next_state, entered, cut_off = kernels.dynamics.step(agent, state, action, outcome_draw)
     if agent.shape.lists_states:
         _prepare_new_rows(agent, kernels)

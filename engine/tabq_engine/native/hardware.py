@@ -34,6 +34,15 @@ def larger(one: float, other: float) -> float:
     return one if one > other else other
 
 
+def in_fours(count: int) -> int:
+    """The count itself. The loop that follows is compiled to take four rounds at once.
+
+    Left alone, the compiler takes up to 32, and goes through a row that is shorter one by one.
+    The loop must not sum fractions, whose rounding would depend on the order.
+    """
+    return count
+
+
 def rarely(condition: bool) -> bool:
     """The condition itself. The compiler moves what it guards out of the way."""
     return condition

@@ -59,6 +59,31 @@ def _larger(_: Any, one: Any, other: Any) -> Any:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def _in_fours(_: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # LLVM reads a loop's hints from the jump back to its head, which numba has yet to write.
+        def branch(target: Any) -> Any:
+            jump = ir.IRBuilder.branch(builder, target)
+            if target.is_terminated:
+                jump.set_metadata("llvm.loop", _loop_hints(builder.module))
+                del builder.branch
+            return jump
+
+        builder.branch = branch
+        return arguments[0]
+
+    return types.int64(types.int64), generate
+
+
+def _loop_hints(module: Any) -> Any:
+    width = module.add_metadata(["llvm.loop.vectorize.width", _INDEX(_LANES)])
+    vectors = module.add_metadata(["llvm.loop.interleave.count", _INDEX(1)])
+    hints = ir.MDValue(module, [], name=str(len(module.metadata)))
+    hints.operands = hints, width, vectors  # the list has to begin with itself
+    return hints
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def _rarely(_: Any, condition: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind = ir.FunctionType(_BIT, [_BIT, _BIT])
@@ -143,6 +168,7 @@ def register() -> None:
         (hardware.best_in_row, lambda values, start, width: _best_in_row(values, start, width)),
         (hardware.replace_in_row, replace_in_row),
         (hardware.larger, lambda one, other: _larger(one, other)),
+        (hardware.in_fours, lambda count: _in_fours(count)),
         (hardware.rarely, lambda condition: _rarely(condition)),
         (hardware.prefetch, lambda array, index: _prefetch(array, index)),
         (hardware.call, lambda address, argument: _call(address, argument)),
@@ -152,6 +178,7 @@ def register() -> None:
 
 def _replace(plain: Any, machine_code: Any) -> None:
     options = {"forceinline": True, "_nrt": False}
-    inline = "always" if plain is hardware.rarely else "never"  # a hint is lost in a function
+    is_hint = plain in (hardware.in_fours, hardware.rarely)  # which is lost in a function
+    inline = "always" if is_hint else "never"
     implement = overload(plain, options, strict=False, inline=inline, prefer_literal=True)
     implement(lambda *_: machine_code)

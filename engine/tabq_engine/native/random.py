@@ -37,12 +37,18 @@ def look_ahead(holder: Record) -> None:
 
 
 @kernel
-def next_two_draws(holder: Record) -> tuple[int, int]:
-    """The two halves of the generator's next number."""
+def upcoming_draws(holder: Record) -> tuple[int, int]:
+    """The two halves of the generator's next number, which stays its next."""
     bits = holder.upcoming
+    return signed(bits >> np.uint64(32)), signed(bits & np.uint64(SPAN - 1))
+
+
+@kernel
+def next_two_draws(holder: Record) -> tuple[int, int]:
+    draws = upcoming_draws(holder)
     holder.random += INCREMENT
     look_ahead(holder)
-    return signed(bits >> np.uint64(32)), signed(bits & np.uint64(SPAN - 1))
+    return draws
 
 
 @kernel
