@@ -1,5 +1,6 @@
 """A policy put to work: asked on the server, saved as JSON, or shaped as an array."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import gymnasium
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
 
 import tabq
@@ -70,7 +72,7 @@ def test_states_that_are_listed_as_they_are_met(client, tmp_path, follow):
     run = client.train(LeapWithInfo(), steps=2000).best
     document = saved(client.get_q_table(run), tmp_path)
     assert [client.get_action(run, cell).action for cell in (0, 1)] == [0, 1]
-    assert [follow(document, [cell]) for cell in (0, 1)] == [0, 1]
+    assert [follow(document, [cell]) for cell in (0, 1, 99)] == [0, 1, None]
     assert client.get_action(run, 0).values[1] == -np.inf
     unmet = client.get_action(run, 99, legal=[1])
     assert (unmet.action, unmet.values, unmet.state) == (1, [], None)
@@ -143,3 +145,49 @@ def test_a_models_policy_keeps_to_the_legal_actions_as_the_server_does(client):
     assert table.policy((0, 0), legal=[]) is None
     with pytest.raises(tabq.InvalidInput, match="isn't among the actions"):
         table.policy((0, 0), legal=["JUMP"])
+
+
+def test_fractions_and_truth_values_are_found_however_they_were_written(client):
+    steps = pd.DataFrame(
+        [
+            ("new", vip, price, 10 * price if vip else -price)
+            for vip in (True, False)
+            for price in (0.0, 0.2)
+        ]
+        * 9,
+        columns=["segment", "vip", "action", "reward"],
+    )
+    log = steps.assign(episode=range(len(steps))).to_csv(index=False)
+    world = client.create_world(
+        pd.read_csv(io.StringIO(log), dtype=str), columns={"state": ["segment", "vip"]}
+    )
+    table = client.solve(world).q_table
+    assert table.policy(("new", True)) == "0.2"
+    assert table.policy(("new", True), legal=[0.0]) == "0.0"
+    scored = client.evaluate(world=world, policy={("new", True): 0.2, ("new", False): 0.0})
+    assert scored.total_reward == pytest.approx(1)
+    assert "no action that the log has tried" not in scored.verdict
+
+
+def test_a_state_that_is_a_set_has_one_name_in_every_call(client):
+    def outcomes(left, job):
+        yield left - {job}, 1, len(left) * (job == "b")
+
+    run = client.train(tabq.Model(frozenset("ab"), sorted, outcomes), steps=500).best
+    assert client.get_action(run, {"b", "a"}).action == "b"
+    assert client.get_q_table(run).policy(frozenset("ba")) == "b"
+
+
+def test_a_simulators_legal_actions_are_checked(client):
+    table = client.get_q_table(client.train("pendulum", steps=2000, bins=6).best)
+    assert table.policy([1, 0, 0], legal=[-2.0]) == -2
+    with pytest.raises(tabq.InvalidInput, match="isn't among the actions"):
+        table.policy([1, 0, 0], legal=[-2, 7])
+
+
+def test_a_state_that_was_never_met_gets_no_action_that_may_be_illegal(client):
+    race = tabq.Simulator(lambda rng: 0, lambda at, by, rng: (1, by, at == 1), lambda at: [at, 2])
+    table = client.get_q_table(client.train(race, steps=200).best)
+    assert table.policy(7, legal=[1, 2]) == 1
+    with pytest.raises(tabq.InvalidInput, match="say which actions are legal"):
+        table.policy(7)

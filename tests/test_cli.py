@@ -186,3 +186,11 @@ def test_a_solvers_history_is_there_as_json(tabq):
 def test_a_simulator_of_ones_own_cannot_be_left_to_train(tabq):
     assert "leave out --no-wait" in tabq("train MountainCarContinuous-v0 --no-wait", fails=True)
     assert tabq("experiments --json") == "[]\n"
+
+
+def test_a_script_can_tell_that_an_experiment_was_cancelled(tabq):
+    queued = tabq("train frozenlake --steps 100000000000 --no-wait")
+    assert "it trains only while tabq wait or tabq serve is running" in queued
+    assert "cancelled" in tabq("cancel 1")
+    tabq("wait 1", fails=True)
+    assert "frozenlake" in tabq("experiments")

@@ -4,6 +4,7 @@ import csv
 import pickle
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -229,3 +230,28 @@ def test_states_are_given_by_index_as_well_as_by_label(client):
     for update in client.explain(run).updates:
         assert update.state_index == table.row_of(update.state)
         assert update.next_state_index == table.row_of(update.next_state)
+
+
+def test_the_discount_of_a_discrete_dp_is_its_default(client):
+    arrays = {"Q": np.ones((1, 2, 1)), "R": np.array([[1.0, 2.0]])}
+    ddp = SimpleNamespace(**arrays, s_indices=None, a_indices=None, beta=0.5)
+    assert (
+        client.solve(ddp).value == client.evaluate(world=ddp, policy=[1]).value == pytest.approx(4)
+    )
+    assert client.solve(ddp, 0.75).value == pytest.approx(8)
+    assert client.get_plan(world=ddp).settings["discount"] == [0.5]
+    assert "give discount=0.5" in client.create_world(ddp).notes[-1]
+
+
+def test_runs_are_found_by_their_bins_and_a_preset_by_its_gymnasium_id(client):
+    experiment = client.train("cartpole", bins=[3, (3, 3, 4, 4)], steps=100)
+    for run in experiment.runs:
+        found = client.list_runs(experiment=experiment, bins=run.settings["bins"])
+        assert [one.id for one in found] == [run.id]
+    assert client._call("GetWorld", world="CartPole-v1").names == client.get_world("cartpole").names
+
+
+def test_a_sweep_stops_at_the_value_error_that_it_is_given(client):
+    loose, tight = client.train("frozenlake", max_value_error=[0.5, 0.02]).runs
+    assert loose.stop_reason == tight.stop_reason == "optimal"
+    assert loose.steps < tight.steps and tight.value_error <= 0.02

@@ -162,3 +162,32 @@ def test_a_row_for_each_value_of_a_state_in_two_columns(client):
     rows = [((1, 2), 0, (1, 2), 1, 0, True), ((1, 2), 1, (1, 2), 1, 5, True)]
     table = pd.DataFrame({"hand": 1, "dealer": 2, "action": [1, 0], "q_value": [0.5, 0.25]})
     assert client.evaluate(world=tabq.Transitions(rows), q_table=table).total_reward == 5
+
+
+@pytest.mark.parametrize("world", ["model", "log"])
+@pytest.mark.parametrize("kind", ["csv", "json", "frame"])
+def test_values_or_the_policy_beside_them_are_scored_as_asked(client, tmp_path, world, kind):
+    chance, repeats = (1, 1) if world == "model" else (None, 9)
+    source = tabq.Transitions(
+        [("a", by, "z", chance, len(by), True) for by in ("x", "yy")] * repeats
+    )
+    saved = frame = pd.DataFrame({"state": ["a"], "x": [1.0], "yy": [2.0], "policy": ["x"]})
+    if kind == "csv":
+        frame.to_csv(saved := tmp_path / "edited.csv", index=False)
+    if kind == "json":
+        document = {"states": ["a"], "actions": ["x", "yy"], "values": [[1, 2]], "policy": [0]}
+        as_json(document)(saved := tmp_path / "edited.json")
+    assert client.evaluate(world=source, q_table=saved).total_reward == 2
+    assert client.evaluate(world=source, policy=saved).total_reward == 1
+
+
+def test_a_solution_keeps_its_choice_among_equal_values(client, tmp_path):
+    world = client.create_world(tabq.Grid("S.G"), step_reward=0)
+    table = client.solve(world, 1).q_table
+    assert len(set(table.values[0])) == 1
+    table.save(tmp_path / "q.csv")
+    table.save(tmp_path / "q.json")
+    for saved in table, table.to_dataframe(), tmp_path / "q.csv", tmp_path / "q.json":
+        assert client.evaluate(world=world, q_table=saved).total_reward == 10
+    table.values[0, 0] += 1  # up, into the wall
+    assert client.evaluate(world=world, q_table=table).total_reward == 0

@@ -61,7 +61,7 @@ def connect(
             server, token, tls_ca = embedded.address, embedded.token, None
         connection = Connection(server, token, tls_ca, timeout, patience, may_be_older=is_remote)
         stack.callback(connection.close)
-        return Client(connection, stack.pop_all(), threads)
+        return Client(connection, stack.pop_all(), threads, is_embedded=not is_remote)
 
 
 class Client(WorldCalls, ExperimentCalls, PolicyCalls):
@@ -70,9 +70,15 @@ class Client(WorldCalls, ExperimentCalls, PolicyCalls):
     Wherever a method takes a world, give a World, its name or id, or any source that
     `create_world` takes. Give a run as a Run or its id, and an experiment as an Experiment, its
     id, or a name for the latest of that name. Every error is a subclass of `tabq.Error`.
+
+    Attributes:
+        is_embedded: Whether the server runs inside this process, and so stops with the client.
     """
 
-    def __init__(self, connection: Connection, resources: ExitStack, cores: int | None) -> None:
+    def __init__(
+        self, connection: Connection, resources: ExitStack, cores: int | None, is_embedded: bool
+    ) -> None:
+        self.is_embedded = is_embedded
         simulators = resources.enter_context(closing(Simulators(connection, cores)))
         super().__init__(connection, simulators)
         self._resources = Resources(self, resources)

@@ -1,6 +1,7 @@
 """States and actions as the text that names them on the wire."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Set
+from dataclasses import fields, is_dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,6 +20,14 @@ def label(value: object) -> str:
         return f"({','.join(map(label, value))})"
     if isinstance(value, Integral) or (isinstance(value, Real) and value % 1 == 0):
         return str(int(value))  # type: ignore[call-overload]
+    if isinstance(value, Set):  # whose order varies from process to process
+        return f"{{{','.join(sorted(map(label, value)))}}}"
+    if isinstance(value, Mapping):
+        return label({(key, label(inner)) for key, inner in value.items()})
+    if is_dataclass(value):  # whose repr may show a set
+        shown = (field.name for field in fields(value) if field.repr)
+        parts = (f"{name}={label(getattr(value, name))}" for name in shown)
+        return f"{type(value).__name__}({','.join(parts)})"
     return str(value)
 
 

@@ -23,6 +23,7 @@ from tabq.sources.files import read_bytes
 from tabq.sources.frames import frame_message
 from tabq.sources.options import check_known
 from tabq_engine.errors import InvalidInput
+from tabq_engine.mdp import with_ties_settled
 from tabq_proto.arrays import to_matrix
 
 _WORLD_ID_LENGTH = 16  # and one may be all digits
@@ -82,7 +83,7 @@ def q_table_fields(table: Any, field: str, prefix: str = "") -> dict[str, Any]:
         # Protobuf sends no empty bytes, so an empty file goes as a blank line, to be refused.
         return {f"{prefix}file": read_bytes(Path(table)) or b"\n"}
     if isinstance(table, QTable):
-        matrix = to_matrix(table.values)
+        matrix = to_matrix(with_ties_settled(table.values, table.policy))
         matrix.states.extend(table.state_labels)
         matrix.actions.extend(map(label, table.actions))
         return {field: matrix}

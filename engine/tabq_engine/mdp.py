@@ -12,6 +12,7 @@ Flags = NDArray[np.bool_]
 
 # What an outcome does to the episode. A goal is an ending too, so `>= ENDS` covers both.
 CONTINUES, ENDS, GOAL = 0, 1, 2
+_TIED = 1e-9  # of a table's largest value
 
 
 class Mdp(NamedTuple):
@@ -97,3 +98,21 @@ def masked(mdp: Mdp, values: Floats | float) -> Floats:
 def greedy(q: Floats | Flags) -> Ints:
     """The first of each state's best actions, in one table or several."""
     return np.asarray(q.argmax(axis=-1), np.int32)
+
+
+def with_ties_settled(q: Floats, policy: Ints | Longs) -> Floats:
+    """A table in which the policy's action is the greedy one wherever it ties for the best.
+
+    A solver chooses among equal actions so as to reach an ending, which its values alone don't
+    show. In the table, NaN is a blank; in the policy, -1 is no action.
+    """
+    known = np.where(np.isfinite(q), q, -np.inf)
+    states = np.flatnonzero((policy >= 0) & (policy != greedy(known)))
+    if not len(states):
+        return q
+    best, chosen = known[states].max(axis=1), known[states, policy[states]]
+    rounding = _TIED * abs(q[np.isfinite(q)]).max(initial=0)
+    is_tie = np.isfinite(chosen) & (chosen >= best - rounding)
+    settled = q.copy()
+    settled[states[is_tie], policy[states[is_tie]]] = np.nextafter(best[is_tie], np.inf)
+    return settled

@@ -228,8 +228,8 @@ def in_pieces(items: Iterable[Item], size: int = _ITEMS_IN_A_PIECE) -> Iterator[
 def compiled_pieces() -> Iterator[tuple[Longs, NextPiece]]:
     """For a compiled loop: the work that is left of its piece, and a way to ask for the next.
 
-    The loop counts its work off `piece[0]`. When that runs out, it sets it to `next_piece()`, which
-    gives way. If that is 0 the loop must return at once, and this block then raises Stopped.
+    The loop counts its work off `piece[0]`, and asks `native.pieces.may_go_on` between steps. If
+    it is told to stop, this block then raises Stopped.
     """
     yield np.array([PIECE if _thread.turn else sys.maxsize]), _NEXT_PIECE
     if error := _thread.error:

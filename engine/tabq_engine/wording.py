@@ -6,6 +6,9 @@ from difflib import get_close_matches
 _LONGEST_QUOTE = 60
 _FAR_OFF = 0.05  # as a share of the values' scale
 _MOST_LISTED = 5
+NO_USE_IN_A_SIMULATOR = (
+    "discount and find_mistakes weren't used, since a simulator has no value, gap or known optimum"
+)
 
 
 def escaped(text: str) -> str:

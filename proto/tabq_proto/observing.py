@@ -1,7 +1,7 @@
 """How a simulator's Q-table gets from an observation to an action, on the server or the client."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -21,6 +21,7 @@ from tabq_engine.simulators.bins import (
 )
 from tabq_engine.simulators.playing import greedy_action
 from tabq_engine.simulators.states import States
+from tabq_proto.labels import legal_places
 from tabq_proto.simulators import axes_of
 from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 
@@ -67,12 +68,17 @@ class Lookup:
         bins = [int(bin_of(axis, coordinate(axis, numbers))) for axis in self.records]
         return self.rows_named(label_of(self.axes, bins))
 
-    def among(self, actions: Iterable[str]) -> Flags:
+    def among(self, actions: Sequence[str]) -> Flags:
         """For each action, whether it is among these."""
-        return np.isin(self.spec.actions[:], list(actions))
+        return np.isin(range(len(self.spec.actions)), legal_places(actions, self.spec.actions))
 
     def choose(self, q: Floats, rows: list[int], legal: Flags | None) -> tuple[int, Floats]:
         """The action that scoring would take, or -1; and the values that it was chosen from."""
+        if legal is None and not rows and (q[:, 0] == -np.inf).any():
+            raise InvalidInput(
+                "training never met this state, and the first action isn't legal in all states; "
+                "say which actions are legal here"
+            )
         if legal is None:
             legal = q[rows[0]] > -np.inf if rows else np.ones(q.shape[1], np.bool_)
         alike = [row for row in rows if np.array_equal(q[row] > -np.inf, legal)]

@@ -108,6 +108,47 @@ def test_a_time_with_endless_minutes_is_refused():
     assert "line 2: date is" in refusal(saved, text)
 
 
+@pytest.mark.parametrize(
+    "times",
+    ["Fri Sat Sun Mon Tue Wed Thu", "Nov Dec Jan", "Dec.30 Dec.31 Jan.1", "22:00 23:30 00:10"],
+)
+def test_times_that_come_round_never_reorder_a_log(times):
+    def log(times):
+        return HEADER + "\n".join(f"1,{time},s{at},go,0" for at, time in enumerate(times))
+
+    assert '"step" has no year' in refusal(saved, log(times.split()))
+    states = [f"s{at}" for at in range(len(times.split()))]
+    assert saved(log(times.split()), columns={"time": ""}).labels.states == states
+    assert saved(log(["Jan", "Feb", "Mar"])).labels.states == states[:3]
+
+
+def test_step_numbers_with_grouped_thousands_are_never_read_as_decimals():
+    def log(*times):
+        return HEADER + "\n".join(f'1,"{time}",s{at},go,0' for at, time in enumerate(times))
+
+    assert "could be 1000 or 1.0" in refusal(saved, log("999", "1,000", "1,001"))
+    assert saved(log("999.5", "1,000", "1,001")).labels.states == ["s0", "s1", "s2"]
+
+
+def test_repeated_rows_count_once_beside_a_real_tie():
+    with_a_tie = pd.concat([LOG, LOG[60:61].assign(reward=-7.0)])
+    overlapping = world_of(pd.concat([with_a_tie, LOG[50:90]]))
+    assert overlapping.id == world_of(with_a_tie).id
+    assert "left out 40 rows that repeated another" in overlapping.notes
+
+
+def test_equal_steps_within_one_coarse_time_all_count():
+    hours = [f"1,{day},fine,run,{1 + (hour == 5)}" for day in range(3) for hour in range(24)]
+    assert logged_reward(saved(HEADER + "\n".join(hours))) == pytest.approx(75, rel=0.02)
+
+
+@pytest.mark.parametrize("columns", [{}, {"time": ""}])
+def test_a_closing_row_may_follow_a_step_that_is_done(columns):
+    rows = (f"{episode},0,a,go,5,true\n{episode},1,won,,,\n" for episode in range(6))
+    world = saved(f"{HEADER[:-1]},done\n{''.join(rows)}", goal=["won"], columns=columns)
+    assert (world.labels.states, set(world.mdp.ending)) == (["a", "won"], {GOAL})
+
+
 def test_columns_under_any_names(plain):
     titles = {"episode": "Kunde", "step": "Monat", "state": "Segment", "reward": "Umsatz (€)"}
     text = "Export vom Montag\n" + LOG.rename(columns=titles).assign(state=0).to_csv(index=False)
@@ -140,6 +181,14 @@ def test_several_files(tmp_path, plain):
     assert "has a column for done" in refusal(world_of, str(tmp_path / "*"))
     late.assign(reward="much").to_csv(tmp_path / "b.csv", index=False)
     assert 'b.csv, line 2: reward is "much"' in refusal(world_of, str(tmp_path / "*"))
+
+
+def test_several_files_are_checked_for_columns_that_have_no_role(tmp_path):
+    for title, name in ("count", "weights"), ("clerk", "log"):
+        (tmp_path / f"{name}1.csv").write_text(f"s,a,to,r,{title}\na,go,a,0,7\n")
+        (tmp_path / f"{name}2.csv").write_text(f"s,a,to,r,{title}\na,go,a,1,2\n")
+    assert '"count" might be one' in refusal(world_of, str(tmp_path / "weights*"))
+    assert 'ignored columns: "clerk"' in world_of(str(tmp_path / "log*")).notes
 
 
 def test_files_that_each_number_their_own_episodes(tmp_path):

@@ -57,9 +57,34 @@ def in_a_module(prize):
     return lambda *move: turn(*move, examples.PRIZE)
 
 
+def in_a_modules_function(prize):
+    examples.prize = lambda: prize
+    return lambda *move: turn(*move, examples.prize())
+
+
+def in_a_key(prize):
+    prizes = {(40, prize): "goal"}
+    return lambda *move: turn(*move, max(prizes)[1])
+
+
+def far_into_an_array(prize):
+    prizes = np.append(np.zeros(20_000), prize)
+    return lambda *move: turn(*move, prizes[-1])
+
+
 @pytest.mark.parametrize(
     "kept",
-    [in_a_closure, in_an_object, in_a_namespace, in_a_keyword_default, in_a_partial, in_a_module],
+    [
+        in_a_closure,
+        in_an_object,
+        in_a_namespace,
+        in_a_keyword_default,
+        in_a_partial,
+        in_a_module,
+        in_a_modules_function,
+        in_a_key,
+        far_into_an_array,
+    ],
 )
 def test_an_edited_reward_makes_another_world_wherever_it_is_kept(kept):
     first, again, edited = (
@@ -126,3 +151,38 @@ def test_workers_outlive_a_ctrl_c(client):
             return super().reset(**arguments)
 
     assert client.train(Interrupted, steps=2000).best.total_reward == -3
+
+
+class Drawn(Walk):
+    render_mode = "human"
+
+    def step(self, action):
+        assert self.render_mode is None, "a step would wait for the screen"
+        return super().step(action)
+
+
+def test_an_environment_draws_nothing_while_it_is_trained(client):
+    env = Drawn()
+    assert client.train(env, steps=500).best.total_reward == -3
+    assert env.render_mode == "human"
+
+
+def test_a_run_is_not_continued_with_options_that_would_be_ignored(client):
+    run = client.train(Walk(), steps=500, world_options={"max_steps": 20}).best
+    with pytest.raises(tabq.InvalidInput, match="max_steps and bounds that it began with"):
+        client.train(Walk(), from_run=run, world_options={"max_steps": 30})
+
+
+def test_a_table_is_not_put_on_bins_with_other_bounds(client):
+    table = client.get_q_table(client.train("mountain-car", steps=1000, bins=5).best)
+    other = client.create_world("mountain-car", bounds=[(-1, 0), (-1, 1)])
+    with pytest.raises(tabq.InvalidInput, match=r"option bounds=\[\(-1.2, "):
+        client.train(other, from_table=table, steps=1)
+    same = client.create_world("mountain-car", bounds=table.bounds)
+    assert client.train(same, from_table=table, steps=1).best.steps == 1
+
+
+def test_all_actions_may_be_any_collection():
+    for all_actions in np.arange(3), {2, 1, 0}:
+        lock = tabq.Simulator(lambda rng: 0, in_a_partial(1), lambda _: [0, 1], all_actions)
+        assert to_spec(lock, max_steps=50).simulator.actions == ["0", "1", "2"]

@@ -114,3 +114,22 @@ def test_refusals(monkeypatch):
     assert "Taxi-v4" in refusal(to_spec, "Taxi-v3", kind=errors.NotFound)
     monkeypatch.setitem(sys.modules, "gymnasium", None)
     assert ".[gymnasium]" in refusal(to_spec, "Taxi-v4", kind=errors.NotPossible)
+
+
+class OldHall(gym.Env):
+    """It has `P`, but a reset with no seed and a step that returns four values."""
+
+    observation_space, action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(1)
+
+    def __init__(self):
+        self.P = {0: {0: [(1.0, 1, 3.0, True)]}, 1: {0: [(1.0, 1, 0.0, True)]}}
+
+    def reset(self):
+        return 0
+
+    def step(self, action):
+        return 1, 3.0, True, {}
+
+
+def test_the_older_forms_of_an_environment_may_have_a_model():
+    assert optimal_value(world_of(OldHall()), 0.9) == pytest.approx(3)

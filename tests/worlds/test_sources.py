@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from tabq.sources import Arrays, Grid, Transitions, is_file, is_gymnasium_id, label, to_spec
+from tabq.labels import label
+from tabq.sources import Arrays, Grid, Transitions, is_file, is_gymnasium_id, to_spec
 from tabq_engine import errors
 from tabq_engine.mdp import ENDS
 from worlds.checks import optimal_q, outcomes, refusal, saved, world_of

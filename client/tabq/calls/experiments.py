@@ -24,6 +24,7 @@ from tabq.results.summaries import Summary
 from tabq.settings import SettingOptions, settings_and_sweep, whole_if_possible
 from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions
+from tabq.sources.arrays import own_discount
 from tabq_engine.errors import Error, InvalidInput, NotFound
 from tabq_proto.v1 import runs_pb2
 from tabq_proto.v1.worlds_pb2 import World
@@ -111,10 +112,14 @@ class ExperimentCalls(RunCalls):
         """The fields that say what to train; and the world, if it has to be trained here."""
         if isinstance(from_table, QTable) and from_table.bins:
             settings.setdefault("bins", from_table.bins)
+        if (discount := own_discount(world)) is not None and from_run is None:
+            settings.setdefault("discount", discount)
         single, sweep = settings_and_sweep(settings)
         world = made_once(world)
         carried_over = self._simulators.options_to_continue(world, from_run)
         world_fields = self._world_to_use(world, {**carried_over, **(world_options or {})})
+        if isinstance(from_table, QTable) and from_table.bins and from_run is None:
+            self._simulators.check_bounds(from_table, world_fields)
         own = self._simulators.to_train(world, world_fields, from_run)
         if own and from_run is not None:
             world_fields = {"world": own.id}

@@ -12,7 +12,9 @@ from tabq.references import (
 from tabq.results.evaluations import Evaluation, Solution
 from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions
+from tabq.sources.arrays import own_discount
 from tabq_engine.errors import InvalidInput
+from tabq_engine.wording import NO_USE_IN_A_SIMULATOR
 from tabq_proto.v1 import policies_pb2, worlds_pb2
 
 
@@ -48,10 +50,13 @@ class PolicyCalls(RunCalls):
                 nor `discount` applies in a simulator, and the notes then say so.
             **options: For a source, the options that `create_world` takes.
         """
+        discount = own_discount(world) if discount is None else discount
         world = made_once(world)
         fields = self._world_to_use(world, options)
         if simulator := self._simulators.to_play(world, fields, run, episode, q_table):
             answer = self._play(simulator, run, episode, q_table, policy)
+            if discount is not None or find_mistakes:
+                answer.notes.append(NO_USE_IN_A_SIMULATOR)
         else:
             request = {
                 **fields,
@@ -59,15 +64,10 @@ class PolicyCalls(RunCalls):
                 **q_table_fields(q_table, "q_table"),
                 "run": None if run is None else run_id(run),
                 "episode": episode,
+                "prefer_policy": policy is not None,
             }
             answer = self._call(
                 "Evaluate", **request, discount=discount, find_mistakes=find_mistakes
-            )
-        was_played = answer.HasField("margin") and not answer.estimated
-        if was_played and (discount is not None or find_mistakes):
-            answer.notes.append(
-                "discount and find_mistakes weren't used, since a simulator has no value, gap or "
-                "known optimum"
             )
         return Evaluation.from_message(answer)
 
@@ -116,7 +116,7 @@ class PolicyCalls(RunCalls):
         chunks = self._call(
             "Solve",
             **fields,
-            discount=discount,
+            discount=own_discount(world) if discount is None else discount,
             tolerance=tolerance,
             method=method,
             omit_cells=True,

@@ -10,6 +10,7 @@ from tabq.results.exports import csv_file
 from tabq.results.worlds import World
 from tabq.simulators.simulator import made_once
 from tabq.sources import WorldOptions, to_spec
+from tabq.sources.arrays import own_discount
 from tabq_engine.errors import NotFound
 
 
@@ -30,6 +31,8 @@ class WorldCalls(Calls):
         source = made_once(source)
         world = self._call("CreateWorld", spec=to_spec(source, **options))
         self._simulators.remember(world, source)
+        if (beta := own_discount(source)) is not None:
+            world.notes.append(f"a world keeps no discount, so give discount={beta} to use beta")
         return World.from_message(world)
 
     def get_world(self, world: object, **options: Unpack[WorldOptions]) -> World:

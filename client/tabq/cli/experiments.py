@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from tabq.sources import WorldOptions
 
 _LISTED = "id", "name", "status", "world", "run_count", "succeeded_count"
+_NEEDS_A_SERVER = "With no server, it trains only while tabq wait or tabq serve is running."
 
 
-@client_command(use="stores")
+@client_command(use="stores", trains=True)
 @click.argument("world", required=False)
 @click.option("--runs", default=1, help="How many seeds each setting gets.")
 @click.option("--seed", type=int, help="The first seed; run i has seed + i.")
@@ -49,7 +50,7 @@ def _is_own_simulator(world: str | None, options: WorldOptions) -> bool:
     return False
 
 
-@client_command()
+@client_command(trains=True)
 @click.argument("experiment")
 def wait(client: tabq.Client, experiment: str) -> Output:
     """Wait for an experiment to end, and show its best run."""
@@ -57,7 +58,7 @@ def wait(client: tabq.Client, experiment: str) -> Output:
     return ended, lambda: _outcome(client, ended)
 
 
-@client_command()
+@client_command(trains=True)
 @click.argument("experiment")
 @click.argument("simulator")
 def resume(client: tabq.Client, experiment: str, simulator: str) -> Output:
@@ -71,7 +72,8 @@ def _outcome(client: tabq.Client, experiment: tabq.Experiment) -> str:
     described = client.get_world(experiment.world)
     world = repr(described).partition("\n")[0]  # its notes follow below
     if experiment.status == "running":
-        return paragraphs(world, experiment, f"To see the result: tabq wait {experiment.id}")
+        advice = f"To see the result: tabq wait {experiment.id}"
+        return paragraphs(world, experiment, _NEEDS_A_SERVER if client.is_embedded else "", advice)
     if experiment.status == "interrupted":
         return paragraphs(world, experiment, f"To finish it: tabq resume {experiment.id} SIMULATOR")
     if experiment.best is None:
@@ -115,10 +117,18 @@ def summary(
 def experiments(client: tabq.Client, **wanted: Any) -> Output:
     """List experiments, the newest first."""
     found = client.list_experiments(**wanted)
-    rows = (
-        [*(getattr(one, name) for name in _LISTED), text.assignments(one.labels)] for one in found
-    )
-    return found, lambda: text.columns([*_LISTED, "labels"], rows) if found else "No experiments."
+    return found, lambda: _listing(client, found) if found else "No experiments."
+
+
+def _listing(client: tabq.Client, found: list[tabq.Experiment]) -> str:
+    """A world is shown by a name that still stands for it, if it has one."""
+    names = {world.id: world.names[0] for world in client.list_worlds() if world.names}
+    rows = []
+    for experiment in found:
+        fields = {name: getattr(experiment, name) for name in _LISTED}
+        fields["world"] = names.get(experiment.world, experiment.world)
+        rows.append([*fields.values(), text.assignments(experiment.labels)])
+    return text.columns([*_LISTED, "labels"], rows)
 
 
 @client_command()

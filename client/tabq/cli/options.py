@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, wraps
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -40,12 +40,13 @@ _CLIENT_OPTIONS = (
 
 
 def client_command(
-    name: str | None = None, use: Use = "reads"
+    name: str | None = None, use: Use = "reads", trains: bool = False
 ) -> Callable[[Command], click.Command]:
     """A command whose function takes a client, and returns a result and a way to describe it.
 
     A function that takes `settings` gets an option for each setting, and one that takes `options`
     gets those of worlds. It is passed those that were given, as a dictionary for each group.
+    A command that `trains` returns an experiment, and fails if that ended without succeeding.
     """
 
     def decorate(function: Command) -> click.Command:
@@ -64,7 +65,7 @@ def client_command(
             with connected(server, database, token, use) as client:
                 result, describe = function(client, **arguments, **given)
                 click.echo(to_json(result) if as_json else describe())
-            if isinstance(result, tabq.Experiment) and result.status == "failed":
+            if trains and cast("tabq.Experiment", result).status not in ("running", "succeeded"):
                 raise click.exceptions.Exit(1)
 
         command = click.command(name, _ClientCommand)(run)

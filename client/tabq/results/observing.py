@@ -10,6 +10,7 @@ from tabq.simulators.observations import MASK, OPAQUE, action_from_json, checked
 from tabq.simulators.probing import check_mask
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats
+from tabq_proto.labels import legal_places
 from tabq_proto.observing import Lookup
 
 
@@ -29,10 +30,12 @@ class Observer(Lookup):
         """The action that scoring would take, as the simulator's `step` takes it."""
         if mask is None and isinstance(observation, dict):
             mask = observation.get(MASK)
-        given = {name_of(action): action for action in (() if actions is None else actions)}
+        given: dict[int, object] = {}  # the caller's own actions, by their columns
         legal: Flags | None = None
         if actions is not None:
-            legal = self.among(given)
+            own = list(actions)
+            columns = legal_places(list(map(name_of, own)), self.spec.actions)
+            given, legal = dict(zip(columns, own, strict=True)), np.isin(range(q.shape[1]), columns)
         elif mask is not None:
             check_mask(mask, q.shape[1])
             legal = np.asarray(mask, np.bool_)
@@ -40,8 +43,8 @@ class Observer(Lookup):
         if action < 0:
             return None
         name, value = self.spec.actions[action], self.spec.action_values[action]
-        if name in given:
-            return given[name]
+        if action in given:
+            return given[action]
         if OPAQUE in value:
             raise InvalidInput(
                 f"the action {name:.80} is an object of your own, which tabq can't make; "

@@ -18,10 +18,10 @@ from tabq.labels import from_labels, label
 from tabq.results.exports import data_frame, save_csv, writing
 from tabq.results.policy_json import policy_json
 from tabq_engine.errors import InvalidInput, Limit, NotFound, NotPossible
-from tabq_engine.wording import at_step, listed, quoted, values_off
+from tabq_engine.wording import at_step, values_off
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
-from tabq_proto.labels import cell_labels
+from tabq_proto.labels import UNKNOWN, LabelIndex, cell_labels, legal_places
 from tabq_proto.palette import ARROWS
 from tabq_proto.v1 import policies_pb2
 
@@ -221,15 +221,15 @@ class QTable:
                 return row * width + column
             case int() | np.integer() if width and 0 <= state < len(self.values):
                 return int(state)
-        if label(state) not in self._row_by_label:
-            has_clock = at_step(label(state), 0) in self._row_by_label
+        if (found := self._rows.find(label(state))) == UNKNOWN:
+            has_clock = self._rows.find(at_step(label(state), 0)) != UNKNOWN
             hint = "; it has a horizon, so give the step too" if has_clock else ""
             raise NotFound(f"the world has no state {text.shown(label(state))}{hint}")
-        return self._row_by_label[label(state)]
+        return found
 
     def _row_at_step(self, state: str, step: int) -> int:
-        row = self._row_by_label.get(at_step(state, step))
-        if row is None:
+        row = self._rows.find(at_step(state, step))
+        if row == UNKNOWN:
             raise NotFound(
                 f"the world has no state {text.shown(state)} at step {step}; "
                 "a step is only for a world with a horizon, and counts from 0"
@@ -283,8 +283,8 @@ class QTable:
         return self._listed_labels or cell_labels(self.grid)
 
     @cached_property
-    def _row_by_label(self) -> dict[str, int]:
-        return {name: row for row, name in enumerate(self.state_labels)}
+    def _rows(self) -> LabelIndex:
+        return LabelIndex(self.state_labels)
 
     def __repr__(self) -> str:
         with_actions = np.flatnonzero(self._action_indices >= 0)
@@ -307,11 +307,8 @@ def _allowed(
 
         check_mask(mask, len(actions))
         return np.asarray(mask, np.bool_)
-    names, given = list(map(label, actions)), set(map(label, legal))
-    if unknown := given.difference(names):
-        known = listed(list(map(quoted, names)))
-        raise InvalidInput(f"legal: {quoted(min(unknown))} isn't among the actions, {known}")
-    return np.array([name in given for name in names])
+    places = legal_places(list(map(label, legal)), list(map(label, actions)))
+    return np.isin(range(len(actions)), places)
 
 
 def _narrowed(row: Sequence[object]) -> list[object]:

@@ -4,6 +4,7 @@ Random play may never reach a goal, so a trace alone wouldn't show that its rewa
 """
 
 import dis
+import zlib
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -53,9 +54,11 @@ def _numbers_in(parts: Parts, path: str, seen: set[int], depth: int) -> Iterator
 def _parts(value: object) -> Parts:
     match value:
         case np.ndarray():
-            return _numbered(list(value.flat[:_MOST_ITEMS]))
+            items = _numbered(list(value.flat[:_MOST_ITEMS]))
+            is_cut = value.size > _MOST_ITEMS and not value.dtype.hasobject
+            return {"checksum": zlib.crc32(value.tobytes()), **items} if is_cut else items
         case Mapping():
-            return _numbered(list(value.values()))
+            return {**_numbered(list(value.values())), "keys": list(value)}
         case tuple() | list():
             return _numbered(list(value))
         case set() | frozenset():
@@ -109,7 +112,7 @@ def _attributes(one: object) -> Parts:
 
 def _parts_of_function(function: FunctionType) -> Parts:
     code, instructions = function.__code__, _instructions(function.__code__)
-    parts = {
+    parts: dict[str, object] = {
         "code": code,
         "defaults": function.__defaults__,
         "keyword defaults": function.__kwdefaults__,
@@ -119,9 +122,19 @@ def _parts_of_function(function: FunctionType) -> Parts:
     for name in sorted({one.argval for one in instructions if one.opname == "LOAD_GLOBAL"}):
         value = parts[f"global {name}"] = function.__globals__.get(name)
         if isinstance(value, ModuleType):  # as in `config.PRIZE`
-            used = attributes & vars(value).keys()
-            numbers = (one for one in sorted(used) if not callable(vars(value)[one]))
-            parts |= {f"{name}.{one}": vars(value)[one] for one in numbers}
+            parts |= _used_of_module(value, name, attributes)
+    return parts
+
+
+def _used_of_module(module: ModuleType, name: str, attributes: set[str]) -> dict[str, object]:
+    """Its data that goes by one of these names and, if it is the user's own, its code too."""
+    parts: dict[str, object] = {}
+    for attribute in sorted(attributes & vars(module).keys()):
+        value = vars(module)[attribute]
+        if isinstance(value, ModuleType) and is_users_file(value.__name__):
+            parts |= _used_of_module(value, f"{name}.{attribute}", attributes - {attribute})
+        elif not callable(value) or is_users_file(module.__name__):
+            parts[f"{name}.{attribute}"] = value
     return parts
 
 

@@ -11,6 +11,7 @@ from tabq.simulators.constants import constants_of
 from tabq.simulators.observations import action_to_json, name_of
 from tabq.simulators.probing import PROBE_STEPS, Trace, probe
 from tabq.simulators.simulator import Simulator
+from tabq.simulators.wrappers import without_drawing
 from tabq_engine.errors import InvalidInput
 from tabq_engine.simulators.bins import Axes
 from tabq_engine.simulators.states import NAME_AXES
@@ -27,7 +28,7 @@ def describe(simulator: object, max_steps: int | None, bounds_given: int = 0) ->
     """Play it at random. `bounds_given` is for how many dimensions the user gave bounds."""
     adapter = adapter_for(simulator)
     max_steps = max_steps or adapter.max_steps
-    with global_generators_kept():
+    with global_generators_kept(), without_drawing(simulator):
         trace = probe(adapter, max_steps)
         constants, repeats = constants_of(adapter.code()), []
         for _ in range(_REPEATS):

@@ -11,14 +11,14 @@ from tabq.results.q_tables import Policy, QTable
 from tabq.simulators.observations import name_of
 from tabq.sources.arrays import as_floats
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Floats
+from tabq_engine.mdp import Floats, with_ties_settled
 from tabq_engine.simulators.states import States
 from tabq_proto.simulators import Table, axes_of, labelled_table
 from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 
 _FORMS = (
-    "give a run, a QTable, or a mapping from states to actions or to their values; or, if its "
-    "observations are whole numbers, a DataFrame or an array with a row for each"
+    "give a run, a QTable, a mapping from states to actions or to their values, or a DataFrame "
+    "with a row for each state; an array needs an observation_space of whole numbers"
 )
 
 
@@ -40,9 +40,10 @@ def _of_values(simulator: SimulatorSpec, given: Any) -> Table:
     if not has_labels(given):
         return _by_position(simulator, as_floats(given, "q_table"))
     if isinstance(given, QTable):
+        q = with_ties_settled(given.values, given.policy)
         if observer := given.observer:
-            return Table(observer.states, given.values, list(observer.spec.actions))
-        return _by_labels(simulator, given.states, given.values, given.actions)
+            return Table(observer.states, q, list(observer.spec.actions))
+        return _by_labels(simulator, given.states, q, given.actions)
     if hasattr(given, "columns"):
         frame = _indexed_by_state(given).drop(columns="policy", errors="ignore")
         return _by_labels(simulator, frame.index, as_floats(frame, "q_table"), frame.columns)

@@ -85,13 +85,27 @@ class Simulators:
     def to_train(self, source: object, fields: Fields, from_run: RunLike | None) -> World | None:
         """The world to train here. A run goes on only in the simulator that it began in."""
         if from_run is not None and _is_own(fields):
-            world, described = self._world_of(run_id(from_run)), fields["spec"].simulator
-            is_comparable = described.max_steps == world.max_steps
-            self.recognise(world, source, described.digest if is_comparable else "")
+            world, asked = self._world_of(run_id(from_run)), self._describe(fields).simulator
+            has_other_bounds = fields["spec"].bounds and asked.axes != world.simulator.axes
+            if world.simulator.digest and (asked.max_steps != world.max_steps or has_other_bounds):
+                raise InvalidInput(
+                    "a run goes on with the max_steps and bounds that it began with; "
+                    "leave them out, or train afresh"
+                )
+            self.recognise(world, source, asked.digest)
             return world
         if from_run is not None and source is None:
             return self.of_run(run_id(from_run))
         return self._of_request(source, fields)
+
+    def check_bounds(self, table: QTable, fields: Fields) -> None:
+        """Raise unless a table's bins would stand for the same observations in this world."""
+        axes, bounds = self._describe(fields).simulator.axes, list(filter(None, table.bounds))
+        if axes and bounds != [(axis.low, axis.high) for axis in axes if not axis.whole]:
+            raise InvalidInput(
+                "the Q-table's bins lie between other bounds than this world's; "
+                f"give the world the option bounds={bounds}"
+            )
 
     def to_play(
         self,

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import fields, is_dataclass
 from numbers import Real
 from typing import Any
 
@@ -13,6 +12,7 @@ from tabq_engine.errors import InvalidInput
 
 OPAQUE = "python_object"
 MASK = "action_mask"  # its key in an observation or in `info`
+_ADDRESS = " object at 0x"  # in the text that Python gives an object with no __repr__
 
 
 def flattened(observation: Any) -> list[float]:
@@ -43,23 +43,12 @@ def checked_numbers(observation: object, size: int) -> list[float]:
 
 
 def name_of(state: object) -> str:
-    """The same text for equal states, in any process."""
-    if isinstance(state, frozenset | set):
-        return f"{{{','.join(sorted(map(name_of, state)))}}}"
-    if isinstance(state, tuple | list):
-        return f"({','.join(map(name_of, state))})"
-    if isinstance(state, Mapping):
-        return name_of({(key, name_of(value)) for key, value in state.items()})
-    if is_dataclass(state):  # whose repr may show a set, in an order that varies by process
-        parts = (
-            f"{one.name}={name_of(getattr(state, one.name))}" for one in fields(state) if one.repr
-        )
-        return f"{type(state).__name__}({','.join(parts)})"
-    if type(state).__repr__ is object.__repr__:
-        raise InvalidInput(
-            f"a {type(state).__name__} has no __repr__ to name it by; make it a frozen dataclass"
-        )
-    return label(state)
+    """Its label, which has to be the same for equal states in any process."""
+    name = label(state)
+    if _ADDRESS in name and not isinstance(state, str):
+        kind = name.partition(_ADDRESS)[0].rpartition(".")[2]
+        raise InvalidInput(f"a {kind} has no __repr__ to name it by; make it a frozen dataclass")
+    return name
 
 
 def in_order(actions: Iterable[Any]) -> Iterable[Any]:

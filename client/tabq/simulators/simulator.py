@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -40,13 +40,15 @@ class Simulator:
     reset: Callable[[Generator], Any]
     step: Callable[[Any, Any, Generator], tuple[Any, float, bool]]
     actions: Iterable[Any] | Callable[[Any], Iterable[Any]]
-    all_actions: Sequence[Any] | None = None
+    all_actions: Iterable[Any] | None = None
 
     def __post_init__(self) -> None:
         if not (callable(self.reset) and callable(self.step)):
             raise InvalidInput("Simulator takes two functions, reset and step, and then actions")
         if isinstance(self.actions, Iterable) and not isinstance(self.actions, str):
             object.__setattr__(self, "actions", list(in_order(self.actions)))
+        if self.all_actions is not None:
+            object.__setattr__(self, "all_actions", list(in_order(self.all_actions)))
         if not (callable(self.actions) or (isinstance(self.actions, list) and self.actions)):
             raise InvalidInput(
                 "actions must be a list of one or more, or a function from a state to a list"

@@ -17,7 +17,7 @@ from tabq.simulators.observations import action_from_json, name_of
 from tabq.simulators.probing import probe
 from tabq.simulators.simulator import Maker, Simulator
 from tabq.simulators.steppers import PythonStepper
-from tabq.simulators.wrappers import register, registration_of
+from tabq.simulators.wrappers import register, registration_of, stop_drawing
 from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.scoring.score import Score
 from tabq_engine.simulators.hosted import Hosted
@@ -70,6 +70,7 @@ def opened(pickle: bytes, spec: SimulatorSpec) -> Hosted:
     if registered:
         register(registered)
     simulator = made(unpickled)
+    stop_drawing(simulator)
     check_copy(adapter_for(simulator), spec)
     adapter = adapter_for(simulator)
     if isinstance(simulator, Simulator) and not adapter.actions:

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -92,3 +93,24 @@ def is_passively_wrapped(env: Env) -> bool:
 
 def _is_passive(kind: type) -> bool:
     return kind.__module__.startswith(("gymnasium.", "gym.")) and kind.__name__ in _PASSIVE_WRAPPERS
+
+
+def stop_drawing(env: Env) -> bool:
+    """Whether it had render_mode="human", in which each step waits for a frame on the screen."""
+    core: Env = getattr(env, "unwrapped", env)
+    was_drawing = getattr(core, "render_mode", None) == "human"
+    if was_drawing:
+        core.render_mode = None
+    return was_drawing
+
+
+@contextmanager
+def without_drawing(env: Env) -> Iterator[None]:
+    """For an environment that its owner may still want to watch."""
+    core: Env = getattr(env, "unwrapped", env)
+    was_drawing = stop_drawing(core)
+    try:
+        yield
+    finally:
+        if was_drawing:
+            core.render_mode = "human"

@@ -8,7 +8,6 @@ from typing import Unpack, cast
 
 import numpy as np
 
-from tabq.labels import label
 from tabq.simulators.simulator import Simulator, is_steppable
 from tabq.sources.arrays import Arrays
 from tabq.sources.dictionaries import p_message
@@ -30,7 +29,6 @@ __all__ = [
     "WorldOptions",
     "is_file",
     "is_gymnasium_id",
-    "label",
     "to_spec",
 ]
 

@@ -211,3 +211,11 @@ def as_floats(values: object, name: str) -> Floats:
         return np.asarray(values, np.float64)
     except (TypeError, ValueError, OverflowError):
         raise InvalidInput(f"{name} must be numeric, and any rows equally long") from None
+
+
+def own_discount(source: object) -> float | None:
+    """The discount that QuantEcon's DiscreteDP carries, which no other source does."""
+    match source:
+        case object(s_indices=_, Q=_, beta=discount):
+            return float(discount)
+    return None

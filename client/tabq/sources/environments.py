@@ -11,10 +11,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 import numpy as np
 
 from tabq.labels import label
-from tabq.simulators.adapters import global_generators_kept, made
+from tabq.simulators.adapters import adapter_for, global_generators_kept, made
 from tabq.simulators.describing import describe
+from tabq.simulators.probing import PROBE_STEPS
 from tabq.simulators.twins import twin_of
-from tabq.simulators.wrappers import is_environment, is_passively_wrapped, step_limit
+from tabq.simulators.wrappers import (
+    is_environment,
+    is_passively_wrapped,
+    step_limit,
+    without_drawing,
+)
 from tabq.sources.dictionaries import entries
 from tabq.sources.options import Sampling
 from tabq.sources.transitions import Row, Transitions
@@ -28,7 +34,6 @@ if TYPE_CHECKING:
     Env = gymnasium.Env[Any, Any]  # its observations and actions may be of any type
     Space = gymnasium.Space[Any]
 
-_PROBE_STEPS = 10_000
 _LONGEST_EPISODE = 1000  # while sampling an environment that has no limit of its own
 _MOST_VALUES = 4_000_000
 
@@ -47,7 +52,8 @@ def steppable_spec(source: object, sampling: Sampling, options: WorldSpec) -> Wo
         return WorldSpec(preset=GYMNASIUM_IDS[source])
     with global_generators_kept():
         made_one = made(source)
-        spec = _built_in_or_finite(made_one, sampling)
+        with without_drawing(made_one):
+            spec = _built_in_or_finite(made_one, sampling)
         if spec is None:
             spec = WorldSpec(
                 simulator=describe(made_one, options.max_steps, len(options.bounds) // 2)
@@ -191,10 +197,11 @@ def _published(env: "Env", actions: list[Hashable], seed: int) -> _Dynamics | No
         return _Dynamics(rows, starts, estimated=False)
 
     # Anyone's own step() may have parted from its P, so watch it for a while.
-    seen = _sampled(env, actions, _PROBE_STEPS, seed)
+    seen = _sampled(env, actions, PROBE_STEPS, seed)
     if not _could_produce(rows, seen.rows):
         return None
-    resets = Counter(_as_state(env.reset()[0]) for _ in range(_PROBE_STEPS))
+    adapter = adapter_for(env)
+    resets = Counter(_as_state(adapter.reset(None)) for _ in range(PROBE_STEPS))
     if _fits(resets, starts):
         return _Dynamics(rows, starts, estimated=False)
     return _Dynamics(rows, resets, estimated=len(resets) > 1)
@@ -224,23 +231,20 @@ def _fits(counts: Counter[Hashable], chances: Mapping[Hashable, float]) -> bool:
 
 def _sampled(env: "Env", actions: list[Hashable], samples: int, seed: int) -> _Dynamics:
     """A log of steps. Each state tries all its actions, in random order, before it repeats one."""
-    shuffler = random.Random(seed)
-    untried: dict[Hashable, list[Hashable]] = defaultdict(list)
-    wants_arrays = isinstance(env.action_space.sample(), np.ndarray)
+    adapter, shuffler = adapter_for(env), random.Random(seed)
+    untried: dict[Hashable, list[int]] = defaultdict(list)
     rows: list[Row] = []
     starts: Counter[Hashable] = Counter()
     while len(rows) < samples:
-        state = _as_state(env.reset(seed=None if rows else seed)[0])
+        state = _as_state(adapter.reset(None if rows else seed))
         starts[state] += 1
         for _ in range(min(step_limit(env) or _LONGEST_EPISODE, samples - len(rows))):
             if not untried[state]:
-                untried[state] = shuffler.sample(actions, len(actions))
+                untried[state] = shuffler.sample(range(len(actions)), len(actions))
             action = untried[state].pop()
-            observation, reward, done, truncated, _ = env.step(
-                np.array(action) if wants_arrays else action
-            )
+            observation, reward, done, truncated = adapter.step(action)
             next_state = _as_state(observation)
-            rows.append(Row(state, action, next_state, None, float(reward), bool(done)))
+            rows.append(Row(state, actions[action], next_state, None, float(reward), bool(done)))
             state = next_state
             if done or truncated:
                 break

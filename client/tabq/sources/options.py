@@ -12,7 +12,7 @@ from tabq.labels import label
 from tabq_engine.errors import InvalidInput
 from tabq_proto.v1.worlds_pb2 import Symbol, WorldSpec
 
-State = str | int | tuple[object, ...]
+StateLike = str | int | tuple[object, ...]
 Meaning = str | float | Mapping[str, object]  # of a symbol: "open:-5", a reward, or Symbol's fields
 
 _LARGEST_INT32 = 2**31 - 1
@@ -22,10 +22,10 @@ class WorldOptions(TypedDict, total=False):
     """What `create_world` takes besides a source. None is the same as leaving an option out."""
 
     name: str | None
-    start: State | Sequence[State] | Mapping[Any, float] | None  # a cell is (row, column)
+    start: StateLike | Sequence[StateLike] | Mapping[Any, float] | None  # a cell is (row, column)
     start_weights: Sequence[float] | str | None  # for a list of starts: [9, 1] or "9,1"
-    goal: State | Sequence[State] | None
-    endings: State | Sequence[State] | None
+    goal: StateLike | Sequence[StateLike] | None
+    endings: StateLike | Sequence[StateLike] | None
     max_steps: int | None
     horizon: int | None  # a deadline that the policy can see
     size: int | None  # of the forest preset

@@ -18,6 +18,7 @@ from tabq_engine.mdp import (
 )
 from tabq_engine.native.compiler import compiled, quickest
 from tabq_engine.native.interpreting import LINK_SECONDS
+from tabq_engine.native.pieces import may_go_on
 from tabq_engine.scoring.chains import follow
 from tabq_engine.scoring.intervals import margin_of
 from tabq_engine.scoring.long_run import average_reward
@@ -134,10 +135,8 @@ def _propagate_all(
 ) -> None:
     """Each policy's Totals as one of the `rows`. Compiled, since there may be thousands."""
     for index in range(len(policies)):
-        if piece[0] <= 0:
-            piece[0] = next_piece()
-            if piece[0] == 0:
-                return
+        if not may_go_on(piece, next_piece):
+            return
         chain, states = follow(mdp, policies[index])
         n_outcomes = len(chain.ending)
         goes_on, ends = np.empty(n_outcomes, np.bool_), np.empty(n_outcomes, np.bool_)

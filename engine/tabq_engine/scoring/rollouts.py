@@ -4,6 +4,7 @@ import numpy as np
 
 from tabq_engine.mdp import CONTINUES, GOAL, Floats, Longs, Mdp
 from tabq_engine.native.compiler import compiled, kernel
+from tabq_engine.native.pieces import may_go_on
 from tabq_engine.native.random import INCREMENT, scramble
 from tabq_engine.turns import NextPiece, compiled_pieces
 
@@ -29,10 +30,8 @@ def _play(chain: Mdp, seed: int, episodes: Floats, piece: Longs, next_piece: Nex
         piece[0] -= state
         reward, steps, ending = 0.0, 0, np.uint8(CONTINUES)
         while steps < chain.max_steps and ending == CONTINUES:
-            if piece[0] <= 0:
-                piece[0] = next_piece()
-                if piece[0] == 0:
-                    return 0
+            if not may_go_on(piece, next_piece):
+                return 0
             counter += INCREMENT
             outcome = _pick(chain.probability, chain.first[state], chain.first[state + 1], counter)
             piece[0] -= 1 + outcome - chain.first[state]

@@ -10,6 +10,7 @@ from tabq_engine.graph import NEVER
 from tabq_engine.mdp import CONTINUES, GOAL, Floats, Ints, Longs, Mdp
 from tabq_engine.native.compiler import compiled, kernel, signed
 from tabq_engine.native.interpreting import Fields
+from tabq_engine.native.pieces import may_go_on
 from tabq_engine.turns import NextPiece
 
 NEGLIGIBLE = 1e-24  # a probability that can't show in ten digits
@@ -79,10 +80,8 @@ def propagate(
         within_limit = 1.0 if step < chain.max_steps else 0.0
         if low == high or work <= 0 or not (within_limit or weight > FADED):
             break
-        if piece[0] <= 0:
-            piece[0] = next_piece()
-            if piece[0] == 0:
-                break
+        if not may_go_on(piece, next_piece):
+            break
 
         for at in range(np.uint64(low), np.uint64(high)):  # unsigned, so that it is vectorised
             present[at] = arriving[at] if arriving[at] > NEGLIGIBLE else 0.0

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabq_engine.mdp import CONTINUES, GOAL, Flags, Floats, Longs
 from tabq_engine.native.compiler import Records, compiled_for, kernel
+from tabq_engine.native.pieces import may_go_on
 from tabq_engine.simulators.bins import grid_state, to_records
 from tabq_engine.simulators.listing import NOT_FOUND, Listing, find_row, new_listing
 from tabq_engine.simulators.physics import FAILED, Physics
@@ -80,10 +81,8 @@ def build_player(physics: Physics) -> Callable[..., int]:
             episode, status = episodes[number], reset(link, instance, first_seed + number)
             while status == CONTINUES and episode.steps < max_steps:
                 piece[0] -= _STEP_COST
-                if piece[0] <= 0:
-                    piece[0] = next_piece()
-                    if piece[0] == 0:
-                        return 0
+                if not may_go_on(piece, next_piece):
+                    return 0
                 observe(instance, observation)
                 reward, status = step(link, instance, _act(policy, observation, link.legal))
                 episode.reward += reward

@@ -1220,6 +1220,7 @@ class EvaluateRequest(google.protobuf.message.Message):
     FILE_FIELD_NUMBER: builtins.int
     FRAME_FIELD_NUMBER: builtins.int
     STEPS_FIELD_NUMBER: builtins.int
+    PREFER_POLICY_FIELD_NUMBER: builtins.int
     run: builtins.int
     """The run's id."""
     episode: builtins.int
@@ -1234,6 +1235,10 @@ class EvaluateRequest(google.protobuf.message.Message):
     """In place of q_table or policy: the bytes of a file that holds either, such as CSV or JSON."""
     steps: builtins.int
     """In place of episode: the snapshot's steps, which tell apart two in one episode."""
+    prefer_policy: builtins.bool
+    """For a file or a frame that has both values and a policy: whether to score the policy.
+    By default that is done only on a log.
+    """
     @property
     def spec(self) -> tabq_proto.v1.worlds_pb2.WorldSpec:
         """In place of world: one to use without storing it."""
@@ -1269,13 +1274,16 @@ class EvaluateRequest(google.protobuf.message.Message):
         file: builtins.bytes = ...,
         frame: tabq_proto.v1.worlds_pb2.Frame | None = ...,
         steps: builtins.int | None = ...,
+        prefer_policy: builtins.bool | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "_steps", b"_steps", "discount", b"discount", "episode", b"episode", "frame", b"frame", "q_table", b"q_table", "run", b"run", "spec", b"spec", "steps", b"steps"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_run", b"_run", "_steps", b"_steps", "action_indices", b"action_indices", "discount", b"discount", "episode", b"episode", "file", b"file", "find_mistakes", b"find_mistakes", "frame", b"frame", "policy", b"policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "steps", b"steps", "world", b"world"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_prefer_policy", b"_prefer_policy", "_run", b"_run", "_steps", b"_steps", "discount", b"discount", "episode", b"episode", "frame", b"frame", "prefer_policy", b"prefer_policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "steps", b"steps"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_discount", b"_discount", "_episode", b"_episode", "_prefer_policy", b"_prefer_policy", "_run", b"_run", "_steps", b"_steps", "action_indices", b"action_indices", "discount", b"discount", "episode", b"episode", "file", b"file", "find_mistakes", b"find_mistakes", "frame", b"frame", "policy", b"policy", "prefer_policy", b"prefer_policy", "q_table", b"q_table", "run", b"run", "spec", b"spec", "steps", b"steps", "world", b"world"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_discount", b"_discount"]) -> typing.Literal["discount"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_episode", b"_episode"]) -> typing.Literal["episode"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_prefer_policy", b"_prefer_policy"]) -> typing.Literal["prefer_policy"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_run", b"_run"]) -> typing.Literal["run"] | None: ...
     @typing.overload

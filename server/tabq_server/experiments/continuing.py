@@ -7,12 +7,12 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.learning.checkpoints import Position
 from tabq_engine.settings import Choices, Settings
 from tabq_server.experiments.defaults import resolve
-from tabq_server.experiments.sweeps import BUDGET
+from tabq_server.experiments.sweeps import BUDGET_SETTINGS
 from tabq_server.worlds.world import World
 
 # Defaults that are derived together. They may not suit a run that has other settings.
 _GROUPS = (
-    BUDGET,
+    BUDGET_SETTINGS,
     {"learning_rate", "learning_rate_decay", "final_learning_rate"},
     {"epsilon", "epsilon_decay", "final_epsilon"},
 )

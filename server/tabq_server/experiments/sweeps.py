@@ -15,13 +15,13 @@ from tabq_server import limits
 from tabq_server.experiments import snapshots
 from tabq_server.experiments.defaults import defaults_for, resolve
 
-BUDGET = {"episodes", "steps", "until_optimal", "max_value_error", "until_settled"}
+BUDGET_SETTINGS = {"episodes", "steps", "until_optimal", "max_value_error", "until_settled"}
 _DECAY_LENGTHS = {"decay_episodes", "decay_steps"}
 
 Alternatives = Mapping[str, Sequence[Value]]  # one or more values for each of some settings
 
 
-class Row(NamedTuple):
+class SweepRow(NamedTuple):
     """One combination of a sweep."""
 
     settings: Settings
@@ -42,13 +42,13 @@ def alternatives(
     return found
 
 
-def expand(environment: Environment, asked: Alternatives, suggested: Choices) -> list[Row]:
+def expand(environment: Environment, asked: Alternatives, suggested: Choices) -> list[SweepRow]:
     """A row for each combination that differs from the others."""
     combinations = _combinations(asked)
     shared = still_suggested(suggested, asked)
     if len(combinations) > 1:
-        # Rows can be compared only on one budget.
-        shared |= {"until_optimal": False, "until_settled": False}
+        # Rows can be compared only on one budget, unless the user has said when to stop.
+        shared |= {"until_optimal": "max_value_error" in asked, "until_settled": False}
     else:
         tried = defaults_for(environment, shared | combinations[0]).alternatives()
         combinations = _combinations({**asked, **tried})
@@ -78,7 +78,7 @@ def expand(environment: Environment, asked: Alternatives, suggested: Choices) ->
                 f"{name} applies only where {condition.description}; choose that, or leave it out"
             )
     return [
-        Row(settings, {name: chosen[name] for name in chosen if settings.applies(name)})
+        SweepRow(settings, {name: chosen[name] for name in chosen if settings.applies(name)})
         for settings, chosen in dict(zip(rows, combinations, strict=True)).items()
     ]
 
@@ -95,16 +95,16 @@ def still_suggested(suggested: Choices, asked: Alternatives) -> dict[str, Value]
         overruled |= _DECAY_LENGTHS
     stops_itself = [True] in (asked.get("until_optimal"), asked.get("until_settled"))
     if stops_itself or asked.keys() & {"episodes", "steps"}:
-        overruled |= BUDGET
+        overruled |= BUDGET_SETTINGS
     return {name: value for name, value in suggested.items() if name not in overruled}
 
 
-def swept_names(rows: Sequence[Row]) -> list[str]:
+def swept_names(rows: Sequence[SweepRow]) -> list[str]:
     """The settings for which the rows were given different values."""
     return [name for name in SETTINGS if len({row.chosen.get(name) for row in rows} - {None}) > 1]
 
 
-def check_size(environment: Environment, rows: Sequence[Row], seeds: int) -> None:
+def check_size(environment: Environment, rows: Sequence[SweepRow], seeds: int) -> None:
     limits.RUNS.check(len(rows) * seeds, "ask for fewer runs or settings")
     snapshot_bytes = 0.0
     for settings, _ in in_pieces(rows, 50):

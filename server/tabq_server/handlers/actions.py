@@ -11,8 +11,8 @@ from tabq_engine.errors import InvalidInput, NotFound
 from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import Flags, Floats
 from tabq_engine.memo import cached_property
-from tabq_engine.wording import at_step, did_you_mean, listed, quoted
-from tabq_proto.labels import label_type
+from tabq_engine.wording import at_step, did_you_mean, quoted
+from tabq_proto.labels import UNKNOWN, essence, label_type, legal_places
 from tabq_proto.observing import Lookup
 from tabq_proto.v1.policies_pb2 import Action
 from tabq_proto.v1.service_pb2 import GetActionRequest
@@ -24,7 +24,7 @@ from tabq_server.handlers.runs import find_best_run
 from tabq_server.store import worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.schema import Row
-from tabq_server.worlds.q_tables.matching import UNKNOWN, Matcher, essence
+from tabq_server.worlds.q_tables.matching import Matcher
 from tabq_server.worlds.simulator_world import SimulatorWorld
 
 _CELL = re.compile(r"(\d{1,9})(?:,(\d{1,9}))?")  # a row and a column, or the cell's number
@@ -66,14 +66,14 @@ class _ModelActor:
         values = self.q[row]
         legal = (values > -np.inf) & self.has_actions[row]
         if request.legal:
-            legal &= _among(request.legal, labels.actions)
+            legal &= np.isin(range(len(legal)), legal_places(request.legal, labels.actions))
         action = int(np.where(legal, values, -np.inf).argmax()) if legal.any() else -1
         return _answer(action, values, labels.actions, labels.state(row), labels.are_text)
 
     def _row(self, request: GetActionRequest) -> int:
         labels, name = self.matcher.labels, request.state
         if not request.HasField("state"):
-            name = f"({','.join(f'{number:.17g}' for number in request.observation)})"
+            name = f"({','.join(map(repr, request.observation))})"
         if request.HasField("step"):
             name = at_step(name, request.step)
         row = self._cell(name) if labels.grid else int(self.matcher.find_states([name])[0])
@@ -111,7 +111,7 @@ class _SimulatorActor:
             rows = lookup.rows_at(request.observation or _numbers_in(request.state))
         else:
             rows = lookup.rows_named(request.state) or lookup.rows_named(f"({request.state})")
-        legal = _among(request.legal, spec.actions[:]) if request.legal else None
+        legal = lookup.among(request.legal) if request.legal else None
         action, values = lookup.choose(self.q, rows, legal)
         state = lookup.states.label(rows[0]) if rows else ""
         answer = _answer(action, values, spec.actions, state, self._has_text_states)
@@ -148,15 +148,6 @@ def _answer(
         state=state,
         text_states=text_states,
     )
-
-
-def _among(legal: Sequence[str], actions: list[str]) -> Flags:
-    allowed, existing = set(legal), set(actions)
-    for name in legal:
-        if name not in existing:
-            known = listed(list(map(quoted, actions)))
-            raise InvalidInput(f"legal: {quoted(name)} isn't among the actions, {known}")
-    return np.array([name in allowed for name in actions])
 
 
 def _numbers_in(state: str) -> list[float]:

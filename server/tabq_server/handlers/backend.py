@@ -35,11 +35,12 @@ class Backend:
 
     def build(self, spec: WorldSpec) -> World:
         world = build_world(spec)
-        if spec.HasField("simulator"):  # random play may have seen other bounds the first time
-            with self.database.read() as connection:
-                if worlds.find(connection, world.id):
-                    return self.worlds.load(world.id)
-        return self.worlds.remember(world)
+        if not spec.HasField("simulator"):
+            return self.worlds.remember(world)
+        # Random play may see other bounds each time, and only those that were stored count.
+        with self.database.read() as connection:
+            is_stored = worlds.find(connection, world.id)
+        return self.worlds.load(world.id) if is_stored else world
 
     def load(self, request: RequestWithSpec) -> World:
         """The world that a request names, or describes in `spec`. Nothing is stored."""

@@ -5,19 +5,21 @@ from collections.abc import Mapping
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Floats, Ints, greedy, legal_actions, masked
+from tabq_engine.mdp import Floats, Ints, Longs, greedy, legal_actions, masked
 from tabq_engine.scoring.chains import follow
 from tabq_engine.turns import in_pieces
 from tabq_engine.wording import counted, did_you_mean, quoted
 from tabq_proto.arrays import to_array
+from tabq_proto.labels import UNKNOWN, LabelIndex
 from tabq_proto.v1.policies_pb2 import Matrix
 from tabq_proto.v1.service_pb2 import EvaluateRequest, TrainRequest
 from tabq_proto.v1.worlds_pb2 import Frame
+from tabq_server.handlers.fields import optional
 from tabq_server.handlers.logs import policy_on_log, table_on_log
 from tabq_server.worlds.logs.world import LogWorld
 from tabq_server.worlds.model_world import ModelWorld
 from tabq_server.worlds.q_tables.columns import GivenPolicy, read_columns
-from tabq_server.worlds.q_tables.matching import UNKNOWN, Matched, Matcher, QValues
+from tabq_server.worlds.q_tables.matching import Matched, Matcher, QValues
 from tabq_server.worlds.q_tables.reading import read_q_file
 from tabq_server.worlds.tables.frames import read_frame
 from tabq_server.worlds.world import Labels
@@ -50,7 +52,8 @@ def policy_to_score(world: ModelWorld, request: EvaluateRequest) -> tuple[Ints, 
     if request.policy:
         return policy_by_labels(world, request.policy), []
     matcher = _matcher(world)
-    given = _given(request.q_table, request.file, request.frame, matcher, matcher.may_differ)
+    prefer_policy = optional(request, "prefer_policy", isinstance(world, LogWorld))
+    given = _given(request.q_table, request.file, request.frame, matcher, prefer_policy)
     if isinstance(given, GivenPolicy):
         return _chosen(world, given, matcher)
     q, notes = matcher.matched(given)
@@ -126,16 +129,20 @@ def _checked_table(world: ModelWorld, q: Floats) -> Floats:
 
 
 def _indices(world: ModelWorld, choices: Mapping[str, str]) -> Ints:
-    states = {name: index for index, name in enumerate(world.labels.states)}
-    actions = {name: index for index, name in enumerate(world.labels.actions)}
-    policy = np.full(len(states), -1, np.int32)
-    for state, action in in_pieces(choices.items()):
-        for kind, name, known in (("state", state, states), ("action", action, actions)):
-            if name not in known:
-                hint = did_you_mean(name, list(known)[:1000])
-                raise InvalidInput(f"policy: the world has no {kind} {quoted(name)}{hint}")
-        policy[states[state]] = actions[action]
+    labels = world.labels
+    states = _places("state", list(choices), labels.states)
+    policy = np.full(len(labels.states), -1, np.int32)
+    policy[states] = _places("action", list(choices.values()), labels.actions)
     return policy
+
+
+def _places(kind: str, names: list[str], labels: list[str]) -> Longs:
+    places = LabelIndex(labels).find_all(names)
+    if UNKNOWN in places:
+        name = names[int(places.argmin())]
+        hint = did_you_mean(name, labels[:1000])
+        raise InvalidInput(f"policy: the world has no {kind} {quoted(name)}{hint}")
+    return places
 
 
 def _checked_policy(world: ModelWorld, policy: Ints) -> Ints:

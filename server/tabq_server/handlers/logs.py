@@ -13,6 +13,7 @@ from tabq_engine.errors import InvalidInput, NotPossible
 from tabq_engine.mdp import Floats, Ints, legal_actions, masked
 from tabq_engine.scoring.paths import trace_path
 from tabq_engine.wording import counted, listed, quoted
+from tabq_proto.labels import UNKNOWN, LabelIndex
 from tabq_proto.v1.policies_pb2 import Evaluation
 from tabq_server.experiments.log_verdicts import COUNTED_BY_FIRST_VERSION, log_verdict
 from tabq_server.worlds.logs.world import LogWorld
@@ -27,17 +28,19 @@ def refuse_if_only_counted(world: World) -> None:
 
 def policy_on_log(world: LogWorld, choices: Mapping[str, str]) -> Ints:
     """Each state's action, or -1 where there is no choice or the log doesn't know the action."""
-    actions = {name: index for index, name in enumerate(world.labels.actions)}
-    policy = [actions.get(choices.get(state, ""), -1) for state in world.labels.states]
-    if max(policy) < 0:
+    labels = world.labels
+    actions = LabelIndex(labels.actions).find_all(choices.values())
+    choice_of_state = LabelIndex(list(choices)).find_all(labels.states)
+    policy = np.append(actions, UNKNOWN)[choice_of_state]  # a state with no choice gets the last
+    if policy.max() < 0:
         raise _nothing_in_common("policy", world)
-    return np.array(policy, np.int32)
+    return policy.astype(np.int32)
 
 
 def table_on_log(world: LogWorld, q: Floats, labels: Labels) -> Floats:
     """A Q-table with these labels, in the log's order. What it lacks is as low as its row gets."""
-    rows = _indices(world.labels.states, among=labels.states)
-    columns = _indices(world.labels.actions, among=labels.actions)
+    rows = LabelIndex(labels.states).find_all(world.labels.states)
+    columns = LabelIndex(labels.actions).find_all(world.labels.actions)
     aligned = np.pad(q, (0, 1), constant_values=np.nan)[np.ix_(rows, columns)]  # -1 is the padding
     is_known = np.isfinite(aligned) & legal_actions(world.mdp)
     if not is_known.any():
@@ -45,11 +48,6 @@ def table_on_log(world: LogWorld, q: Floats, labels: Labels) -> Floats:
     lowest = aligned.min(axis=1, keepdims=True, initial=np.inf, where=is_known)
     filler = np.where(np.isfinite(lowest), lowest, aligned[is_known].mean())
     return masked(world.mdp, np.where(is_known, aligned, filler))
-
-
-def _indices(names: list[str], among: list[str]) -> list[int]:
-    index = {name: position for position, name in enumerate(among)}
-    return [index.get(name, -1) for name in names]
 
 
 def _nothing_in_common(what: str, world: LogWorld) -> InvalidInput:

@@ -8,6 +8,7 @@ from tabq_engine.mdp import Ints, greedy
 from tabq_engine.scoring.exact import FRESH_SEED
 from tabq_engine.scoring.paths import trace_path
 from tabq_engine.settings import checked
+from tabq_engine.wording import NO_USE_IN_A_SIMULATOR
 from tabq_proto.simulators import labelled_table
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.policies_pb2 import Evaluation
@@ -63,9 +64,13 @@ def _evaluate_run(backend: Backend, request: calls.EvaluateRequest) -> Evaluatio
 
     if isinstance(world, SimulatorWorld):
         if world.id == own.id and not world.spec.built_in and moment == (None, None):
-            return simulators.stored_evaluation(run)
-        table = table or labelled_table(world.spec, own.labels.states, q, own.labels.actions)
-        return simulators.play(world, table, run.seed)
+            played = simulators.stored_evaluation(run)
+        else:
+            table = table or labelled_table(world.spec, own.labels.states, q, own.labels.actions)
+            played = simulators.play(world, table, run.seed)
+        if request.HasField("discount") or request.find_mistakes:
+            played.notes.append(NO_USE_IN_A_SIMULATOR)
+        return played
     model = as_model(world)
     if table:
         choices = choices_of(q, Labels(own.labels.actions, table.states.labels()))

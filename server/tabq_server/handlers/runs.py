@@ -6,7 +6,7 @@ from tabq_engine.errors import NotFound
 from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import greedy
 from tabq_engine.scoring.exact import FRESH_SEED
-from tabq_engine.settings import SETTINGS
+from tabq_engine.settings import SETTINGS, checked
 from tabq_engine.wording import quoted
 from tabq_proto.dicts import to_dict
 from tabq_proto.v1 import service_pb2 as calls
@@ -30,7 +30,7 @@ from tabq_server.handlers.paging import Page
 from tabq_server.store import experiments, runs, worlds
 from tabq_server.store.database import Connection
 from tabq_server.store.ranking import RANK_BYTES
-from tabq_server.store.schema import STATUSES, Row
+from tabq_server.store.schema import STATUSES, SUCCEEDED, Row
 from tabq_server.worlds.pictures import picture_of
 from tabq_server.worlds.simulator_world import SimulatorWorld
 
@@ -108,7 +108,7 @@ def list_runs(backend: Backend, request: calls.ListRunsRequest) -> calls.ListRun
             find_world(connection, request.world) if request.world else None,
             find_experiment(connection, request.experiment).id if request.experiment else None,
             request.status,
-            to_dict(request.settings),
+            {name: checked(name, value) for name, value in to_dict(request.settings).items()},
         )
         fetched = runs.page(connection, wanted, order, page.after, page.limit)
         rows, token = page.cut(fetched, lambda row: (row.rank, row.id))
@@ -176,7 +176,7 @@ def get_q_table(backend: Backend, request: calls.GetQTableRequest) -> list[QTabl
 def _scored(chunks: list[QTable], run: Row, snapshot: Row) -> list[QTable]:
     """With the run's own score if this is the table that it answers with."""
     answer_steps = run.steps if run.answer_steps is None else run.answer_steps
-    if snapshot.steps == answer_steps:
+    if run.status == SUCCEEDED and snapshot.steps == answer_steps:
         chunks[0].MergeFrom(QTable(run=run.id, total_reward=run.total_reward, margin=run.margin))
     else:
         chunks[0].MergeFrom(QTable(run=run.id, total_reward=snapshot.total_reward))

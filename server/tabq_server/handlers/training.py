@@ -82,11 +82,11 @@ def _queue(backend: Backend, request: TrainRequest) -> Experiment:
         chore = Chore([experiment_id])
         chore.advance(connection)
         message = experiment_message(connection, find_experiment(connection, str(experiment_id)))
-    backend.scheduler.chores.finish_or_leave(chore)
+    is_queued = backend.scheduler.chores.finish_or_leave(chore)
     if not is_repeat:
         queued = experiment_id, experiment.run_count, experiment.world_id
         log.info("experiment %d: queued %d runs on world %s", *queued)
-        if not (experiment.lease or chore.left):  # the scheduler takes up one that is left to it
+        if is_queued and not experiment.lease:  # the scheduler takes up one that is left to it
             backend.scheduler.submit(experiment_id)
     message.notes.extend([*notes, *start.notes])
     return message
@@ -187,7 +187,7 @@ def _lease(request: TrainRequest, world: World) -> int | None:
     return request.lease
 
 
-def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.Row], list[str]]:
+def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.SweepRow], list[str]]:
     """The settings to train, and the names of those that are swept."""
     lists = {name: list(map(scalar_of, values.values)) for name, values in request.sweep.items()}
     asked = sweeps.alternatives(to_dict(request.settings), lists)
@@ -205,7 +205,7 @@ def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.Row], list[
         keeps_initial_q = start.world.environment.lists_states  # for the states still to be met
         earlier = sweeps.still_suggested(start.chosen, asked)
         rows = [
-            sweeps.Row(
+            sweeps.SweepRow(
                 row.settings if keeps_initial_q else replace(row.settings, initial_q=None),
                 {**earlier, **row.chosen},
             )

@@ -118,8 +118,9 @@ def _look_up(
 ) -> tuple[World, model.Labels, model.Description]:
     with backend.database.read() as connection:
         spec = preset_spec(request.world)
-        if spec is None or worlds.find(connection, request.world):
-            world_id = find_world(connection, request.world)
+        key = spec.preset if spec else request.world  # a preset may go by a Gymnasium id too
+        if spec is None or worlds.find(connection, key):
+            world_id = find_world(connection, key)
             labels = worlds.load_labels(connection, world_id)
             stored = _stored(connection, world_id, grid=labels.grid, text_states=labels.are_text)
             return stored, labels, worlds.describe(connection, world_id).description

@@ -62,13 +62,16 @@ class Chores:
         self._in_hand: set[int] = set()
         self.stalled: dict[int, Error] = {}  # why a chore last failed, as on a full disk
 
-    def finish_or_leave(self, chore: Chore) -> None:
+    def finish_or_leave(self, chore: Chore) -> bool:
         """Do the rest of a call's chore or, if the call is stopped, leave it to a scheduler.
 
         The call has taken effect either way, so its caller must not be told to ask again.
+        Returns whether it was finished.
         """
         with suppress(Stopped, Unavailable):
             self._finish(chore)
+            return True
+        return False
 
     def _finish(self, chore: Chore) -> None:
         experiment_ids = set(chore.left)
@@ -92,7 +95,9 @@ class Chores:
     def finish_abandoned(self) -> None:
         """Do those that no call in this process is doing."""
         with self._database.read() as connection:
-            abandoned = set(connection.scalars(_ALL_DUE)) - self._in_hand
-        if abandoned:
+            due = set(connection.scalars(_ALL_DUE))
+        for finished_elsewhere in set(self.stalled) - due:
+            self.stalled.pop(finished_elsewhere, None)
+        if abandoned := due - self._in_hand:
             self._finish(Chore(sorted(abandoned)))
             self._database.release_space()

@@ -20,7 +20,7 @@ from tabq_server.worlds.simulator_world import simulator_world
 from tabq_server.worlds.sizes import check_names, shown_file_name
 from tabq_server.worlds.starts import check_start_weights
 from tabq_server.worlds.tables.building import table_world
-from tabq_server.worlds.tables.columns import Table
+from tabq_server.worlds.tables.columns import SourceTable
 from tabq_server.worlds.tables.frames import read_frame
 from tabq_server.worlds.tables.reading import columns_by_role, read_table, transitions_in
 from tabq_server.worlds.tables.transitions import Transitions, read_transitions
@@ -98,11 +98,10 @@ def _build(spec: WorldSpec, rules: ExtraRules) -> World:
         _refuse_options(spec, {"caution"}, "logs", "a map")
         return map_world(source, spec, rules)
     _refuse_options(spec, _MAP_OPTIONS, "maps", "a table")
-    if isinstance(source, Table):
+    if isinstance(source, SourceTable):
         column, ignored = columns_by_role(source, spec.columns)
         if "probability" not in column:
-            if "episode" not in column and "probability" not in spec.columns:
-                refuse_possible_weights(source, column, ignored)
+            refuse_possible_weights(source, column, ignored, spec.columns)
             return log_world(log_in(source, column, ignored), spec)
         source = transitions_in(source, column, ignored)
     else:
@@ -120,7 +119,7 @@ def _refuse_options(spec: WorldSpec, options: set[str], meant_for: str, source: 
             raise InvalidInput(f"{option} applies only to {meant_for}; leave it out for {source}")
 
 
-def _read(spec: WorldSpec) -> Map | Table | Transitions | Export:
+def _read(spec: WorldSpec) -> Map | SourceTable | Transitions | Export:
     name = shown_file_name(spec.file_name)
     match spec.WhichOneof("source"):
         case "grid":

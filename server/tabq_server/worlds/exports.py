@@ -32,7 +32,7 @@ from tabq_server.worlds.outcomes import Outcomes, check_size, merged, to_mdp
 from tabq_server.worlds.sizes import check_lines, count_lines
 from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.building import refuse_dead_ends
-from tabq_server.worlds.tables.columns import Column, Table, text_column
+from tabq_server.worlds.tables.columns import Column, SourceTable, text_column
 from tabq_server.worlds.tables.headers import Match, find_header
 from tabq_server.worlds.tables.options import check_start
 from tabq_server.worlds.tables.roles import bare_title
@@ -147,7 +147,7 @@ def export_world(export: Export, spec: WorldSpec) -> ModelWorld:
     return replace(world, horizon=horizon, limit_is_given=facts.flag("limit_is_given"))
 
 
-def _split(export: Export) -> tuple[Table, list[list[str]]]:
+def _split(export: Export) -> tuple[SourceTable, list[list[str]]]:
     """The table, with its labels to the letter, and the rows below the mark."""
     text, name = export
     limits.TRANSITIONS.check(count_lines(text) - limits.STATES.most)
@@ -176,14 +176,14 @@ def _split(export: Export) -> tuple[Table, list[list[str]]]:
     columns: list[Column] = [
         text_column(title, (row[place] for row in rows)) for place, title in enumerate(HEADER)
     ]
-    return Table(name, columns, locate, header.grouping_marks()), below
+    return SourceTable(name, columns, locate, header.grouping_marks()), below
 
 
 def _is_header(titles: list[str]) -> bool:
     return list(map(bare_title, titles[: len(HEADER)])) == list(map(bare_title, HEADER))
 
 
-def _transitions(table: Table, labels: Labels) -> Transitions:
+def _transitions(table: SourceTable, labels: Labels) -> Transitions:
     state, action, next_state, probability, reward, *_ = table.columns
     chances, rewards = fields.numbers(table, [probability, reward])
     return Transitions(
@@ -199,7 +199,7 @@ def _transitions(table: Table, labels: Labels) -> Transitions:
     )
 
 
-def _indices(table: Table, column: Column, labels: list[str]) -> Ints:
+def _indices(table: SourceTable, column: Column, labels: list[str]) -> Ints:
     column, index = column.as_text(), {label: place for place, label in enumerate(labels)}
     found = [index.get(without_guard(text), index.get(text.strip(), -1)) for text in column.texts]
     if -1 in found:
@@ -261,7 +261,9 @@ class _Facts:
 
     def flag(self, key: str) -> bool:
         column = text_column(key, self._texts(key)[:1] or [""])
-        return bool(fields.flags(Table(self._name, [column], lambda _: self._name), column)[0])
+        return bool(
+            fields.flags(SourceTable(self._name, [column], lambda _: self._name), column)[0]
+        )
 
     def count(self, key: str, least: int) -> int:
         with suppress(ValueError):

@@ -17,7 +17,7 @@ from tabq_server.worlds.maps.cells import delimited_rows, refuse_long_cells
 from tabq_server.worlds.maps.legend import legend_of
 from tabq_server.worlds.maps.reading import Map, read_map
 from tabq_server.worlds.sizes import shown_file_name
-from tabq_server.worlds.tables.columns import Table
+from tabq_server.worlds.tables.columns import SourceTable
 from tabq_server.worlds.tables.headers import Match, find_header
 from tabq_server.worlds.tables.joining import joined
 from tabq_server.worlds.tables.reading import read_table
@@ -29,11 +29,11 @@ _JSON_ROWS = re.compile(r'\s*\[\s*[\["]')
 _FIRST_ROWS = 100_000  # characters that are enough to tell a map from a table
 
 
-def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table | Export:
+def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | SourceTable | Export:
     """The spec has the options that say how to read it."""
     content = content_of(data, name, partial(_has_header, named=spec.columns))
     name, legend = name.removesuffix(".gz"), legend_of(spec)
-    if isinstance(content, Table):
+    if isinstance(content, SourceTable):
         return content
     if isinstance(content, np.ndarray):
         limits.STATES.check(math.prod(length or 1 for length in content.shape))
@@ -55,7 +55,7 @@ def read_file(data: bytes, name: str, spec: WorldSpec) -> Map | Table | Export:
     return read_map(content, name, legend)
 
 
-def read_files(spec: WorldSpec) -> Table:
+def read_files(spec: WorldSpec) -> SourceTable:
     """The tables in the spec's files, one after another."""
     limits.FILES.check(len(spec.files.files))
     tables, size, n_rows, n_fields = [], 0, 0, 0

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tabq_engine.errors import InvalidInput
 from tabq_server import limits
 from tabq_server.worlds.sharing_file import SharingFile
-from tabq_server.worlds.tables.columns import Table
+from tabq_server.worlds.tables.columns import SourceTable
 from tabq_server.worlds.tables.parquet import read_parquet
 from tabq_server.worlds.workbooks import read_workbook
 
@@ -28,7 +28,9 @@ _OTHER_FORMATS = {
 }
 
 
-def content_of(data: bytes, name: str, suits: Callable[[str], bool]) -> str | Table | NDArray[Any]:
+def content_of(
+    data: bytes, name: str, suits: Callable[[str], bool]
+) -> str | SourceTable | NDArray[Any]:
     """A workbook gives one sheet as CSV text: of several, the one whose text `suits`."""
     data = unzipped(data, name)
     if data.startswith(_ZIP):

@@ -1,16 +1,19 @@
 """The rows of a log, put in order by episode and time."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Ints, Longs
-from tabq_engine.wording import counted
+from tabq_engine.wording import counted, quoted
 from tabq_server.worlds.logs.times import times
 from tabq_server.worlds.tables import fields
-from tabq_server.worlds.tables.columns import Column, NumberColumn, Table
+from tabq_server.worlds.tables.columns import Column, NumberColumn, SourceTable
 
 _CONTENT_ROLES = "state", "action", "reward", "cost"
+_MOST_TIES, _COARSE_SHARE = 0.9, 0.4
 
 
 class Ordering(NamedTuple):
@@ -20,7 +23,7 @@ class Ordering(NamedTuple):
     notes: list[str]
 
 
-def by_episode(table: Table, column: dict[str, Column]) -> Ordering:
+def by_episode(table: SourceTable, column: dict[str, Column]) -> Ordering:
     """The same rows in any order give the same result, if the table has a time column."""
     episode = _episode_numbers(table, column["episode"])
     if "time" not in column:
@@ -28,29 +31,58 @@ def by_episode(table: Table, column: dict[str, Column]) -> Ordering:
         note = "there is no time column, so each episode's rows were taken in the order given"
         return Ordering(rows, episode[rows], np.zeros(len(rows), np.bool_), [note])
 
-    time = times(table, column["time"])
+    time, comes_round = times(table, column["time"])
     rows = np.lexsort((time, episode))
-    notes = []
     is_tie = _equal_to_previous(rows, [episode, time])
-    if is_tie.any():
-        content = [_content(column[role]) for role in _CONTENT_ROLES if role in column]
-        is_copy = _equal_to_previous(rows, [episode, time, *content])
-        if (is_copy == is_tie).all():  # as when two exports overlap
-            notes.append(f"left out {counted(is_copy.sum(), 'row')} that repeated another")
-            rows = rows[~is_copy]
-        elif table.file is not None and _ties_are_across_files(table.file, rows, is_tie):
-            notes.append("each file numbers its own episodes")
-            episode = _numbered_by_file(table.file, episode)
-            rows = np.lexsort((time, episode))
-        else:
-            notes.append(
-                f"{counted(is_tie.sum(), 'row')} with the episode and time of another "
-                "stayed in the order given"
-            )
+    notes = []
+    if len(copies := _copies(column, rows, is_tie)):
+        notes.append(f"left out {counted(len(copies), 'row')} that repeated another")
+        rows = np.delete(rows, copies)
+    elif table.file is not None and _ties_are_across_files(table.file, rows, is_tie):
+        notes.append("each file numbers its own episodes")
+        episode = _numbered_by_file(table.file, episode)
+        rows = np.lexsort((time, episode))
+    is_tie = _equal_to_previous(rows, [episode, time])
+    if ties := int(is_tie.sum()):
+        notes.append(
+            f"{counted(ties, 'row')} with the episode and time of another stayed in the order given"
+        )
+    if comes_round:
+        _refuse_reordering(
+            table, column["time"], rows, _equal_to_previous(rows, [episode]) & ~is_tie
+        )
     return Ordering(rows, episode[rows], _is_latest(episode[rows], time[rows]), notes)
 
 
-def _episode_numbers(table: Table, column: Column) -> Ints:
+def _copies(column: dict[str, Column], rows: Longs, is_tie: Flags) -> Longs:
+    """The places in `rows` of those that only repeat another, as when two exports overlap.
+
+    Where times are so coarse that many steps share one, equal rows are steps in their own right.
+    """
+    is_tied = is_tie | np.roll(is_tie, -1)
+    places, moment = np.flatnonzero(is_tied), np.cumsum(~is_tie, dtype=np.int64)[is_tied]
+    content = [_content(column[role])[rows[places]] for role in _CONTENT_ROLES if role in column]
+    order = np.lexsort((*content, moment))
+    copies = places[order[_equal_to_previous(order, [moment, *content])]]
+    ties = np.count_nonzero(is_tie)
+    are_most = len(copies) >= _MOST_TIES * ties and ties < _COARSE_SHARE * len(rows)
+    return copies if are_most or len(copies) == ties else copies[:0]
+
+
+def _refuse_reordering(table: SourceTable, time: Column, rows: Longs, is_later: Flags) -> None:
+    """Monday may come before Sunday or after it. So times that come round can only confirm that
+    the rows are in order, with the oldest first or the newest first.
+    """
+    goes_back = is_later & (np.diff(rows, prepend=0) < 0)
+    if 0 < goes_back.sum() < is_later.sum():
+        raise InvalidInput(
+            f"{table.locate(rows[np.flatnonzero(goes_back)[:1]])}: {quoted(time.title)} has no "
+            "year, so it can't put the rows in order; write dates as 2025-03-31 or, if the rows "
+            "are in order already, say with the columns option that none is the time"
+        )
+
+
+def _episode_numbers(table: SourceTable, column: Column) -> Ints:
     """Numbered in the order of their names, which doesn't depend on the order of the rows."""
     names, (index,) = fields.labels(table, [column])
     rank = np.empty(len(names), np.int32)
@@ -64,7 +96,7 @@ def _content(column: Column) -> Floats | Ints:
     return column.codes
 
 
-def _equal_to_previous(rows: Longs, keys: list[Floats | Ints]) -> Flags:
+def _equal_to_previous(rows: Longs, keys: Sequence[Floats | Ints | Longs]) -> Flags:
     """For each of the rows, whether every key is the same as in the row before."""
     is_equal = np.arange(len(rows)) > 0
     for key in keys:
@@ -74,7 +106,7 @@ def _equal_to_previous(rows: Longs, keys: list[Floats | Ints]) -> Flags:
 
 
 def _ties_are_across_files(file: Ints, rows: Longs, is_tie: Flags) -> bool:
-    return not (is_tie & _equal_to_previous(rows, [file])).any()
+    return bool(is_tie.any()) and not (is_tie & _equal_to_previous(rows, [file])).any()
 
 
 def _numbered_by_file(file: Ints, episode: Ints) -> Ints:

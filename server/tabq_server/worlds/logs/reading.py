@@ -10,7 +10,7 @@ from tabq_engine.mdp import Flags, Ints, Longs
 from tabq_engine.wording import quoted
 from tabq_server.worlds.logs.ordering import Ordering, by_episode
 from tabq_server.worlds.tables import fields
-from tabq_server.worlds.tables.columns import Column, Table, TextColumn, with_shared_texts
+from tabq_server.worlds.tables.columns import Column, SourceTable, TextColumn, with_shared_texts
 from tabq_server.worlds.tables.reading import transitions_in
 from tabq_server.worlds.tables.roles import bare_title
 from tabq_server.worlds.tables.transitions import Transitions
@@ -34,7 +34,7 @@ class Log(NamedTuple):
         return cls(rows, np.zeros(len(no), np.int32), has_next=~no, truncated=no, is_latest=no)
 
 
-def log_in(table: Table, column: dict[str, Column], ignored: list[Column]) -> Log:
+def log_in(table: SourceTable, column: dict[str, Column], ignored: list[Column]) -> Log:
     """`column` has the table's columns by role."""
     has_times = "time" in column
     ordering = by_episode(table, column) if "episode" in column else _as_given(column["state"])
@@ -43,12 +43,16 @@ def log_in(table: Table, column: dict[str, Column], ignored: list[Column]) -> Lo
 
     done, truncated = _done_and_truncated(table, column)
     is_last = np.append(np.diff(ordering.episode) != 0, True)
+    is_closing = _closing_rows(column, done, is_last)
+    is_closed = np.roll(is_closing, -1) & ~is_last  # by the row that follows
     if "next_state" not in column:
         if not has_times:
-            _refuse_steps_after_endings(table, done, is_last)
-        column["next_state"] = _following_states(column["state"], is_last | done | truncated)
+            _refuse_steps_after_endings(table, done & ~is_closed, is_last)
+        has_none = (is_last | done | truncated) & ~is_closed
+        column["next_state"] = _following_states(column["state"], has_none)
 
-    steps, done = _without_closing_rows(column, done, is_last)
+    steps = np.flatnonzero(~is_closing)
+    done = (done | (is_closed & np.roll(done, -1)))[steps]
     table, column = _take(table, column, steps)
     column["next_state"], has_next = _with_gaps_filled(column["next_state"], column["state"])
     rows = transitions_in(table, column, ignored)
@@ -59,7 +63,9 @@ def log_in(table: Table, column: dict[str, Column], ignored: list[Column]) -> Lo
     return Log(rows, ordering.episode[steps], has_next, truncated[steps], ordering.is_latest[steps])
 
 
-def _take(table: Table, column: dict[str, Column], rows: Longs) -> tuple[Table, dict[str, Column]]:
+def _take(
+    table: SourceTable, column: dict[str, Column], rows: Longs
+) -> tuple[SourceTable, dict[str, Column]]:
     """These rows of these columns. The table's other columns are dropped."""
     taken = table._replace(columns=list(column.values())).take(rows)
     return taken, dict(zip(column, taken.columns, strict=True))
@@ -70,22 +76,15 @@ def _as_given(state: Column) -> Ordering:
     return Ordering(np.arange(n_rows), np.zeros(n_rows, np.int32), np.zeros(n_rows, np.bool_), [])
 
 
-def _without_closing_rows(
-    column: dict[str, Column], done: Flags, is_last: Flags
-) -> tuple[Longs, Flags]:
-    """Some logs close an episode with a row that has only its last state, and perhaps its `done`.
-
-    Returns the other rows, which are steps, and for each whether it ended its episode.
-    """
+def _closing_rows(column: dict[str, Column], done: Flags, is_last: Flags) -> Flags:
+    """Some logs close an episode with a row that has only its last state, and perhaps `done`."""
     reward = column["reward" if "reward" in column else "cost"]
-    is_closing = (is_last | done) & column["action"].blanks() & reward.blanks()
+    is_closing: Flags = (is_last | done) & column["action"].blanks() & reward.blanks()
     is_closing[0] = False
-    is_closed_as_done = np.roll(is_closing & done, -1) & ~is_last
-    steps = np.flatnonzero(~is_closing)
-    return steps, (done | is_closed_as_done)[steps]
+    return is_closing
 
 
-def _done_and_truncated(table: Table, column: dict[str, Column]) -> tuple[Flags, Flags]:
+def _done_and_truncated(table: SourceTable, column: dict[str, Column]) -> tuple[Flags, Flags]:
     no = np.zeros(len(column["state"].blanks()), np.bool_)
     done = fields.flags(table, column["done"]) if "done" in column else no
     truncated = fields.flags(table, column["truncated"]) if "truncated" in column else no
@@ -95,7 +94,7 @@ def _done_and_truncated(table: Table, column: dict[str, Column]) -> tuple[Flags,
     return done, truncated
 
 
-def _refuse_steps_after_endings(table: Table, done: Flags, is_last: Flags) -> None:
+def _refuse_steps_after_endings(table: SourceTable, done: Flags, is_last: Flags) -> None:
     """A few customers may come back, but if most do, the rows are in some other order."""
     early = np.flatnonzero(done & ~is_last)
     if 2 * len(early) > np.count_nonzero(done):

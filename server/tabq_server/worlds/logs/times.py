@@ -7,13 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from tabq_engine.mdp import Floats
 from tabq_engine.turns import in_pieces
-from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn
-from tabq_server.worlds.tables.fields import bad_field
+from tabq_server.worlds.tables import fields
+from tabq_server.worlds.tables.columns import Column, NumberColumn, SourceTable, TextColumn
 
 _MONTH_AND_YEAR = re.compile(r"(0[1-9]|1[0-2]|[1-9](?=[/-]))[./-]((?:19|20)\d\d)")  # 03.2025
 _EXCEL_MONTH = re.compile(r"([A-Za-z]{3,9})-(\d\d)")  # Mar-25, where 25 is the year
@@ -24,7 +25,7 @@ _CLOCK = re.compile(
         \s*(?:(?P<half>[ap])\.?m\.?)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_UNSTATED = datetime(2000, 1, 1)  # supplies what a date leaves out; a leap year
+_UNSTATED = datetime(1604, 1, 1)  # supplies what a date leaves out; a leap year that no log has
 _LONGEST_DATE = 200
 _ADVICE = "write dates as 2025-03-31"
 
@@ -33,30 +34,43 @@ _Order = tuple[int, int, int]
 _DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = (2, 1, 0), (2, 0, 1), (0, 1, 2)
 
 
-def times(table: Table, column: Column) -> Floats:
+class Times(NamedTuple):
+    values: Floats
+    come_round: bool = False  # whether they lack a year, as weekdays and times of day do
+
+
+def times(table: SourceTable, column: Column) -> Times:
     """Each row's time. 01/02/2025 is refused only if how it is read changes the order."""
     if isinstance(column, NumberColumn) and np.isfinite(column.values).all():
-        return column.values
+        return Times(column.values)
     column = column.as_text()
     column = column._replace(texts=[" ".join(text.split()) for text in column.texts])
     if "" in column.texts:
-        raise bad_field(table, [column], column.texts.index(""))
+        raise fields.bad_field(table, [column], column.texts.index(""))
 
     attempts = []
     if not all(map(_MONTH_AND_YEAR.fullmatch, column.texts)):  # which would pass for decimals
-        for reader in (_number, _iso_date):
-            attempts.append(_read_until_fault(column.texts, reader))
-            if len(attempts[-1]) == len(column.texts):
-                return attempts[-1][column.codes]
+        numbers = column._replace(texts=list(map(_bare_number, in_pieces(column.texts))))
+        attempts.append(_read_until_fault(numbers.texts, _number))
+        if len(attempts[-1]) == len(column.texts):
+            return Times(fields.numbers(table, [numbers])[0])  # which settles what 1,000 means
+        attempts.append(_read_until_fault(column.texts, _iso_date))
+        if len(attempts[-1]) == len(column.texts):
+            return Times(attempts[-1][column.codes])
     for order in _possible_orders(column.texts[0]):
         attempts.append(_read_until_fault(column.texts, _date_reader(order)))
-    return _only_reading(table, column, attempts)[column.codes]
+    seconds = _only_reading(table, column, attempts)
+    lacks_year = seconds.min() < _seconds(_UNSTATED.replace(year=_UNSTATED.year + 1))
+    return Times(seconds[column.codes], come_round=bool(lacks_year))
+
+
+def _bare_number(text: str) -> str:
+    numbered = _NUMBERED.fullmatch(text)
+    return numbered[1] if numbered else text
 
 
 def _number(text: str) -> float:
-    numbered = _NUMBERED.fullmatch(text)
-    number = float(numbered[1] if numbered else text.replace(",", "."))
-    if not math.isfinite(number):
+    if "/" in text or not math.isfinite(number := fields.number(text)):  # 12/28 is a date
         raise ValueError(text)
     return number
 
@@ -69,18 +83,18 @@ def _seconds(moment: datetime) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def _only_reading(table: Table, column: TextColumn, readings: list[Floats]) -> Floats:
+def _only_reading(table: SourceTable, column: TextColumn, readings: list[Floats]) -> Floats:
     """Of several attempts at the column's texts, one that read all, if those agree on the order."""
     complete = [seconds for seconds in readings if len(seconds) == len(column.texts)]
     if not complete:
         unreadable = max(map(len, readings))
         problem = f"not a number or a date of the same form as those before; {_ADVICE}"
-        raise bad_field(table, [column], unreadable, problem)
+        raise fields.bad_field(table, [column], unreadable, problem)
     ranks = [np.unique(seconds, return_inverse=True)[1] for seconds in complete]
     for other in ranks[1:]:
         if (other != ranks[0]).any():
             problem = f"which could have its day or its month first; {_ADVICE}"
-            raise bad_field(table, [column], int(np.argmax(other != ranks[0])), problem)
+            raise fields.bad_field(table, [column], int(np.argmax(other != ranks[0])), problem)
     return complete[0]
 
 
@@ -117,7 +131,7 @@ def _moment(text: str, read_date: Callable[[str], float]) -> float:
         hours = hours % 12 + (12 if clock["half"] in "pP" else 0)
     time_of_day = 3600 * hours + 60 * int(clock["minutes"]) + float(clock["seconds"] or 0)
     date = text[: clock.start()].rstrip("T, ")
-    return time_of_day + (read_date(date) if date else 0)
+    return time_of_day + (read_date(date) if date else _seconds(_UNSTATED))
 
 
 def _date(text: str, order: _Order) -> datetime:

@@ -9,11 +9,18 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats
 from tabq_engine.wording import quoted
+from tabq_proto.labels import UNKNOWN
 from tabq_proto.spreadsheets import without_guard
 from tabq_server import limits
-from tabq_server.worlds.q_tables.matching import UNKNOWN, Matcher, QValues
+from tabq_server.worlds.q_tables.matching import Matcher, QValues
 from tabq_server.worlds.tables import fields
-from tabq_server.worlds.tables.columns import Column, Locator, NumberColumn, Table, text_column
+from tabq_server.worlds.tables.columns import (
+    Column,
+    Locator,
+    NumberColumn,
+    SourceTable,
+    text_column,
+)
 from tabq_server.worlds.tables.roles import bare_title
 
 _TITLES = {
@@ -57,7 +64,9 @@ def is_number(text: str) -> bool:
     return True
 
 
-def read_columns(table: Table, matcher: Matcher, prefer_policy: bool) -> QValues | GivenPolicy:
+def read_columns(
+    table: SourceTable, matcher: Matcher, prefer_policy: bool
+) -> QValues | GivenPolicy:
     """A table has a column for each action, a row for each value, or only the action to take."""
     columns = [column for column in table.columns if column.title or not column.blanks().all()]
     titles = [without_guard(column.title) for column in columns]
@@ -74,15 +83,16 @@ def read_columns(table: Table, matcher: Matcher, prefer_policy: bool) -> QValues
     if places["action"] and places["value"] and not of_values and states:
         [values] = _numbers(table, [columns[places["value"][0]]])
         return pivoted(states, _texts(columns[places["action"][0]]), values, table.name)
-    if places["action"] and (prefer_policy or not of_values):
-        return GivenPolicy(states, _texts(columns[places["action"][-1]]), table.locate)
+    policy = _texts(columns[places["action"][-1]]) if places["action"] else None
+    if policy is not None and (prefer_policy or not of_values):
+        return GivenPolicy(states, policy, table.locate)
     if not of_values:
         raise InvalidInput(
             f"{table.name} needs a column for each of the {n_actions:,} actions, "
             "or a header with state and policy"
         )
     values = np.stack(_numbers(table, [columns[place] for place in of_values]), axis=1)
-    return QValues(values, states, [titles[place] for place in of_values], table.locate)
+    return QValues(values, states, [titles[place] for place in of_values], table.locate, policy)
 
 
 def pivoted(states: Sequence[str], actions: Sequence[str], values: Floats, name: str) -> QValues:
@@ -121,7 +131,7 @@ def _state_places(places: _Places, leading: list[int]) -> list[int]:
     return sorted([*places["row"], *places["column"], *leading]) or places["index"]
 
 
-def _states(table: Table, columns: list[Column], matcher: Matcher) -> list[str] | None:
+def _states(table: SourceTable, columns: list[Column], matcher: Matcher) -> list[str] | None:
     """Several columns make a tuple. None if the rows have no labels, or are only counted."""
     if len(columns) > 1:
         roles = {_ROLES.get(bare_title(column.title)) for column in columns}
@@ -147,7 +157,7 @@ def _texts(column: Column) -> list[str]:
     return [names[code] for code in codes.tolist()]
 
 
-def _numbers(table: Table, columns: list[Column]) -> list[Floats]:
+def _numbers(table: SourceTable, columns: list[Column]) -> list[Floats]:
     return fields.numbers(table, list(map(_blanks_as_nan, columns)))
 
 

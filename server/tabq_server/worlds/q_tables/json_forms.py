@@ -8,21 +8,24 @@ import numpy as np
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats
 from tabq_engine.turns import in_pieces
+from tabq_proto.labels import essence
 from tabq_server import limits
 from tabq_server.worlds.q_tables.columns import GivenPolicy, pivoted
-from tabq_server.worlds.q_tables.matching import Matcher, QValues, essence
-from tabq_server.worlds.tables.columns import Table, text_column
+from tabq_server.worlds.q_tables.matching import Matcher, QValues
+from tabq_server.worlds.tables.columns import SourceTable, text_column
 from tabq_server.worlds.tables.frames import table_of
 
 _WRAPPERS = {"q", "qtable", "qvalues", "table", "values", "policy"}  # as in {"q_table": …}
 
 
-def read_json(value: Any, name: str, matcher: Matcher) -> QValues | GivenPolicy | Table:
+def read_json(value: Any, name: str, matcher: Matcher) -> QValues | GivenPolicy | SourceTable:
     match value:
         case {"values": list(rows), "actions": list(actions), **rest}:  # tabq's own
             states = rest.get("states")
             labelled = _labels(states) if isinstance(states, list) and states else None
-            return QValues(numbers(rows, name), labelled, _labels(actions))
+            names = _labels(actions)
+            policy = _named_policy(rest.get("policy"), names, len(rows))
+            return QValues(numbers(rows, name), labelled, names, policy=policy)
         case {"columns": list(titles), "data": list(rows), **rest} if _all(rows, list):
             names = _labels(titles)
             records = [dict(zip(names, row, strict=False)) for row in in_pieces(rows)]
@@ -43,9 +46,16 @@ def numbers(values: Any, name: str) -> Floats:
         raise InvalidInput(f"{name} must hold rows of numbers, all of one length") from None
 
 
+def _named_policy(indices: object, actions: list[str], n_rows: int) -> list[str] | None:
+    """Each row's action, or nothing where the index stands for none."""
+    if not (isinstance(indices, list) and len(indices) == n_rows and _all(indices, int)):
+        return None
+    return [actions[at] if 0 <= at < len(actions) else "" for at in in_pieces(indices)]
+
+
 def _read_mapping(
     mapping: dict[str, Any], name: str, matcher: Matcher
-) -> QValues | GivenPolicy | Table:
+) -> QValues | GivenPolicy | SourceTable:
     if not _all(mapping.values(), list, dict) or len(mapping) == 1:
         for key, inner in mapping.items():
             is_wrapper = key.casefold().replace("_", "") in _WRAPPERS
@@ -99,7 +109,7 @@ def _is_by_column(outer: list[str], inner: list[str], name: str, matcher: Matche
     return len(outer) == n_actions < len(inner)
 
 
-def _table(records: list[dict[str, Any]], index: object, name: str) -> Table:
+def _table(records: list[dict[str, Any]], index: object, name: str) -> SourceTable:
     titles = dict.fromkeys(title for record in records for title in record)
     limits.COLUMNS.check(len(titles))
     limits.FIELDS.check(len(titles) * len(records))

@@ -9,24 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Floats, Longs
+from tabq_engine.mdp import Floats, Longs, with_ties_settled
 from tabq_engine.memo import cached_property
 from tabq_engine.turns import in_pieces
 from tabq_engine.wording import did_you_mean, listed, quoted
-from tabq_server.worlds.tables.columns import Locator
-from tabq_server.worlds.tables.fields import tidied
+from tabq_proto.labels import UNKNOWN, LabelIndex, essence, unless_shared
+from tabq_server.worlds.tables.columns import Locator, text_column
 from tabq_server.worlds.world import Labels
 
-UNKNOWN = -1
 _HEADINGS = {
     "UP": "u n north ↑ ^",
     "DOWN": "d s south ↓ v",
     "RIGHT": "r e east → >",
     "LEFT": "l w west ← <",
 }
-_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")  # as in str((np.int64(1), 2))
-_PUNCTUATION = re.compile(r"""[\s()\[\]'"]+""")
-_ZERO_DECIMALS = re.compile(r"(?<=\d)\.0+(?=,|$)")
 _TITLE_PREFIX = re.compile(r"^(q(_?values?)?|action)[ _(\[]+", re.IGNORECASE)  # Q(up), action_up
 _NUMBERED = re.compile(r"\D*?(\d{1,9})\W*")  # 2, a2 or Q[2]
 
@@ -38,6 +34,7 @@ class QValues(NamedTuple):
     states: Sequence[str] | None = None
     actions: Sequence[str] | None = None
     locate: Locator | None = None
+    policy: Sequence[str] | None = None  # each row's action, which settles ties
 
 
 class Matched(NamedTuple):
@@ -70,14 +67,16 @@ class Matcher:
         q = np.full((math.prod(self.state_shape), len(self.labels.actions)), np.nan)
         known_rows, known_columns = rows != UNKNOWN, columns != UNKNOWN
         q[np.ix_(rows[known_rows], columns[known_columns])] = values[known_rows][:, known_columns]
+        if given.policy is not None:
+            names = text_column("", given.policy)
+            policy = np.full(len(q), UNKNOWN)
+            policy[rows[known_rows]] = self.find_actions(names.texts)[names.codes][known_rows]
+            q = with_ties_settled(q, policy)
         return Matched(q, notes)
 
     def find_states(self, names: Sequence[str]) -> Longs:
         """The index of the state that each name stands for, or UNKNOWN."""
-        found = np.array([self._state_by_label.get(name, UNKNOWN) for name in names], np.int64)
-        for place in in_pieces(np.flatnonzero(found == UNKNOWN).tolist()):
-            found[place] = self._state_by_essence.get(essence(names[place]), UNKNOWN)
-        return found
+        return self._states.find_all(names)
 
     def find_actions(self, names: Sequence[str]) -> Longs:
         """Likewise. Letter case counts only where it tells two actions apart."""
@@ -153,12 +152,8 @@ class Matcher:
         return order
 
     @cached_property
-    def _state_by_label(self) -> dict[str, int]:
-        return {label: state for state, label in enumerate(self.labels.states)}
-
-    @cached_property
-    def _state_by_essence(self) -> dict[str, int]:
-        return _unless_shared(list(map(essence, in_pieces(self.labels.states))))
+    def _states(self) -> LabelIndex:
+        return LabelIndex(self.labels.states)
 
     @cached_property
     def _action_by_label(self) -> dict[str, int]:
@@ -166,27 +161,11 @@ class Matcher:
 
     @cached_property
     def _action_by_essence(self) -> dict[str, int]:
-        found = _unless_shared([essence(label).casefold() for label in self.labels.actions])
+        found = unless_shared([essence(label).casefold() for label in self.labels.actions])
         if self.labels.grid:
             for heading, words in _HEADINGS.items():
                 found |= dict.fromkeys(words.split(), self._action_by_label[heading])
         return found
-
-
-def essence(label: str) -> str:
-    """What is left of a label however it is printed: "(1, 2.0, True)" and "[1 2 1]" as "1,2,1"."""
-    [text] = tidied([_NUMPY_SCALAR.sub(r"\1", label)])
-    parts = _PUNCTUATION.sub(",", text).split(",")
-    numbers = {"True": "1", "False": "0", "np.True_": "1", "np.False_": "0"}
-    return _ZERO_DECIMALS.sub("", ",".join(numbers.get(part, part) for part in parts if part))
-
-
-def _unless_shared(keys: list[str]) -> dict[str, int]:
-    """Each key's position, or UNKNOWN for one that comes twice."""
-    positions: dict[str, int] = {}
-    for position, key in enumerate(keys):
-        positions[key] = UNKNOWN if key in positions else position
-    return positions
 
 
 def _are_numbers(names: Sequence[str], below: int) -> bool:

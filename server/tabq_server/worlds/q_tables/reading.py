@@ -16,7 +16,7 @@ from tabq_server.worlds.q_tables.columns import GivenPolicy, is_header, is_numbe
 from tabq_server.worlds.q_tables.json_forms import numbers, read_json
 from tabq_server.worlds.q_tables.matching import Matcher, QValues
 from tabq_server.worlds.sizes import check_lines
-from tabq_server.worlds.tables.columns import Table
+from tabq_server.worlds.tables.columns import SourceTable
 from tabq_server.worlds.tables.delimited import read_delimited
 from tabq_server.worlds.tables.headers import Header, Match, find_header, first_lines, split
 
@@ -30,11 +30,15 @@ def read_q_file(data: bytes, matcher: Matcher, prefer_policy: bool) -> QValues |
     content = content_of(data, _NAME, lambda text: _titled_header(text, matcher) is not None)
     if isinstance(content, np.ndarray):
         return QValues(numbers(content, _NAME))
-    if isinstance(content, Table):
+    if isinstance(content, SourceTable):
         return read_columns(content, matcher, prefer_policy)
     if _JSON.match(content):
         given = read_json(parsed_json(content, _NAME), _NAME, matcher)
-        return read_columns(given, matcher, prefer_policy) if isinstance(given, Table) else given
+        if prefer_policy and isinstance(given, QValues) and given.policy is not None:
+            return GivenPolicy(given.states, given.policy)
+        return (
+            read_columns(given, matcher, prefer_policy) if isinstance(given, SourceTable) else given
+        )
     check_lines(content)
     if not prefer_policy and (own := _as_tabq_saved_it(content, matcher)):
         return own
@@ -52,14 +56,15 @@ def _as_tabq_saved_it(text: str, matcher: Matcher) -> QValues | None:
         lines = csv.reader(in_pieces(io.StringIO(text, newline=""), 100))
         if list(map(without_guard, next(lines))) == ["state", *labels.actions, "policy"]:
             states: list[str] = []
-            rows = []
-            for state, *values, _ in lines:
+            rows, policy = [], []
+            for state, *values, action in lines:
                 if len(states) == len(labels.states) or len(values) != len(labels.actions):
                     return None
                 states.append(without_guard(state))
                 rows.append([float(value or "nan") for value in values])
+                policy.append(without_guard(action))
             if states == labels.states:
-                return QValues(np.array(rows), states, labels.actions)
+                return QValues(np.array(rows), states, labels.actions, policy=policy)
     return None
 
 

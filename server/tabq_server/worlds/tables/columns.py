@@ -56,14 +56,15 @@ class NumberColumn(NamedTuple):
 Column = TextColumn | NumberColumn
 
 
-class Table(NamedTuple):
+class SourceTable(NamedTuple):
     name: str  # for messages
     columns: list[Column]
     locate: Locator
     grouping_marks: str = ","  # what may mark thousands in its numbers
     file: Ints | None = None  # for each row, if several files were joined
+    left_out: Sequence[str] = ()  # the titles of their columns that had no role
 
-    def take(self, rows: Longs) -> "Table":
+    def take(self, rows: Longs) -> "SourceTable":
         """These rows, in this order. Messages still point to where they were in the source."""
         return self._replace(
             columns=[column.take(rows) for column in in_pieces(self.columns, 1)],

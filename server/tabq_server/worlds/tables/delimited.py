@@ -17,7 +17,7 @@ from tabq_server.worlds.sizes import check_lines, count_lines
 from tabq_server.worlds.tables.columns import (
     Column,
     NumberColumn,
-    Table,
+    SourceTable,
     TextColumn,
     new_numbering,
 )
@@ -26,7 +26,9 @@ from tabq_server.worlds.tables.headers import Header
 _FIELDS_IN_A_PIECE = 10_000
 
 
-def read_delimited(text: str, name: str, header: Header, numeric: Collection[int] = ()) -> Table:
+def read_delimited(
+    text: str, name: str, header: Header, numeric: Collection[int] = ()
+) -> SourceTable:
     """The rows under the header. `numeric` has the positions of columns that should be numbers."""
     text = text.rstrip()
     n_lines = count_lines(text)
@@ -47,7 +49,7 @@ def read_delimited(text: str, name: str, header: Header, numeric: Collection[int
     def locate(rows: Longs) -> str:
         return f"{name}, {numbered('line', lines[rows].tolist())}"
 
-    return Table(name, columns, locate, header.grouping_marks())
+    return SourceTable(name, columns, locate, header.grouping_marks())
 
 
 def _lines_under(header: Header, data: bytes) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """A table's fields as numbers, flags and labels, however people type them."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -13,10 +12,11 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Flags, Floats, Ints, Longs
 from tabq_engine.turns import in_pieces
 from tabq_engine.wording import quoted
+from tabq_proto.labels import tidied
 from tabq_server.worlds.tables.columns import (
     Column,
     NumberColumn,
-    Table,
+    SourceTable,
     TextColumn,
     new_numbering,
     text_column,
@@ -28,7 +28,6 @@ _TRUE = "true t yes y 1 1.0 1,0 done wahr vrai verdadero verdadeiro vero waar sa
 _FALSE = "false f no n 0 0.0 0,0 falsch faux falso onwaar falskt fałsz ложь"
 _FLAGS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys([*_FALSE.split(), ""], False)
 
-_VISIBLE_ASCII = re.compile("[!-~]*")
 _WHOLE = re.compile(r"(-?[0-9]{1,18})(?:\.0+)?")
 _SCIENTIFIC = re.compile(r"-?[0-9](\.[0-9]+)?[eE]\+[0-9]{2}")
 _EITHER_MARK = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234: thousands, or decimals?
@@ -43,7 +42,7 @@ _GROUPED = re.compile(
 _TYPOGRAPHY = str.maketrans("−–\xa0\u202f\u2009", "--   ", "$€£¥")
 
 
-def numbers(table: Table, columns: Sequence[Column]) -> list[Floats]:
+def numbers(table: SourceTable, columns: Sequence[Column]) -> list[Floats]:
     """Columns are read together, since one's decimal mark settles what 1,234 means in another."""
     if "." not in table.grouping_marks:
         with suppress(ValueError):
@@ -60,7 +59,7 @@ def _plain_numbers(column: Column) -> Floats:
     return np.fromiter(map(float, in_pieces(column.texts)), np.float64)[column.codes]
 
 
-def _typed_numbers(table: Table, column: Column, decimal_mark: str) -> Floats:
+def _typed_numbers(table: SourceTable, column: Column, decimal_mark: str) -> Floats:
     if isinstance(column, NumberColumn):
         return column.values
     values = np.empty(len(column.texts))
@@ -104,7 +103,7 @@ def _decimal_mark(text: str) -> str:
     return str(marks[-1])
 
 
-def flags(table: Table, column: Column) -> Flags:
+def flags(table: SourceTable, column: Column) -> Flags:
     """True or false for each row. A blank is false."""
     column = column.as_text()
     values = [_FLAGS.get(text.strip().casefold()) for text in column.texts]
@@ -113,7 +112,7 @@ def flags(table: Table, column: Column) -> Flags:
     return np.array(values, np.bool_)[column.codes]
 
 
-def labels(table: Table, columns: Sequence[Column]) -> tuple[list[str], list[Ints]]:
+def labels(table: SourceTable, columns: Sequence[Column]) -> tuple[list[str], list[Ints]]:
     """The labels that the columns use between them, and each column as indices into those.
 
     Whole numbers are put in order. Other labels come as they are first read, row by row.
@@ -163,15 +162,8 @@ def _first_appearances(columns: list[TextColumn]) -> Longs:
     return first
 
 
-def tidied(texts: list[str]) -> list[str]:
-    """Without the differences that can't be seen: padding, and how an accent is encoded."""
-    if _VISIBLE_ASCII.fullmatch("".join(texts)):
-        return texts
-    return [unicodedata.normalize("NFC", " ".join(text.split())) for text in in_pieces(texts)]
-
-
 def bad_field(
-    table: Table, columns: list[TextColumn], code: int, problem: str = ""
+    table: SourceTable, columns: list[TextColumn], code: int, problem: str = ""
 ) -> InvalidInput:
     """The error that points to the first field with this code."""
     has_code = np.stack([column.codes == code for column in columns], axis=1)

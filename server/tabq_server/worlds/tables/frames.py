@@ -9,17 +9,17 @@ from tabq_engine.wording import numbered, quoted
 from tabq_proto.arrays import to_array
 from tabq_proto.v1.worlds_pb2 import Frame, FrameColumn
 from tabq_server import limits
-from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn
+from tabq_server.worlds.tables.columns import Column, NumberColumn, SourceTable, TextColumn
 
 
-def read_frame(frame: Frame, name: str) -> Table:
+def read_frame(frame: Frame, name: str) -> SourceTable:
     limits.COLUMNS.check(len(frame.columns))
     lengths = (max(len(column.codes), len(column.texts)) for column in frame.columns)
     limits.TRANSITIONS.check(max(lengths, default=0))
     return table_of(list(map(_column, in_pieces(frame.columns, 1))), name)
 
 
-def table_of(columns: list[Column], name: str) -> Table:
+def table_of(columns: list[Column], name: str) -> SourceTable:
     """The columns without their blank rows and unused texts. Messages count the rows from 1."""
     blanks = [column.blanks() for column in columns]
     if len(set(map(len, blanks))) > 1:
@@ -31,7 +31,7 @@ def table_of(columns: list[Column], name: str) -> Table:
     def locate(rows: Longs) -> str:
         return f"{name}, {numbered('row', (rows + 1).tolist())}"
 
-    return Table(name, columns, locate).take(np.flatnonzero(~is_blank))
+    return SourceTable(name, columns, locate).take(np.flatnonzero(~is_blank))
 
 
 def _column(message: FrameColumn) -> Column:

@@ -10,20 +10,25 @@ from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import (
     Column,
     NumberColumn,
-    Table,
+    SourceTable,
     TextColumn,
     with_shared_texts,
 )
 from tabq_server.worlds.tables.reading import columns_by_role
 from tabq_server.worlds.tables.roles import NUMERIC_ROLES, Named
+from tabq_server.worlds.tables.weights import refuse_possible_weights
 
 
-def joined(tables: list[Table], named: Named) -> Table:
+def joined(tables: list[SourceTable], named: Named) -> SourceTable:
     """Columns are matched by their roles. Those without one are left out."""
     if len(tables) == 1:
         return tables[0]
-    first = tables[0]
-    columns = [_with_numbers(table, columns_by_role(table, named)[0]) for table in tables]
+    first, columns, left_out = tables[0], [], list[str]()
+    for table in tables:
+        by_role, ignored = columns_by_role(table, named)
+        refuse_possible_weights(table, by_role, ignored, named)
+        columns.append(_with_numbers(table, by_role))
+        left_out += [column.title for column in ignored]
     for table, by_role in zip(tables, columns, strict=True):
         if different := sorted(by_role.keys() ^ columns[0].keys()):
             raise InvalidInput(
@@ -40,16 +45,17 @@ def joined(tables: list[Table], named: Named) -> Table:
         here = rows[file[rows] == index] - first_row[index]
         return tables[index].locate(here) + (", and more" if len(here) < len(rows) else "")
 
-    return Table(
+    return SourceTable(
         name=first.name,
         columns=[_stacked([by_role[role] for by_role in columns]) for role in columns[0]],
         locate=locate,
         grouping_marks=max((table.grouping_marks for table in tables), key=len),
         file=file,
+        left_out=list(dict.fromkeys(left_out)),
     )
 
 
-def _with_numbers(table: Table, by_role: dict[str, Column]) -> dict[str, Column]:
+def _with_numbers(table: SourceTable, by_role: dict[str, Column]) -> dict[str, Column]:
     """Numbers are read file by file, since each may have its own decimal mark."""
     roles = [role for role in NUMERIC_ROLES if role in by_role and not by_role[role].blanks().any()]
     values = fields.numbers(table, [by_role[role] for role in roles])

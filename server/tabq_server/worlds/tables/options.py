@@ -1,6 +1,5 @@
 """The options that name states: start, goal and endings."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,14 +7,13 @@ from numpy.typing import NDArray
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL, Flags, Floats
-from tabq_engine.turns import in_pieces
 from tabq_engine.wording import did_you_mean, quoted
+from tabq_proto.labels import UNKNOWN, LabelIndex
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server.worlds.starts import start_weights
 from tabq_server.worlds.tables.transitions import Transitions
 
 _MOST_SUGGESTIONS = 20_000  # labels searched for a near miss, which is slow
-_PUNCTUATION = re.compile(r"[\s()\[\]]")
 
 
 def named_endings(rows: Transitions, spec: WorldSpec) -> tuple[Flags, Flags]:
@@ -58,21 +56,13 @@ def states_named(rows: Transitions, option: str, names: Sequence[str]) -> Flags:
 
 
 def _numbers_of(rows: Transitions, option: str, names: Sequence[str]) -> list[int]:
-    numbers = []
-    exact = {label: state for state, label in enumerate(rows.states)} if names else {}
-    unpunctuated = {}
-    if not exact.keys() >= set(names):  # "3,4" and "(3, 4)" name the same state
-        unpunctuated = {
-            _PUNCTUATION.sub("", label): state for label, state in in_pieces(exact.items())
-        }
-    for name in in_pieces(names):
-        state = exact.get(name, unpunctuated.get(_PUNCTUATION.sub("", name)))
-        if state is None:
-            raise InvalidInput(
-                f"{option}: there is no state {quoted(name)}"
-                + (nearest_label(name, rows.states) or f"; the first is {quoted(rows.states[0])}")
-            )
-        numbers.append(state)
+    numbers: list[int] = LabelIndex(rows.states).find_all(names).tolist() if names else []
+    if UNKNOWN in numbers:
+        name = names[numbers.index(UNKNOWN)]
+        raise InvalidInput(
+            f"{option}: there is no state {quoted(name)}"
+            + (nearest_label(name, rows.states) or f"; the first is {quoted(rows.states[0])}")
+        )
     return numbers
 
 

@@ -11,7 +11,13 @@ from tabq_engine.errors import InvalidInput
 from tabq_engine.turns import in_pieces
 from tabq_proto.extras import needs_extra
 from tabq_server import limits
-from tabq_server.worlds.tables.columns import Column, NumberColumn, Table, TextColumn, text_column
+from tabq_server.worlds.tables.columns import (
+    Column,
+    NumberColumn,
+    SourceTable,
+    TextColumn,
+    text_column,
+)
 from tabq_server.worlds.tables.frames import table_of
 
 if TYPE_CHECKING:
@@ -22,7 +28,7 @@ _UNNAMED_INDEX = re.compile(r"__index_level_\d+__")  # as pandas titles one
 _BYTES_OF_AN_OBJECT = 32
 
 
-def read_parquet(data: bytes, name: str) -> Table:
+def read_parquet(data: bytes, name: str) -> SourceTable:
     try:
         from pyarrow import ArrowException, parquet
     except ImportError:

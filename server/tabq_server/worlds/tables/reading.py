@@ -5,7 +5,7 @@ from functools import partial
 from tabq_engine.wording import listed, quoted
 from tabq_server.worlds.outcomes import check_size
 from tabq_server.worlds.tables import fields
-from tabq_server.worlds.tables.columns import Column, Table
+from tabq_server.worlds.tables.columns import Column, SourceTable
 from tabq_server.worlds.tables.delimited import read_delimited
 from tabq_server.worlds.tables.headers import find_header
 from tabq_server.worlds.tables.roles import (
@@ -18,7 +18,7 @@ from tabq_server.worlds.tables.roles import (
 from tabq_server.worlds.tables.transitions import Transitions
 
 
-def read_table(text: str, name: str, named: Named) -> Table:
+def read_table(text: str, name: str, named: Named) -> SourceTable:
     """CSV or TSV text whose header names the columns of transitions or of a log."""
     header = find_header(text, partial(match_roles, named=named))
     positions = assign_roles(header.titles, named, f"{name}, line {header.line}")
@@ -26,7 +26,7 @@ def read_table(text: str, name: str, named: Named) -> Table:
     return read_delimited(text, name, header, numeric)
 
 
-def columns_by_role(table: Table, named: Named) -> tuple[dict[str, Column], list[Column]]:
+def columns_by_role(table: SourceTable, named: Named) -> tuple[dict[str, Column], list[Column]]:
     """The columns that have a role, and the others that aren't blank."""
     titles = [column.title for column in table.columns]
     positions = assign_roles(titles, named, table.name)
@@ -42,7 +42,9 @@ def columns_by_role(table: Table, named: Named) -> tuple[dict[str, Column], list
     return {role: columns[position] for role, position in positions.items()}, ignored
 
 
-def transitions_in(table: Table, column: dict[str, Column], ignored: list[Column]) -> Transitions:
+def transitions_in(
+    table: SourceTable, column: dict[str, Column], ignored: list[Column]
+) -> Transitions:
     """`column` has the table's columns by role."""
     states, (state, next_state) = fields.labels(table, [column["state"], column["next_state"]])
     actions, (action,) = fields.labels(table, [column["action"]])
@@ -50,7 +52,8 @@ def transitions_in(table: Table, column: dict[str, Column], ignored: list[Column
     numeric = [role for role in NUMERIC_ROLES if role in column]
     values = fields.numbers(table, [column[role] for role in numeric])
     numbers = dict(zip(numeric, values, strict=True))
-    titles = listed([quoted(other.title) for other in ignored])
+    unused = [*(other.title for other in ignored), *table.left_out]
+    titles = listed(list(map(quoted, unused)))
     return Transitions(
         states=states,
         actions=actions,
@@ -61,5 +64,5 @@ def transitions_in(table: Table, column: dict[str, Column], ignored: list[Column
         reward=numbers["reward"] if "reward" in numbers else -numbers["cost"],
         done=fields.flags(table, column["done"]) if "done" in column else None,
         locate=table.locate,
-        notes=[f"ignored columns: {titles}"] if ignored else [],
+        notes=[f"ignored columns: {titles}"] if unused else [],
     )

@@ -9,17 +9,17 @@ from tabq_engine.mdp import Floats, Longs
 from tabq_engine.turns import in_pieces
 from tabq_engine.wording import quoted
 from tabq_server.worlds.tables import fields
-from tabq_server.worlds.tables.columns import Column, NumberColumn, Table
-from tabq_server.worlds.tables.roles import bare_title
+from tabq_server.worlds.tables.columns import Column, NumberColumn, SourceTable
+from tabq_server.worlds.tables.roles import Named, bare_title
 
 _WEIGHTS = ("probability", "count", "n", "weight", "frequency", "freq", "percent", "odds")
 _BOOKKEEPING = {"", "unnamed0", "index", "id", "episode", "step", "t", "time", "truncated"}
 
 
 def refuse_possible_weights(
-    table: Table, by_role: dict[str, Column], ignored: list[Column]
+    table: SourceTable, by_role: dict[str, Column], ignored: list[Column], named: Named
 ) -> None:
-    if not ignored:
+    if not ignored or by_role.keys() & {"probability", "episode"} or "probability" in named:
         return
     state, action = by_role["state"].as_text(), by_role["action"].as_text()
     _, pairs = np.unique(state.codes.astype(np.int64) << 32 | action.codes, return_inverse=True)
