@@ -33,6 +33,7 @@ benchmark: .venv/installed-test
 	$(BIN)/python benchmarks/run.py
 	$(BIN)/python benchmarks/solving.py
 	$(BIN)/python benchmarks/serving.py
+	$(BIN)/python benchmarks/interfaces.py
 	$(BIN)/python benchmarks/dashboard.py
 
 .venv/installed: pyproject.toml constraints.txt

@@ -10,6 +10,7 @@ import orjson
 from google.protobuf.descriptor import Descriptor
 from numpy.typing import NDArray
 
+from tabq_engine.turns import in_pieces
 from tabq_proto.dicts import is_list
 from tabq_proto.v1.runs_pb2 import Run, SummaryRow
 from tabq_proto.v1.settings_pb2 import Settings
@@ -55,14 +56,14 @@ class QTableCsv(NamedTuple):
         if not (self.values < np.inf).all():  # a run that diverged, whose values JSON can't write
             return of_q_table(*self).write_csv(file)
         Spreadsheet(["state", *self.actions, "policy"], []).write_csv(file)
-        line_ends = np.array([f",{field}\r\n" for field in [*_fields(self.actions), ""]], object)
+        line_ends = np.array(
+            [f",{field}\r\n" for field in [*text_fields(self.actions), ""]], object
+        )
         for first in range(0, len(self.values), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            values = np.ascontiguousarray(self.values[rows])
-            as_json = orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY).decode()
-            pieces = [","] * (4 * len(values))
-            pieces[0::4] = _fields(self.states[rows])
-            pieces[2::4] = as_json[2:-2].replace("null", "").split("],[")
+            pieces = [","] * (4 * len(self.values[rows]))
+            pieces[0::4] = text_fields(self.states[rows])
+            pieces[2::4] = number_fields(self.values[rows])
             pieces[3::4] = line_ends[self.policy[rows]].tolist()
             file.write("".join(pieces))
         return None
@@ -133,9 +134,15 @@ def without_guard(field: str) -> str:
     return field[1:] if field.startswith("'") and _FORMULA.match(field, 1) else field
 
 
-def _fields(texts: Sequence[str]) -> list[str]:
+def text_fields(texts: Sequence[str]) -> list[str]:
     """The texts as they stand in a CSV file."""
     if not _NEEDS_CARE.search("".join(texts)):
         return [f'"{text}"' if "," in text else text for text in texts]
-    guarded = (str(_kept_as_text(text)).replace('"', '""') for text in texts)
+    guarded = (str(_kept_as_text(text)).replace('"', '""') for text in in_pieces(texts))
     return [f'"{text}"' if re.search('[,"\r\n]', text) else text for text in guarded]
+
+
+def number_fields(values: NDArray[np.float64]) -> list[str]:
+    """Each of one or more rows, as its numbers between commas. One that isn't finite is blank."""
+    as_json = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY)
+    return as_json.decode()[2:-2].replace("null", "").split("],[")

@@ -12,7 +12,7 @@ from tabq_engine.errors import NotFound, NotPossible
 from tabq_engine.mdp import CONTINUES, ENDS, GOAL
 from tabq_engine.turns import give_way, in_pieces
 from tabq_engine.wording import quoted
-from tabq_proto.spreadsheets import Spreadsheet
+from tabq_proto.spreadsheets import Csv
 from tabq_proto.v1 import service_pb2 as calls
 from tabq_proto.v1.worlds_pb2 import Transition
 from tabq_server import limits
@@ -87,7 +87,7 @@ def _outcomes_from(world: ModelWorld, label: str) -> range:
 
 def world_csv(
     backend: Backend, request: calls.ListTransitionsRequest | calls.ExportWorldRequest
-) -> Spreadsheet:
+) -> Csv:
     """The file that makes the same world again."""
     world = _finite_world(backend, request.world)
     if world.kind != "model":
@@ -95,7 +95,7 @@ def world_csv(
             "a log's steps aren't stored, so no file can make it again; keep the log itself, "
             "or list the transitions of its cautious model"
         )
-    return exports.exported(world)
+    return exports.WorldCsv(world)
 
 
 def export_world(

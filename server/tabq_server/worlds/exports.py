@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from tabq_engine.settings import checked
 from tabq_engine.solving.finite_horizon import with_clock
 from tabq_engine.turns import in_pieces
 from tabq_engine.wording import numbered, quoted
-from tabq_proto.spreadsheets import Spreadsheet, without_guard
+from tabq_proto.spreadsheets import Spreadsheet, number_fields, text_fields, without_guard
 from tabq_proto.v1.settings_pb2 import Settings
 from tabq_proto.v1.worlds_pb2 import WorldSpec
 from tabq_server import limits
@@ -43,7 +43,8 @@ HEADER = "state", "action", "next_state", "probability", "reward", "done", "goal
 _MARK = "# tabq world"
 _MARKED = re.compile(rf'[\r\n]"?{_MARK}"?[,;\t" ]*[\r\n]')
 _PLAIN_ADVICE = f'to read it as a plain table, remove the lines from "{_MARK}" down'
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 20_000
+_DONE_AND_GOAL = {CONTINUES: "False,False\r\n", ENDS: "True,False\r\n", GOAL: "True,True\r\n"}
 _ROUNDING_ERROR = 1e-12  # a sum this near to 1 is left alone, as rescaling would change the id
 
 
@@ -58,15 +59,36 @@ def is_export(text: str) -> bool:
     return _MARK in text and _MARKED.search(text) is not None
 
 
-def exported(world: ModelWorld) -> Spreadsheet:
-    return Spreadsheet(HEADER, _rows(world))
+class WorldCsv(NamedTuple):
+    """Such a file, to be written. Formatting many rows at once makes that several times quicker."""
+
+    world: ModelWorld
+
+    def write_csv(self, file: TextIO) -> None:
+        mdp, labels = self.world.mdp, self.world.labels
+        states = np.array(text_fields(labels.states), object)
+        actions = np.array(text_fields(labels.actions), object)
+        Spreadsheet(HEADER, []).write_csv(file)
+        outcomes = range(len(mdp.reward))
+        for first in outcomes[::_ROWS_AT_ONCE]:
+            some = slice(first, first + _ROWS_AT_ONCE)
+            state, action = _pairs_of(mdp, outcomes[some])
+            columns = (
+                states[state].tolist(),
+                actions[action].tolist(),
+                states[mdp.next_state[some]].tolist(),
+                number_fields(np.stack([mdp.probability[some], mdp.reward[some]], axis=1)),
+                map(_DONE_AND_GOAL.__getitem__, mdp.ending[some].tolist()),
+            )
+            file.write("".join(map(",".join, zip(*columns, strict=True))))
+        facts = ((*fact, *[None] * (len(HEADER) - len(fact))) for fact in _facts_of(self.world))
+        Spreadsheet(next(facts), facts).write_csv(file)
 
 
 def transition_rows(world: ModelWorld, outcomes: range) -> Iterator[tuple[Any, ...]]:
     """Some of the world's outcomes, with the fields of HEADER."""
     mdp, labels, some = world.mdp, world.labels, slice(outcomes.start, outcomes.stop)
-    numbers = np.arange(outcomes.start, outcomes.stop, dtype=np.int32)
-    state, action = np.divmod(np.searchsorted(mdp.first, numbers, "right") - 1, mdp.n_actions)
+    state, action = _pairs_of(mdp, outcomes)
     return zip(
         map(labels.state, state.tolist()),
         [labels.actions[index] for index in action.tolist()],
@@ -79,12 +101,10 @@ def transition_rows(world: ModelWorld, outcomes: range) -> Iterator[tuple[Any, .
     )
 
 
-def _rows(world: ModelWorld) -> Iterator[tuple[object, ...]]:
-    outcomes = range(len(world.mdp.reward))
-    for first in outcomes[::_ROWS_AT_ONCE]:
-        yield from transition_rows(world, outcomes[first : first + _ROWS_AT_ONCE])
-    for fact in _facts_of(world):
-        yield *fact, *[None] * (len(HEADER) - len(fact))
+def _pairs_of(mdp: Mdp, outcomes: range) -> tuple[Longs, Longs]:
+    """The state and the action that each of some outcomes belongs to."""
+    numbers = np.arange(outcomes.start, outcomes.stop, dtype=np.int32)
+    return np.divmod(np.searchsorted(mdp.first, numbers, "right") - 1, mdp.n_actions)
 
 
 def _facts_of(world: ModelWorld) -> Iterator[tuple[object, ...]]:
