@@ -171,3 +171,14 @@ def test_the_verdict_says_what_is_amiss(client):
 def test_refusals(client, call, cause):
     with pytest.raises(tabq.Error, match=cause):
         call(client)
+
+
+def test_a_short_budget_gets_bins_that_it_can_fill(client):
+    assert client.train("mountain-car", episodes=2000).best.total_reward > -140
+    for world, budget, bins in [
+        ("mountain-car", {}, 100),
+        ("mountain-car", {"episodes": [500, 2000]}, 18),
+        ("acrobot", {"steps": 10**8}, 24),
+        ("cartpole", {"episodes": 500}, 12),
+    ]:
+        assert client.get_plan(world=world, **budget).settings["bins"] == [bins]

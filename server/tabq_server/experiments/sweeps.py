@@ -87,6 +87,12 @@ def _combinations(lists: Alternatives) -> list[dict[str, Value]]:
     return [dict(zip(lists, values, strict=True)) for values in product(*lists.values())]
 
 
+def fitted(environment: Environment, suggested: Choices, asked: Alternatives) -> Choices:
+    """A world's suggestions, for the largest budget that is asked for."""
+    budget = {name: max(asked[name]) for name in ("episodes", "steps") if name in asked}
+    return defaults_for(environment, budget).fitted(suggested)
+
+
 def still_suggested(suggested: Choices, asked: Alternatives) -> dict[str, Value]:
     """Without the suggestions that would change the meaning of what the user asks for."""
     overruled = {f"{name}_decay" for name in asked}

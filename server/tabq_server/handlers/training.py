@@ -198,11 +198,15 @@ def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.SweepRow], 
     earlier_bins = start.suggested.get("bins")
     if start.origin and earlier_bins and asked.get("bins", [earlier_bins]) != [earlier_bins]:
         raise InvalidInput("bins can't change when starting from a run or a table; leave it out")
-    rows = sweeps.expand(start.world.environment, asked, start.suggested)
+    environment = start.world.environment
+    suggested = (
+        start.suggested if start.origin else sweeps.fitted(environment, start.suggested, asked)
+    )
+    rows = sweeps.expand(environment, asked, suggested)
     swept = sweeps.swept_names(rows)
     if start.origin:
         continuing.check_still_learning((row.settings for row in rows), position_of(start.origin))
-        keeps_initial_q = start.world.environment.lists_states  # for the states still to be met
+        keeps_initial_q = environment.lists_states  # for the states still to be met
         earlier = sweeps.still_suggested(start.chosen, asked)
         rows = [
             sweeps.SweepRow(

@@ -31,6 +31,10 @@ class Defaults:
         """Values to sweep unasked, where no one default suits every world."""
         return {}
 
+    def fitted(self, suggested: Choices) -> Choices:
+        """A world's suggestions, fitted to the budget that was chosen."""
+        return suggested
+
     def for_long_returns(self) -> Choices:
         """Defaults for a whole experiment in which some learner's targets span several steps."""
         return {}

@@ -3,6 +3,7 @@
 import math
 
 from tabq_engine.settings import Choices, Settings
+from tabq_engine.simulators.built_in import BuiltIn
 from tabq_engine.simulators.simulation import Simulation
 from tabq_server.experiments.defaults.common import Defaults
 
@@ -10,6 +11,7 @@ _USUAL_STEPS = {True: 30_000_000, False: 2_000_000}  # some seconds' worth, by w
 _STEPS_FOR_A_VALUE = 400  # that a table needs, on average, to be filled in
 _RESOLUTIONS = (1 / 8, 1 / 2, 2, 8)  # the sizes that are tried, as multiples of that
 _MOST_BINS = 128
+_SPARSELY_VISITED = {"cartpole"}  # presets that use so few of their bins that any budget fills them
 
 
 class SimulatorDefaults(Defaults):
@@ -28,6 +30,15 @@ class SimulatorDefaults(Defaults):
         steps = _USUAL_STEPS[self._traits.compiled]
         return {"bins": sorted({self._bins_for(size * steps) for size in _RESOLUTIONS})}
 
+    def fitted(self, suggested: Choices) -> Choices:
+        """A preset's bins suit its own budget, and a smaller one would leave them empty."""
+        simulation, steps = self._simulation, self._steps_in_budget(self._traits.max_steps)
+        if not isinstance(simulation, BuiltIn) or simulation.task in _SPARSELY_VISITED:
+            return suggested
+        own, share = int(suggested["bins"]), min(steps / float(suggested["steps"]), 1)
+        in_proportion = _even(own * share ** (1 / simulation.real_axes))
+        return {**suggested, "bins": min(own, max(in_proportion, self._bins_for(steps)))}
+
     def algorithm(self, _: Settings) -> str:
         """A step often stays in its bin, so values spread slowly unless traces carry them back."""
         return "q_lambda" if self._simulation.real_axes else "q_learning"
@@ -37,16 +48,17 @@ class SimulatorDefaults(Defaults):
 
     def bins(self, _: Settings) -> int:
         """As many as the budget can fill."""
-        by_episodes = float(self.chosen.get("episodes", math.inf)) * self._traits.max_steps / 2
-        steps = min(float(self.chosen.get("steps", math.inf)), by_episodes)
+        steps = self._steps_in_budget(self._traits.max_steps / 2)
         return self._bins_for(steps if self.has_budget else _USUAL_STEPS[self._traits.compiled])
 
+    def _steps_in_budget(self, episode_steps: float) -> float:
+        by_episodes = float(self.chosen.get("episodes", math.inf)) * episode_steps
+        return min(float(self.chosen.get("steps", math.inf)), by_episodes)
+
     def _bins_for(self, steps: float) -> int:
-        """An even number, so that the middle of a range, often its zero, is an edge."""
         whole = math.prod(axis.bins or 1 for axis in self._simulation.axes if axis.whole)
         states = min(steps, 1e9) / _STEPS_FOR_A_VALUE / self._traits.n_actions / whole
-        each = states ** (1 / self._simulation.real_axes)
-        return int(min(max(2 * round(each / 2), 2), _MOST_BINS))
+        return min(_even(states ** (1 / self._simulation.real_axes)), _MOST_BINS)
 
     def initial_q(self, _: Settings) -> float:
         return 0.0
@@ -61,3 +73,8 @@ class SimulatorDefaults(Defaults):
     def learning_rate_decay(self, _: Settings) -> str:
         """Targets have to be averaged, since even certain moves are noisy from bin to bin."""
         return "constant" if "learning_rate" in self.chosen else "visits"
+
+
+def _even(bins: float) -> int:
+    """So that the middle of a range, often its zero, is an edge."""
+    return max(2 * round(bins / 2), 2)
