@@ -191,3 +191,14 @@ def test_a_state_that_was_never_met_gets_no_action_that_may_be_illegal(client):
     assert table.policy(7, legal=[1, 2]) == 1
     with pytest.raises(tabq.InvalidInput, match="say which actions are legal"):
         table.policy(7)
+
+
+@pytest.mark.parametrize(
+    ("known", "absent"),
+    [(("A", ""), ("", "A")), (((1,), (2, 3)), ((1, 2), (3,))), (("a b", "c"), ("a", "b c"))],
+)
+def test_no_state_is_taken_for_another(client, known, absent):
+    table = client.solve(tabq.Transitions([(known, "go", "end", 1, 1, True)])).q_table
+    assert table.policy(known) == table.policy(str(known)) == "go"
+    with pytest.raises(tabq.NotFound):
+        table.policy(absent)

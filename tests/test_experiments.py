@@ -306,3 +306,12 @@ def test_a_choice_that_equals_the_default_is_still_inherited(client):
     further = client.train(from_run=parent, algorithm="sarsa").best
     again = client.train(from_run=further).best
     assert (again.settings.epsilon, again.settings.epsilon_decay) == (0.5, "constant")
+
+
+def test_a_run_keeps_the_defaults_that_it_was_given_while_only_its_budget_changes(client):
+    wager = client.train("gambler", steps=1000).best
+    row = client.train("frozenlake", algorithm=["q_learning", "sarsa"], steps=1000).runs[0]
+    for run in wager, row:
+        more = client.train(from_run=run).best
+        assert {**more.settings, "initial_q": run.settings["initial_q"]} == dict(run.settings)
+    assert client.get_plan(from_run=wager, epsilon=0.2).settings["learning_rate"] == [0.01]

@@ -191,3 +191,15 @@ def test_a_solution_keeps_its_choice_among_equal_values(client, tmp_path):
         assert client.evaluate(world=world, q_table=saved).total_reward == 10
     table.values[0, 0] += 1  # up, into the wall
     assert client.evaluate(world=world, q_table=table).total_reward == 0
+
+
+def test_a_policy_column_settles_only_ties(client):
+    world = tabq.Transitions([("a", by, "z", 1, len(by), True) for by in ("x", "yy", "zzz")])
+    frame = pd.DataFrame({"state": ["a"], "x": 1.0, "yy": 1.9, "zzz": -1e12, "policy": "x"})
+    assert client.evaluate(world=world, q_table=frame).total_reward == 2
+
+
+def test_a_solution_at_discount_one_earns_its_value_where_no_ending_is_marked(client):
+    rows = [("a", "stay", "a", 1, 0), ("a", "go", "b", 1, 1), ("b", "stay", "b", 1, 0)]
+    solution = client.solve(tabq.Transitions(rows), 1, max_steps=10)
+    assert solution.value == solution.total_reward == 1

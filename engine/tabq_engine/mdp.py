@@ -12,7 +12,6 @@ Flags = NDArray[np.bool_]
 
 # What an outcome does to the episode. A goal is an ending too, so `>= ENDS` covers both.
 CONTINUES, ENDS, GOAL = 0, 1, 2
-_TIED = 1e-9  # of a table's largest value
 
 
 class Mdp(NamedTuple):
@@ -111,8 +110,7 @@ def with_ties_settled(q: Floats, policy: Ints | Longs) -> Floats:
     if not len(states):
         return q
     best, chosen = known[states].max(axis=1), known[states, policy[states]]
-    rounding = _TIED * abs(q[np.isfinite(q)]).max(initial=0)
-    is_tie = np.isfinite(chosen) & (chosen >= best - rounding)
+    is_tie = np.isfinite(chosen) & np.isclose(chosen, best, rtol=1e-9, atol=1e-12)
     settled = q.copy()
     settled[states[is_tie], policy[states[is_tie]]] = np.nextafter(best[is_tie], np.inf)
     return settled

@@ -17,8 +17,12 @@ _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,30}")
 _TUPLE = re.compile(rf"\(({_WHOLE.pattern})(,({_WHOLE.pattern}))*\)")
 _VISIBLE_ASCII = re.compile("[!-~]*")
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")  # as in str((np.int64(1), 2))
-_PUNCTUATION = re.compile(r"""[\s()\[\]'"]+""")
-_ZERO_DECIMALS = re.compile(r"(?<=\d)\.0+(?=,|$)")
+_ONE_SPELLING = str.maketrans("[]", "()", "'\"")
+_PADDING = re.compile(r"(?<=[(,]) | (?=[),])")
+_NUMBERS_OR_BRACKETS = re.compile(r"[-\d. ]+|\(.*\)")
+_DELIMITER = re.compile(r"([(),])")
+_ZERO_DECIMALS = re.compile(r"(?<=\d)\.0*$")
+_TRUTH_VALUES = {"True": "1", "False": "0", "np.True_": "1", "np.False_": "0"}
 
 
 def label_type(labels: Sequence[str]) -> type:
@@ -69,10 +73,14 @@ def legal_places(legal: Sequence[str], actions: Sequence[str]) -> list[int]:
 
 def essence(label: str) -> str:
     """What is left of a label however it is printed: "(1, 2.0, True)" and "[1 2 1]" as "1,2,1"."""
-    [text] = tidied([_NUMPY_SCALAR.sub(r"\1", label)])
-    parts = _PUNCTUATION.sub(",", text).split(",")
-    numbers = {"True": "1", "False": "0", "np.True_": "1", "np.False_": "0"}
-    return _ZERO_DECIMALS.sub("", ",".join(numbers.get(part, part) for part in parts if part))
+    [text] = tidied([_NUMPY_SCALAR.sub(r"\1", label).translate(_ONE_SPELLING)])
+    text = _PADDING.sub("", text)
+    if "," not in text and _NUMBERS_OR_BRACKETS.fullmatch(text):  # as NumPy prints an array
+        text = text.replace(" ", ",")
+    if text.startswith("(") and text.endswith(")"):
+        text = text[1:-1].removesuffix(",")
+    parts = _DELIMITER.split(text.replace(",)", ")"))
+    return "".join(_ZERO_DECIMALS.sub("", _TRUTH_VALUES.get(part, part)) for part in parts)
 
 
 def tidied(texts: list[str]) -> list[str]:

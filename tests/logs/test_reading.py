@@ -110,7 +110,14 @@ def test_a_time_with_endless_minutes_is_refused():
 
 @pytest.mark.parametrize(
     "times",
-    ["Fri Sat Sun Mon Tue Wed Thu", "Nov Dec Jan", "Dec.30 Dec.31 Jan.1", "22:00 23:30 00:10"],
+    [
+        "Fri Sat Sun Mon Tue Wed Thu",
+        "Nov Dec Jan",
+        "Dec.30 Dec.31 Jan.1",
+        "22:00 23:30 00:10",
+        "23:30 00:10",
+        "30.01 31.01 01.02",
+    ],
 )
 def test_times_that_come_round_never_reorder_a_log(times):
     def log(times):
@@ -119,7 +126,8 @@ def test_times_that_come_round_never_reorder_a_log(times):
     assert '"step" has no year' in refusal(saved, log(times.split()))
     states = [f"s{at}" for at in range(len(times.split()))]
     assert saved(log(times.split()), columns={"time": ""}).labels.states == states
-    assert saved(log(["Jan", "Feb", "Mar"])).labels.states == states[:3]
+    for in_order in "Jan Feb Mar", "Mon Wed Fri":
+        assert saved(log(in_order.split())).labels.states == ["s0", "s1", "s2"]
 
 
 def test_step_numbers_with_grouped_thousands_are_never_read_as_decimals():

@@ -128,6 +128,9 @@ def test_a_run_answers_with_its_best_snapshot_and_goes_on_from_its_last(client):
     more = client.train(from_run=half).best
     tables = [client.get_q_table(run, run.episodes).values for run in (more, whole)]
     assert (tables[0] == tables[1]).all()
+    a_little_more = client.train(from_run=half, steps=10).best
+    assert (client.get_q_table(a_little_more).values == client.get_q_table(half).values).all()
+    assert client.explain(a_little_more).update_count
     assert client.explain(more).updates[0].reward == 1
     with pytest.raises(tabq.InvalidInput, match="bins"):
         client.train(from_run=half, bins=8)

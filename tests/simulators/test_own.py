@@ -67,7 +67,7 @@ def test_tic_tac_toe_is_never_played_illegally_nor_overrated(client):
     totals = played(TIC_TAC_TOE, lambda board: policy(board, examples.free_squares(board)), 3000)
     assert 0.95 < best.total_reward <= 0.9948 + best.margin
     assert totals.mean() == pytest.approx(best.total_reward, abs=0.015)
-    assert policy("never met") in range(9)
+    assert policy("never met", legal=[4, 7]) == 4
     assert policy("never met", legal=[7]) == 7
 
 

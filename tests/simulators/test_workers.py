@@ -7,7 +7,9 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType
+from unittest.mock import patch
 
+import numpy as np
 import psutil
 import pytest
 
@@ -15,7 +17,15 @@ import tabq
 from servers import python, until
 from simulators.examples import Walk
 from tabq.simulators import hosting, lease
+from tabq.simulators.adapters import adapter_for
 from tabq.simulators.modules import is_users_file
+from tabq.simulators.steppers import PythonStepper
+from tabq.sources import to_spec
+from tabq_engine.simulators.hosted import Hosted
+from tabq_engine.training import played_judge
+from tabq_engine.training.batches import Batch, train_slice
+from tabq_proto.simulators import traits_of
+from tabq_server.experiments.defaults import resolve
 
 
 def loaded_from(path, monkeypatch):
@@ -130,3 +140,24 @@ def test_closing_does_not_wait_for_a_server_that_is_away(serve, monkeypatch):
     server.kill()
     client.close()
     until(lambda: not training.is_alive())
+
+
+class Counted(Walk):
+    """It never ends, and counts its steps."""
+
+    steps = 0
+
+    def step(self, action):
+        self.steps += 1
+        return 0, 0, False, False, {}
+
+
+def test_a_slice_ends_where_no_step_has_to_be_taken_again():
+    spec, env = to_spec(Counted(), max_steps=70).simulator, Counted()
+    hosted = Hosted(traits_of(spec), PythonStepper(adapter_for(env), spec))
+    batch = Batch(resolve(hosted, {"steps": 10**6}), None, np.array([1]), seeds=np.array([0]))
+    with patch.dict(played_judge._CHECKS, {False: (10**5, 2)}):  # which would play episodes too
+        for _ in range(3):
+            report, batch = train_slice(hosted, batch, seconds=0)
+            [run] = report.runs
+            assert env.steps == run.steps == 70 * run.episodes

@@ -112,8 +112,9 @@ class ExperimentCalls(RunCalls):
         """The fields that say what to train; and the world, if it has to be trained here."""
         if isinstance(from_table, QTable) and from_table.bins:
             settings.setdefault("bins", from_table.bins)
-        if (discount := own_discount(world)) is not None and from_run is None:
-            settings.setdefault("discount", discount)
+        beta = own_discount(world) if from_run is None else None
+        if beta is not None and settings.get("discount") is None:
+            settings["discount"] = beta
         single, sweep = settings_and_sweep(settings)
         world = made_once(world)
         carried_over = self._simulators.options_to_continue(world, from_run)

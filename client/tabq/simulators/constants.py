@@ -58,7 +58,8 @@ def _parts(value: object) -> Parts:
             is_cut = value.size > _MOST_ITEMS and not value.dtype.hasobject
             return {"checksum": zlib.crc32(value.tobytes()), **items} if is_cut else items
         case Mapping():
-            return {**_numbered(list(value.values())), "keys": list(value)}
+            keys = sorted(value, key=_place_of_key)
+            return {**_numbered([value[key] for key in keys]), "keys": keys}
         case tuple() | list():
             return _numbered(list(value))
         case set() | frozenset():
@@ -81,6 +82,11 @@ def _parts(value: object) -> Parts:
             classes = filter(_is_part_of_the_task, reversed(value.__mro__))
             return dict(item for one in classes for item in _members(one))
     return _attributes(value) if _may_hold_rules(value) else {}
+
+
+def _place_of_key(key: object) -> str:
+    """A dictionary that was made from a set of texts has another order in each process."""
+    return repr(key) if isinstance(key, Real | str | tuple) else ""
 
 
 def _may_hold_rules(one: object) -> bool:
@@ -118,7 +124,7 @@ def _parts_of_function(function: FunctionType) -> Parts:
         "keyword defaults": function.__kwdefaults__,
         "closure": [cell.cell_contents for cell in function.__closure__ or ()],
     }
-    attributes = {one.argval for one in instructions if one.opname == "LOAD_ATTR"}
+    attributes = {one.argval for one in instructions if one.opname in ("LOAD_ATTR", "LOAD_METHOD")}
     for name in sorted({one.argval for one in instructions if one.opname == "LOAD_GLOBAL"}):
         value = parts[f"global {name}"] = function.__globals__.get(name)
         if isinstance(value, ModuleType):  # as in `config.PRIZE`

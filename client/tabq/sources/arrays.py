@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol, cast, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tabq.simulators.simulator import is_steppable
 from tabq_engine.errors import InvalidInput
 from tabq_engine.mdp import Floats, Longs
 from tabq_proto.arrays import put_doubles
@@ -215,6 +216,8 @@ def as_floats(values: object, name: str) -> Floats:
 
 def own_discount(source: object) -> float | None:
     """The discount that QuantEcon's DiscreteDP carries, which no other source does."""
+    if is_steppable(source):  # a wrapper may warn if it is asked for what it lacks
+        return None
     match source:
         case object(s_indices=_, Q=_, beta=discount):
             return float(discount)

@@ -130,6 +130,8 @@ def _states(value: object) -> list[str]:
 def _bounds(value: object) -> list[float]:
     with suppress(TypeError, ValueError):
         numbers = value.replace(",", " ").split() if isinstance(value, str) else value
+        if isinstance(numbers, list):  # a QTable's bounds have None for whole numbers
+            numbers = [pair for pair in numbers if pair is not None]
         return [float(bound) for bound in np.asarray(numbers, np.float64).reshape(-1, 2).flat]
     raise InvalidInput(
         "bounds must be a low and a high for each real dimension, such as [(-1, 1), (0, 5)] or "

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 import numpy as np
 
 from tabq_engine.mdp import Flags, Floats
-from tabq_engine.native.compiler import Records
+from tabq_engine.native.compiler import Record, Records
 
 if TYPE_CHECKING:
     from tabq_engine.learning.agent import Agent
@@ -80,6 +80,12 @@ class Environment(ABC):
     def stepping(self, runs: Records, instances: Floats) -> AbstractContextManager[None]:
         """Wraps each call of the loop."""
         return nullcontext()
+
+    def way_to_rest(self, run: Record) -> tuple[int, int] | None:
+        """The episodes and steps at which to pause next, on the way to where the run can be set
+        aside at no cost. None once it is there.
+        """
+        return None
 
     def make_room(self, rows: int) -> None:
         """Raise `n_states`, where it lists states."""

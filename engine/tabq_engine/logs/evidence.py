@@ -50,7 +50,8 @@ def weigh(
         _mark(favoured, policy)
     held_out = counter.count(times_held_out / _DEALS)
 
-    # The usual action needs no luck to be chosen, so a policy that keeps to it is scored as it is.
+    # The usual action needs no luck to be chosen, so a rule that keeps to it is scored as it is,
+    # wherever the cautious policy departs from it.
     favoured[np.arange(steps.n_states), counts.tries().argmax(axis=1)] = False
     policy, penalty = choose(counts, caution, discount)
     _mark(favoured, policy)

@@ -18,7 +18,7 @@ from tabq_engine.learning.agent import AT_ONCE, Agent, index_of
 from tabq_engine.learning.agents import NO_LIMIT
 from tabq_engine.learning.checkpoints import Checkpoint, NamedArrays, pack, unpack
 from tabq_engine.mdp import CONTINUES, ENDS, Floats, Longs
-from tabq_engine.native.compiler import Records, compiled, kernel, unsigned
+from tabq_engine.native.compiler import Record, Records, compiled, kernel, unsigned
 from tabq_engine.settings import Settings
 from tabq_engine.simulators.bins import grid_state, to_records
 from tabq_engine.simulators.callbacks import (
@@ -170,7 +170,8 @@ class Hosted(Simulation):
 
     @contextmanager
     def stepping(self, runs: Records, instances: Floats) -> Iterator[None]:
-        if not self._follows_journal and not self._retrace(instances[0]):
+        needs_retracing = not self._follows_journal and self.way_to_rest(runs[0]) is not None
+        if needs_retracing and not self._retrace(instances[0]):
             # Not all of its chance follows the seed, so the episode can't go on. A new one begins.
             self._journal[_LENGTH] = 0
             runs["truncated"] = runs["steps"] > runs["episode_start"]
@@ -181,6 +182,14 @@ class Hosted(Simulation):
         self._raise_any_failure()
         if self.lists_states:
             self._keys = self._listing.keys[: runs["rows"][0]]
+
+    def way_to_rest(self, run: Record) -> tuple[int, int] | None:
+        """Just before it is seeded afresh, there is nothing to retrace."""
+        entries_left = self._reseed_steps - int(self._journal[_LENGTH])
+        if entries_left > 0:  # a step makes two entries, if it begins an episode
+            return NO_LIMIT, int(run["steps"]) + max(entries_left // 2, 1)
+        is_under_way = run["steps"] > run["episode_start"] or run["state"] != self.n_states
+        return (int(run["episodes"]) + 1, NO_LIMIT) if is_under_way else None
 
     def _retrace(self, instance: Floats) -> bool:
         """Take the journal's actions again. True if they lead to the same observation."""

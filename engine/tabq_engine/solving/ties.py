@@ -1,11 +1,13 @@
 """Choosing among equally good actions, so that a policy doesn't idle where it could finish."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from tabq_engine.graph import NEVER, Graph, graph_of, steps_to
 from tabq_engine.mdp import (
-    ENDS,
+    CONTINUES,
     GOAL,
     Flags,
     Floats,
@@ -25,13 +27,17 @@ def best_policy(mdp: Mdp, q: Floats, scale: float) -> Ints:
     """In each state a best action, which heads for a goal or an ending if any does; else -1."""
     best = q[np.arange(mdp.n_states), greedy(q)]
     margin = _TIE * (abs(np.where(np.isfinite(best), best, 0)) + scale)
-    policy = heading_for_an_ending(mdp, q >= (best - margin)[:, None])
+    policy = heading_for_an_ending(mdp, q >= (best - margin)[:, None], abs(best) <= margin)
     policy[~acting_states(mdp)] = -1
     return policy
 
 
-def heading_for_an_ending(mdp: Mdp, allowed: Flags) -> Ints:
-    """Of each state's allowed actions, one toward a goal, or else any ending, or else the first."""
+def heading_for_an_ending(mdp: Mdp, allowed: Flags, is_spent: Flags | None = None) -> Ints:
+    """Of each state's allowed actions, one toward a goal, or else any ending, or else the first.
+
+    A state that `is_spent` has nothing left to earn. In a model that marks no endings, such states
+    take their place.
+    """
     give_way()
     allowed = allowed & legal_actions(mdp)
     policy, counts = greedy(allowed), np.diff(mdp.first)
@@ -40,8 +46,14 @@ def heading_for_an_ending(mdp: Mdp, allowed: Flags) -> Ints:
     graph = graph_of(mdp)
     graph = graph._replace(is_open=graph.is_open & usable)
 
-    for ending in (GOAL, ENDS):
-        targets = usable & (mdp.ending >= ending)
+    def kinds_of_target() -> Iterator[Flags]:
+        yield mdp.ending == GOAL
+        yield mdp.ending != CONTINUES
+        if is_spent is not None and undecided.any():
+            yield is_spent[mdp.next_state]
+
+    for is_target in kinds_of_target():
+        targets = usable & is_target
         if not (undecided.any() and targets.any()):
             continue
         give_way()

@@ -71,10 +71,10 @@ class _Slice:
         while not ended.all():
             self._set_pauses(ended)
             self.batch.pace.advance(self.agents, self.environment)
-            if (paused := self.agents.paused & ~ended).any():
-                ended[self._attend_to(np.flatnonzero(paused))] = True
+            self._attend_to_paused(ended)
             if time.monotonic() - began > seconds or self.recorder.snapshot_bytes > _REPORT_BYTES:
                 break
+        self._come_to_rest(ended)
         if ended.all():
             return self.recorder.report, None
         self._set_aside(~ended, time.monotonic() - began)
@@ -106,6 +106,22 @@ class _Slice:
             episodes = np.minimum(episodes, (done // every + 1) * every)
         steps = np.minimum(self.last_steps, checks[np.searchsorted(checks, runs["steps"], "right")])
         self.agents.pause_at(episodes, np.where(ended, 0, steps))
+
+    def _come_to_rest(self, ended: Flags) -> None:
+        """Go on to where an environment that holds a run is best left, however long that takes."""
+        while not ended.all() and self.recorder.snapshot_bytes <= _REPORT_BYTES:
+            if (stop := self.environment.way_to_rest(self.agents.runs[0])) is None:
+                return
+            self._set_pauses(ended)
+            episodes, steps = self.agents.runs[["pause_episodes", "pause_steps"]][0].tolist()
+            self.agents.pause_at(*map(min, (episodes, steps), stop))
+            self.batch.pace.advance_to_pause(self.agents, self.environment)
+            self.agents.pause_at(episodes, steps)
+            self._attend_to_paused(ended)
+
+    def _attend_to_paused(self, ended: Flags) -> None:
+        if (paused := self.agents.paused & ~ended).any():
+            ended[self._attend_to(np.flatnonzero(paused))] = True
 
     def _attend_to(self, paused: Longs) -> Longs:
         """Assess the runs that have paused, and record what is due. Returns those that ended."""

@@ -78,11 +78,10 @@ class PlayedJudge(Judge):
 
         total_reward, best = self._challenge(best, q, steps, int(agents.episodes_begun[index]))
         is_settled = self._is_settled(best, steps, q.size)
+        agents.notes[index] = best.to_notes()  # also at the end, for a run that continues this one
         if not (spent or is_settled):
-            agents.notes[index] = best.to_notes()
             return Assessment(total_reward)
 
-        agents.notes[index] = {}
         score = self._score(best, steps, int(agents.seeds[index]))._replace(
             answer_steps=best.steps,
             still_rising=best.improved_at > _LATE * steps,

@@ -1,7 +1,7 @@
 """What carries over from a run to one that continues it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from tabq_engine.errors import InvalidInput
 from tabq_engine.learning.checkpoints import Position
@@ -15,12 +15,19 @@ _GROUPS = (
     BUDGET_SETTINGS,
     {"learning_rate", "learning_rate_decay", "final_learning_rate"},
     {"epsilon", "epsilon_decay", "final_epsilon"},
+    *({name} for name in ("initial_q", "decay_visits", "exploration", "exploring_starts")),
 )
 
 
-def inheritance(world: World, resolved: Choices, chosen: Choices) -> Choices:
-    """A run's settings, but for the groups that neither the user nor the world had a say in."""
+def inheritance(world: World, resolved: Choices, chosen: Choices, changed: Set[str]) -> Choices:
+    """The settings that carry over. With no change but to the budget, that is all of them.
+
+    Otherwise the groups that neither the user nor the world had a say in are left out.
+    """
     stated = chosen.keys() | world.suggested.keys()
+    if changed <= BUDGET_SETTINGS | {"snapshot_every"}:
+        stated |= resolved.keys() - BUDGET_SETTINGS
+        stated |= {"until_optimal"} if resolved.get("until_optimal") else set()
     derived = {name for group in _GROUPS if not group & stated for name in group}
     return {name: value for name, value in resolved.items() if name not in derived}
 

@@ -131,6 +131,9 @@ def _checked_table(world: ModelWorld, q: Floats) -> Floats:
 def _indices(world: ModelWorld, choices: Mapping[str, str]) -> Ints:
     labels = world.labels
     states = _places("state", list(choices), labels.states)
+    if (counts := np.bincount(states, minlength=1)).max() > 1:
+        twice = quoted(labels.state(int(counts.argmax())))
+        raise InvalidInput(f"policy: state {twice} comes twice, in two spellings; remove one")
     policy = np.full(len(labels.states), -1, np.int32)
     policy[states] = _places("action", list(choices.values()), labels.actions)
     return policy

@@ -149,7 +149,8 @@ def _start_from_run(backend: Backend, request: TrainRequest) -> _Start:
     if chosen is None:
         chosen = continuing.guess_chosen(world, resolved)
     origin = Checkpoint(q, saved.curve, saved.arrays, resolved["algorithm"], run.seed)
-    return _Start(world, origin, continuing.inheritance(world, resolved, chosen), chosen)
+    changed = {*to_dict(request.settings), *request.sweep}
+    return _Start(world, origin, continuing.inheritance(world, resolved, chosen, changed), chosen)
 
 
 def _new_experiment(request: TrainRequest, start: _Start) -> NewExperiment:
@@ -204,6 +205,11 @@ def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.SweepRow], 
     )
     rows = sweeps.expand(environment, asked, suggested)
     swept = sweeps.swept_names(rows)
+    if not asked.keys() >= set(swept):  # tabq sweeps some settings unasked
+        rows = [
+            row._replace(chosen={name: row.chosen[name] for name in row.chosen if name in asked})
+            for row in rows
+        ]
     if start.origin:
         continuing.check_still_learning((row.settings for row in rows), position_of(start.origin))
         keeps_initial_q = environment.lists_states  # for the states still to be met

@@ -108,7 +108,9 @@ function lostConnection(cause) {
  * @returns {[string, string][]}
  */
 function parameters(value, name = "") {
-  if (value === undefined || value === null || value === "") return [];
+  // In columns, a blank says that no column has that role.
+  const isBlank = value === "" && !name.startsWith("columns.");
+  if (value === undefined || value === null || isBlank) return [];
   if (Array.isArray(value)) return value.flatMap((item) => parameters(item, name));
   if (typeof value !== "object") return [[name, String(value)]];
   return Object.entries(value).flatMap(([key, member]) =>

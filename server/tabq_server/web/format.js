@@ -21,9 +21,12 @@ export function number(value, digits = 5) {
   return text.replace(/^-/, "−");
 }
 
-/** @param {number} [share] */
-export const percent = (share, digits = 4) =>
-  share === undefined ? DASH : `${number(100 * share, digits)}%`;
+/** A share that falls short of the whole never shows as 100%. @param {number} [share] */
+export function percent(share, digits = 4) {
+  if (share === undefined) return DASH;
+  const text = number(100 * share, digits);
+  return text === "100" && share < 1 - 1e-9 ? `>${100 - 10 ** (2 - digits)}%` : `${text}%`;
+}
 
 /** Rounded down, so that 100% means done. @param {number} progress */
 export const percentDone = (progress) => `${Math.floor(100 * progress)}%`;
@@ -49,7 +52,7 @@ export const dateAndTime = (time) => (time ? DATE_AND_TIME.format(new Date(time)
 /** @param {Value} [value] */
 export function setting(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
-  return typeof value === "string" ? value : number(value);
+  return typeof value === "string" ? value : number(value, 12);
 }
 
 /**

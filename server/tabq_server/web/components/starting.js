@@ -9,8 +9,9 @@ import * as resources from "../resources.js";
  * Unless the request says otherwise, it keeps snapshots for a run's slider to show. They don't
  * change what is learned.
  * @param {Fields & {settings: tabq.Settings, sweep?: Record<string, Value[]>}} request
+ * @param {tabq.World} world
  */
-export async function startTraining(request) {
+export async function startTraining(request, world) {
   const go = wayOnward();
   const settings = { ...request.settings };
   if (!("snapshot_every" in { ...settings, ...request.sweep })) {
@@ -18,7 +19,8 @@ export async function startTraining(request) {
       await fetchOnce(resources.planFor(request))
     ).suggested_snapshot_every;
   }
-  const key = `tabq-unanswered ${JSON.stringify(request)}`;
+  // By its id, since a request names a preset in another way once that is stored.
+  const key = `tabq-unanswered ${JSON.stringify({ ...request, world: world.id })}`;
   const isRepeat = sessionStorage.getItem(key) !== null;
   let experiment = await postOnce(key, { ...request, settings });
   // Whoever cancelled the first one knew of it, and is now asking for another.

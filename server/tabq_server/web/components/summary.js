@@ -1,10 +1,10 @@
 // The settings of one or more experiments compared: the ranking, curves, and a heat map.
 
 import { address } from "../address.js";
-import { read } from "../answers.js";
+import { peek, read } from "../answers.js";
 import { csvButton } from "../downloads.js";
 import * as resources from "../resources.js";
-import { awaited, card } from "../widgets.js";
+import { awaited, card, note } from "../widgets.js";
 import { heatMap } from "./heat-map.js";
 import { SMOOTHED_POINTS } from "./line-chart.js";
 import { MEASURES, ranking } from "./ranking.js";
@@ -23,8 +23,12 @@ export function summaryView(experiments, world, name) {
   const resource = (more) => resources.summary(experiments, { rank_by, over, regret, ...more });
 
   function curves() {
-    const smoothed = read(resource({ max_points: SMOOTHED_POINTS }));
-    return summaryCurves(world, smoothed, () => read(resource()));
+    // Where the reward bound is refused, the other curves and their menus have to stay.
+    const { failure } = peek(resource({ max_points: SMOOTHED_POINTS }));
+    const refusal = regret && failure?.isPassing === false && note(failure.message);
+    const more = refusal ? { regret: undefined } : {};
+    const smoothed = read(resource({ max_points: SMOOTHED_POINTS, ...more }));
+    return [refusal, summaryCurves(world, smoothed, () => read(resource(more)))];
   }
 
   function view() {

@@ -95,13 +95,19 @@ export const timeline = component(({ snapshots }, gone) => {
   };
 });
 
+/** A run that starts from a table has no initial_q. @param {tabq.Run} run */
+function beginningOf({ from_run, settings }) {
+  if (from_run) return `as run ${from_run} left it`;
+  return settings.initial_q === undefined ? "the table that was given" : "untrained";
+}
+
 /** @param {Timeline} timeline @param {number} index */
 function labelOf({ run, snapshots }, index) {
   const { episode, steps, is_best } = snapshots[index];
   const words = [`Episode ${number(episode)}`];
   if (sharesEpisode(snapshots, index)) words.push(`step ${number(steps)}`);
   if (is_best) words.push("the best");
-  else if (index === 0) words.push(run.from_run ? `as run ${run.from_run} left it` : "untrained");
+  else if (index === 0) words.push(beginningOf(run));
   else if (index === snapshots.length - 1 && run.status !== "succeeded") {
     words.push(run.status === "failed" ? "the last sound table" : "the latest table");
   }

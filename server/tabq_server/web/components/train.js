@@ -92,7 +92,7 @@ const formOnOneWorld = component(({ world, earlier }) => {
         rest.map((setting) => keyed(setting.name, settingField(setting, fields, true))),
       );
     const hasMore = rest.some(({ name }) => texts[name]);
-    const work = () => startTraining(request);
+    const work = () => startTraining(request, world);
     return form(
       "form.stack",
       h(

@@ -171,7 +171,8 @@ function offerSnapshots(run, world) {
   const canKeepMore = peek(resources.planFor(request)).answer?.suggested_snapshot_every;
   const text = "Train this seed again, with snapshots";
   return (
-    Boolean(canKeepMore) && h("div.row", workButton({ text, work: () => startTraining(request) }))
+    Boolean(canKeepMore) &&
+    h("div.row", workButton({ text, work: () => startTraining(request, world) }))
   );
 }
 

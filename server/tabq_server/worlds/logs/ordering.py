@@ -74,7 +74,9 @@ def _refuse_reordering(table: SourceTable, time: Column, rows: Longs, is_later: 
     the rows are in order, with the oldest first or the newest first.
     """
     goes_back = is_later & (np.diff(rows, prepend=0) < 0)
-    if 0 < goes_back.sum() < is_later.sum():
+    has_three_times = (is_later & np.roll(is_later, 1)).any()  # two may just have come round
+    is_newest_first = has_three_times and (goes_back == is_later).all()
+    if goes_back.any() and not is_newest_first:
         raise InvalidInput(
             f"{table.locate(rows[np.flatnonzero(goes_back)[:1]])}: {quoted(time.title)} has no "
             "year, so it can't put the rows in order; write dates as 2025-03-31 or, if the rows "

@@ -17,6 +17,7 @@ from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import Column, NumberColumn, SourceTable, TextColumn
 
 _MONTH_AND_YEAR = re.compile(r"(0[1-9]|1[0-2]|[1-9](?=[/-]))[./-]((?:19|20)\d\d)")  # 03.2025
+_DAY_AND_MONTH = re.compile(r"(0[1-9]|[12]\d|3[01])\.(0[1-9]|1[0-2])")  # 31.01, or a decimal
 _EXCEL_MONTH = re.compile(r"([A-Za-z]{3,9})-(\d\d)")  # Mar-25, where 25 is the year
 _NUMBERED = re.compile(r"(?i)(?:step|day|week|month|period|t)[ _]?(\d+)")
 _NUMERIC_DATE = re.compile(r"(\d{1,2})(?P<separator>[./-])(\d{1,2})(?P=separator)(\d{4}|\d\d)")
@@ -25,7 +26,8 @@ _CLOCK = re.compile(
         \s*(?:(?P<half>[ap])\.?m\.?)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
-_UNSTATED = datetime(1604, 1, 1)  # supplies what a date leaves out; a leap year that no log has
+# This supplies what a date leaves out. It is a Monday, in a leap year that no log has.
+_UNSTATED = datetime(1624, 1, 1)
 _LONGEST_DATE = 200
 _ADVICE = "write dates as 2025-03-31"
 
@@ -53,7 +55,8 @@ def times(table: SourceTable, column: Column) -> Times:
         numbers = column._replace(texts=list(map(_bare_number, in_pieces(column.texts))))
         attempts.append(_read_until_fault(numbers.texts, _number))
         if len(attempts[-1]) == len(column.texts):
-            return Times(fields.numbers(table, [numbers])[0])  # which settles what 1,000 means
+            [values] = fields.numbers(table, [numbers])  # which settles what 1,000 means
+            return Times(values, come_round=all(map(_DAY_AND_MONTH.fullmatch, column.texts)))
         attempts.append(_read_until_fault(column.texts, _iso_date))
         if len(attempts[-1]) == len(column.texts):
             return Times(attempts[-1][column.codes])
