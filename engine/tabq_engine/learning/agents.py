@@ -136,7 +136,8 @@ class Agents:
         # The loop takes replacements from the end, so this order trains the earliest runs first.
         waiting = np.flatnonzero(~self.paused).astype(np.uint32)
         active = np.concatenate([waiting[:2], waiting[2:][::-1]])
-        parameters, weights = parameters_of(settings, environment), aligned_zeros(width, np.float64)
+        parameters = parameters_of(settings, environment.max_steps, environment.is_known_to_end)
+        weights = aligned_zeros(width, np.float64)
         with environment.stepping(self.runs, self.arrays.instances):
             loop(self.arrays, active, steps, weights, log, environment.arrays, parameters)
 

@@ -1,6 +1,7 @@
 """What the loop is handed at first: new agents' arrays, and the settings as numbers."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -64,7 +65,8 @@ def _initial_q(environment: Environment, settings: Settings, seeds: Longs) -> Fl
     return shuffled[..., :n_actions].astype(np.float64)
 
 
-def parameters_of(settings: Settings, environment: Environment) -> Parameters:
+@lru_cache(64)  # since a run with many snapshots calls the loop for every one
+def parameters_of(settings: Settings, max_steps: int, is_known_to_end: bool) -> Parameters:
     def schedule(name: str) -> Schedule:
         decay, start, final = settings.decay_of(name)
         kind = kind_of(decay)
@@ -89,6 +91,6 @@ def parameters_of(settings: Settings, environment: Environment) -> Parameters:
         average_rate=float(settings.average_rate),
         random_ties=settings.random_ties,
         exploring_starts=settings.exploring_starts,
-        max_steps=environment.max_steps,
-        is_known_to_end=environment.is_known_to_end,
+        max_steps=max_steps,
+        is_known_to_end=is_known_to_end,
     )

@@ -14,6 +14,7 @@ from tabq_engine.mdp import (
     Mdp,
     has_endings,
     is_deterministic,
+    reward_range,
     typical_reward,
 )
 from tabq_engine.native.compiler import compiled, quickest
@@ -76,10 +77,15 @@ def scores_and_visits(
         )
         return optimum.compared(own, mistake_count) if optimum else own
 
+    @cache
+    def loops_cost_without_end() -> bool:
+        return discount == 1 and reward_range(mdp).best_step < 0
+
     scores = []
     for index, totals in enumerate(map(Totals._make, rows.tolist())):
         margin = None
-        if math.isnan(sum(totals)):
+        has_no_value = totals.stuck > 0 and loops_cost_without_end()
+        if math.isnan(totals.reward + totals.average if has_no_value else sum(totals)):
             totals, margin = _completed(totals, follow(mdp, policies[index])[0], discount, seed)
         scores.append(score(totals, margin, mistakes[index]))
     return scores, visits

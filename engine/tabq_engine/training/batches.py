@@ -132,7 +132,8 @@ class _Slice:
 
         kept = ended | (runs["episodes"] >= runs["pause_episodes"])
         self.recorder.snapshot(paused[kept], list(compress(assessments, kept)))
-        self.recorder.finish(paused[ended], list(compress(assessments, ended)))
+        if ended.any():
+            self.recorder.finish(paused[ended], list(compress(assessments, ended)))
         return paused.compress(ended)
 
     def _assess(self, indices: Longs, at_check: Flags, spent: Flags) -> list[Assessment]:

@@ -4,8 +4,9 @@ import math
 
 from tabq_engine.environments.finite_model import FiniteModel
 from tabq_engine.learning.agents import Agents
-from tabq_engine.mdp import Flags, Longs
+from tabq_engine.mdp import Flags, Longs, greedy
 from tabq_engine.scoring import aim
+from tabq_engine.scoring.exact import score_policies
 from tabq_engine.scoring.score import Score
 from tabq_engine.settings import Settings
 from tabq_engine.training.judge import BUDGET, NO_CHECKS, Assessment, Judge, growing_checks
@@ -29,7 +30,12 @@ class ExactJudge(Judge):
     def assess(
         self, agents: Agents, indices: Longs, at_check: Flags, spent: Flags
     ) -> list[Assessment]:
-        scores = self._model.score_tables(agents.tables[indices], self._settings.discount)
+        tables, discount = agents.tables[indices], self._settings.discount
+        if (at_check | spent).any():
+            scores = self._model.score_tables(tables, discount)
+        else:  # snapshots may be many, and keep only the total reward and the gap
+            optimum = self._model.optimum(discount)
+            scores = score_policies(self._model.mdp, greedy(tables), discount, optimum)
         steps = agents.runs["steps"][indices].tolist()
         return list(map(self._assessment, scores, steps, at_check.tolist(), spent.tolist()))
 
