@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/tabq train tutorial --runs 20
 
 test: .venv/installed-test
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed-lint lint-dashboard
 	$(BIN)/ruff check

@@ -12,6 +12,7 @@ from dashboard.using import (
     field,
     fill,
     follow,
+    in_module,
     press,
     read_csv,
     reload,
@@ -73,6 +74,22 @@ def test_a_sweep_has_a_ranking_curves_with_visible_bands_and_a_heat_map(page, cl
     expect(page.get_by_role("img", name="Regret by step").locator(".curve")).to_have_count(4)
     page.locator(".heat .chosen").click()
     expect(page.locator("h1")).to_have_text(f"Run {summary.rows[0].best_run}")
+
+
+def test_a_regret_that_is_refused_leaves_the_other_curves_in_reach(page, sweep, allowed):
+    allowed.add(400)
+    refusal = {"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": "too much work"}}
+    page.route(re.compile("regret=true"), lambda route: route.fulfill(status=400, json=refusal))
+    visit(page, f"experiments/{sweep.id}?training=regret_curve")
+    expect(page.get_by_text("too much work")).to_be_visible()
+    field(page, "While training").select_option("reward_curve")
+    expect(page.locator(".chart .band")).to_have_count(8)
+
+
+def test_rounding_hides_no_difference_from_one(page):
+    visit(page, "upload")
+    shown = "format => [format.setting(0.999999), format.percent(0.99996), format.percent(1)]"
+    assert in_module(page, "format.js", shown) == ["0.999999", ">99.99%", "100%"]
 
 
 def test_the_ranking_shows_its_scores_on_a_phone(page, sweep):

@@ -200,6 +200,21 @@ def test_training_again_after_a_lost_answer_makes_one_experiment(page, client, a
     assert len(client.list_experiments(name="unwanted")) == 2
 
 
+def test_a_lost_answer_that_stored_its_preset_makes_one_experiment_too(window, serve, allowed):
+    allowed.add("lost")
+    server = serve()
+    with window(server) as page, tabq.connect(server.address) as client:
+        visit(page, "worlds/cliff")
+        fill(page, runs=1, episodes=2)
+        page.route(TRAIN, lambda route: (route.fetch(), route.abort()), times=1)
+        press(page, "Train")
+        expect(page.get_by_role("alert")).to_contain_text("can't be reached")
+        page.reload()
+        fill(page, runs=1, episodes=2)
+        train(page, client)
+        assert len(client.list_experiments()) == 1
+
+
 def test_a_late_answer_leaves_the_user_where_they_have_gone(page):
     held = []
     visit(page, "worlds/tutorial")

@@ -151,6 +151,15 @@ def test_a_log_in_two_files_is_uploaded_with_its_columns_named(page, client):
     expect(stat(page, "Columns")).to_contain_text("state=mood")
 
 
+def test_one_file_can_be_uploaded_with_no_column_as_its_time(page, client):
+    visit(page, "upload")
+    unfold(page, "For a table or a log")
+    fill(page, name="week", columns="time=")
+    upload(page, {"week.csv": b"episode,day,state,action,reward\n1,Sun,a,x,1\n1,Mon,b,x,5\n"})
+    expect(page.locator("h1")).to_contain_text("week")
+    assert client.get_world("week").starts == ["a"]
+
+
 def test_a_workbook_can_be_uploaded(page):
     workbook, file = openpyxl.Workbook(), io.BytesIO()
     for row in (["S", 0, 0], [1, 1, 0], ["G", 0, 0]):

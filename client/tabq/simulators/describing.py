@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from tabq.display.progress import counter
 from tabq.simulators.adapters import Adapter, adapter_for, as_python, global_generators_kept
 from tabq.simulators.axes import find_axes
 from tabq.simulators.constants import constants_of
@@ -29,7 +30,8 @@ def describe(simulator: object, max_steps: int | None, bounds_given: int = 0) ->
     adapter = adapter_for(simulator)
     max_steps = max_steps or adapter.max_steps
     with global_generators_kept(), without_drawing(simulator):
-        trace = probe(adapter, max_steps)
+        with counter("Playing at random", "episodes") as count_one:
+            trace = probe(adapter, max_steps, after_episode=count_one)
         constants, repeats = constants_of(adapter.code()), []
         for _ in range(_REPEATS):
             repeats.append(probe(adapter, max_steps, _REPEATED_STEPS).digests)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,11 +33,17 @@ class Trace:
     digests: list[str] = field(default_factory=list)  # of all that was seen, after each episode
 
 
-def probe(adapter: Adapter, max_steps: int | None, steps: int = PROBE_STEPS) -> Trace:
+def probe(
+    adapter: Adapter,
+    max_steps: int | None,
+    steps: int = PROBE_STEPS,
+    after_episode: Callable[[], object] = lambda: None,
+) -> Trace:
     """Whole episodes, until they have taken some steps. One is given up after that many too."""
     prober = _Prober(adapter)
     while steps > 0:
         steps -= prober.play_episode(min(max_steps or PROBE_STEPS, PROBE_STEPS), max_steps)
+        after_episode()
     return prober.trace
 
 
