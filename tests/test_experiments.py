@@ -315,3 +315,11 @@ def test_a_run_keeps_the_defaults_that_it_was_given_while_only_its_budget_change
         more = client.train(from_run=run).best
         assert {**more.settings, "initial_q": run.settings["initial_q"]} == dict(run.settings)
     assert client.get_plan(from_run=wager, epsilon=0.2).settings["learning_rate"] == [0.01]
+    restated = client.get_plan(from_run=row, algorithm="q_learning")
+    assert restated.settings["epsilon_decay"] == [row.settings["epsilon_decay"]]
+
+
+def test_a_cap_is_no_budget_for_a_continued_run_that_does_not_stop_early(client):
+    run = client.train("frozenlake").best
+    assert client.get_plan(from_run=run).settings["max_value_error"] == [0.01]
+    assert client.get_plan(from_run=run, until_optimal=False).settings["steps"] == [100_000]

@@ -47,6 +47,7 @@ SAVED = {
         BY_LABEL.set_axis(["Q_north", "Q_south", "Q_west", "Q_east"], axis=1).to_csv,
         "",
     ),
+    "csv, in brackets": (BY_LABEL.add_prefix("Q(").add_suffix(")").to_csv, ""),
     "csv, row and column": (BY_CELL.to_csv, ""),
     "csv, column and row": (BY_CELL.swaplevel().to_csv, ""),
     "csv, long": (LONG.to_csv, ""),

@@ -52,7 +52,9 @@ class LabelIndex:
         """The place of the label that a name stands for, or UNKNOWN."""
         if name in self._exact:
             return self._exact[name]
-        return self._by_essence.get(essence(name), UNKNOWN)
+        bare = essence(name)
+        flat = bare.replace("(", "").replace(")", "")  # a horizon labels ((2,5),3) as (2,5,3)
+        return self._by_essence.get(bare, self._by_essence.get(flat, UNKNOWN))
 
     def find_all(self, names: Iterable[str]) -> Longs:
         return np.fromiter(map(self.find, in_pieces(names)), np.int64)

@@ -130,6 +130,8 @@ def test_a_run_answers_with_its_best_snapshot_and_goes_on_from_its_last(client):
     assert (tables[0] == tables[1]).all()
     a_little_more = client.train(from_run=half, steps=10).best
     assert (client.get_q_table(a_little_more).values == client.get_q_table(half).values).all()
+    for change in {"epsilon": 0.5}, {"seed": 7}:
+        assert client.train(from_run=half, steps=10, **change).best.total_reward < half.total_reward
     assert client.explain(a_little_more).update_count
     assert client.explain(more).updates[0].reward == 1
     with pytest.raises(tabq.InvalidInput, match="bins"):

@@ -318,3 +318,8 @@ def test_a_table_that_grows_without_end_is_stopped(monkeypatch):
     simulation.restore({"keys": np.arange(8).reshape(4, 2)})
     with pytest.raises(tabq.LimitExceeded, match="coarser state"):
         simulation.make_room(100)
+
+
+def test_a_run_that_has_settled_trains_on_when_it_is_continued(client):
+    settled = client.train(Walk).best
+    assert client.train(from_run=settled).best.steps >= 3 * settled.steps

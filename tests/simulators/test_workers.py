@@ -2,6 +2,7 @@
 
 import os
 import random
+import secrets
 import signal
 import sys
 import time
@@ -161,3 +162,15 @@ def test_a_slice_ends_where_no_step_has_to_be_taken_again():
             report, batch = train_slice(hosted, batch, seconds=0)
             [run] = report.runs
             assert env.steps == run.steps == 70 * run.episodes
+
+
+def test_a_slice_ends_though_each_snapshot_cuts_off_the_journal():
+    class Unseeded(Walk):
+        def seen(self):
+            return secrets.randbelow(4)
+
+    spec = to_spec(Unseeded(), max_steps=5).simulator
+    hosted = Hosted(traits_of(spec), PythonStepper(adapter_for(Unseeded()), spec))
+    settings = resolve(hosted, {"steps": 10**6, "snapshot_every": 30})
+    report, _ = train_slice(hosted, Batch(settings, None, np.array([1]), np.array([0])), seconds=0)
+    assert report.runs[0].steps < 2000

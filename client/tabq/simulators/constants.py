@@ -86,7 +86,9 @@ def _parts(value: object) -> Parts:
 
 def _place_of_key(key: object) -> str:
     """A dictionary that was made from a set of texts has another order in each process."""
-    return repr(key) if isinstance(key, Real | str | tuple) else ""
+    if isinstance(key, tuple):
+        return ",".join(map(_place_of_key, key))
+    return repr(key) if isinstance(key, Real | str) else ""
 
 
 def _may_hold_rules(one: object) -> bool:

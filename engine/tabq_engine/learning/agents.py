@@ -63,6 +63,9 @@ class Agents:
         # A run with its origin's own seed goes on with that generator.
         reseeded = seeds != (origin.seed if origin else None)
         agents.runs["random"][reseeded] = first_counters(seeds[reseeded])
+        agents.notes = [
+            {} if is_new else own for own, is_new in zip(agents.notes, reseeded, strict=True)
+        ]
         return agents
 
     @property
@@ -226,6 +229,13 @@ class Agents:
         elif memory is not None:
             memory = untagged.upgraded_memory(memory, runs["remembered"][0], environment)
             copy_fields(memory, self.arrays.memory[which, :length])
+
+
+def without_notes(checkpoint: Checkpoint) -> Checkpoint:
+    """For a run that is to be judged on its own, and not beside what its origin had found."""
+    arrays = unpack(checkpoint)
+    kept = {name: array for name, array in arrays.items() if not name.startswith(NOTE)}
+    return checkpoint._replace(arrays=pack(kept)) if len(kept) < len(arrays) else checkpoint
 
 
 def _spare_rows(environment: Environment) -> int:

@@ -119,6 +119,7 @@ class Hosted(Simulation):
         self._listing = new_listing(self._keys, 0)
         self._names: list[str] = []
         self._follows_journal = False  # whether the stepper is where the journal leads
+        self._has_strayed = False  # whether retracing it has ever failed
 
     @property
     def physics(self) -> Physics:
@@ -173,7 +174,7 @@ class Hosted(Simulation):
         needs_retracing = not self._follows_journal and self.way_to_rest(runs[0]) is not None
         if needs_retracing and not self._retrace(instances[0]):
             # Not all of its chance follows the seed, so the episode can't go on. A new one begins.
-            self._journal[_LENGTH] = 0
+            self._journal[_LENGTH], self._has_strayed = 0, True
             runs["truncated"] = runs["steps"] > runs["episode_start"]
             runs["state"][~runs["truncated"]] = self.n_states  # one with no step yet is dropped
             runs["next_stop"] = AT_ONCE
@@ -184,9 +185,13 @@ class Hosted(Simulation):
             self._keys = self._listing.keys[: runs["rows"][0]]
 
     def way_to_rest(self, run: Record) -> tuple[int, int] | None:
-        """Just before it is seeded afresh, there is nothing to retrace."""
+        """Just before it is seeded afresh, there is nothing to retrace.
+
+        For a simulator that can't be retraced, the end of any episode is as good.
+        """
         entries_left = self._reseed_steps - int(self._journal[_LENGTH])
-        if entries_left > 0:  # a step makes two entries, if it begins an episode
+        if entries_left > 0 and not self._has_strayed:
+            # A step makes two entries if it begins an episode.
             return NO_LIMIT, int(run["steps"]) + max(entries_left // 2, 1)
         is_under_way = run["steps"] > run["episode_start"] or run["state"] != self.n_states
         return (int(run["episodes"]) + 1, NO_LIMIT) if is_under_way else None

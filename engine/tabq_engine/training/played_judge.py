@@ -5,7 +5,7 @@ the present table therefore challenges the best so far, and the run answers with
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class _Best:
     episode: int
     improved_at: int  # the steps when the score last rose by more than its margin
     improved_to: float
+    settled_at: int = 0  # the steps at which a run that this one continues had settled
 
     def to_notes(self) -> NamedArrays:
         return {NOTE + name: np.asarray(value) for name, value in vars(self).items()}
@@ -78,6 +79,7 @@ class PlayedJudge(Judge):
 
         total_reward, best = self._challenge(best, q, steps, int(agents.episodes_begun[index]))
         is_settled = self._is_settled(best, steps, q.size)
+        best.settled_at = steps if is_settled else best.settled_at
         agents.notes[index] = best.to_notes()  # also at the end, for a run that continues this one
         if not (spent or is_settled):
             return Assessment(total_reward)
@@ -101,7 +103,7 @@ class PlayedJudge(Judge):
         elif _mean(episodes) >= _mean(self._best_episodes(best, len(episodes))) - _doubt(episodes):
             episodes = self._play(policy, episodes, count, best)
             if _mean(episodes) >= _mean(self._best_episodes(best, len(episodes))):
-                best = _Best(q.copy(), episodes, steps, episode, best.improved_at, best.improved_to)
+                best = replace(best, q=q.copy(), episodes=episodes, steps=steps, episode=episode)
 
         earned = sampling.estimate(self._traits, best.episodes["reward"])
         if best.steps == steps and earned.low > best.improved_to:
@@ -124,7 +126,8 @@ class PlayedJudge(Judge):
 
     def _is_settled(self, best: _Best, steps: int, pairs: int) -> bool:
         fewest = min(max(_STEPS_TO_SETTLE * pairs, 50_000), (self._settings.steps or math.inf) / 3)
-        has_stalled = best.improved_at > 0 and steps >= max(_PATIENCE * best.improved_at, fewest)
+        since = max(best.improved_at, best.settled_at)
+        has_stalled = since > 0 and steps >= max(_PATIENCE * since, fewest)
         return bool(self._settings.until_settled) and has_stalled
 
     def _score(self, best: _Best, steps: int, seed: int) -> Score:

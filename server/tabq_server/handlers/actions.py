@@ -28,6 +28,7 @@ from tabq_server.worlds.q_tables.matching import Matcher
 from tabq_server.worlds.simulator_world import SimulatorWorld
 
 _CELL = re.compile(r"(\d{1,9})(?:,(\d{1,9}))?")  # a row and a column, or the cell's number
+_BETWEEN_NUMBERS = re.compile(r"[\s(),]+")
 _BYTES_PER_LABEL = 200  # with its place in the dictionaries that find it
 
 
@@ -151,7 +152,7 @@ def _answer(
 
 
 def _numbers_in(state: str) -> list[float]:
-    limits.OBSERVATION_SIZE.check(state.count(","))
+    limits.OBSERVATION_SIZE.check(state.count(",") or state.count(" "))
     with suppress(ValueError):
-        return [float(number) for number in essence(state).split(",")]
+        return [float(number) for number in _BETWEEN_NUMBERS.split(essence(state)) if number]
     raise InvalidInput(f"an observation is numbers between commas, not {quoted(state)}")

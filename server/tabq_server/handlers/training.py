@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tabq_engine.errors import Error, InvalidInput, NotPossible
+from tabq_engine.learning.agents import without_notes
 from tabq_engine.learning.checkpoints import Checkpoint, position_of, read_q_table
 from tabq_engine.settings import Choices, checked
 from tabq_engine.turns import give_way
@@ -117,7 +118,8 @@ def _start(backend: Backend, request: TrainRequest) -> _Start:
 def _start_from_table_in(world: SimulatorWorld, request: TrainRequest) -> _Start:
     """The table has to fit the bins, so those are settled first."""
     given = {name: checked(name, value) for name, value in to_dict(request.settings).items()}
-    settings = resolve(world.environment, {**world.suggested, **given})
+    suggested = sweeps.fitted(world.environment, world.suggested, _asked(request))
+    settings = resolve(world.environment, {**suggested, **given})
     simulation = world.environment.with_settings(settings)
     sweeps.check_table_size(simulation)
     origin, notes = simulators.origin_from_table(simulation, world.labels.actions, request)
@@ -149,8 +151,15 @@ def _start_from_run(backend: Backend, request: TrainRequest) -> _Start:
     if chosen is None:
         chosen = continuing.guess_chosen(world, resolved)
     origin = Checkpoint(q, saved.curve, saved.arrays, resolved["algorithm"], run.seed)
-    changed = {*to_dict(request.settings), *request.sweep}
-    return _Start(world, origin, continuing.inheritance(world, resolved, chosen, changed), chosen)
+    asked = _asked(request)
+    if continuing.changes(resolved, asked):
+        origin = without_notes(origin)
+    return _Start(world, origin, continuing.inheritance(world, resolved, chosen, asked), chosen)
+
+
+def _asked(request: TrainRequest) -> sweeps.Alternatives:
+    lists = {name: list(map(scalar_of, values.values)) for name, values in request.sweep.items()}
+    return sweeps.alternatives(to_dict(request.settings), lists)
 
 
 def _new_experiment(request: TrainRequest, start: _Start) -> NewExperiment:
@@ -190,8 +199,7 @@ def _lease(request: TrainRequest, world: World) -> int | None:
 
 def _rows(request: TrainRequest, start: _Start) -> tuple[list[sweeps.SweepRow], list[str]]:
     """The settings to train, and the names of those that are swept."""
-    lists = {name: list(map(scalar_of, values.values)) for name, values in request.sweep.items()}
-    asked = sweeps.alternatives(to_dict(request.settings), lists)
+    asked = _asked(request)
     if start.origin and "initial_q" in asked:
         raise InvalidInput(
             "initial_q doesn't apply when starting from a run or a table; leave it out"

@@ -23,7 +23,9 @@ _HEADINGS = {
     "RIGHT": "r e east → >",
     "LEFT": "l w west ← <",
 }
-_TITLE_PREFIX = re.compile(r"^(q(_?values?)?|action)[ _(\[]+", re.IGNORECASE)  # Q(up), action_up
+_TITLE_PREFIX = re.compile(
+    r"^(q(_?values?)?|action)([ _]+|(?=[(\[]))", re.IGNORECASE
+)  # Q(up), action_up
 _NUMBERED = re.compile(r"\D*?(\d{1,9})\W*")  # 2, a2 or Q[2]
 
 
