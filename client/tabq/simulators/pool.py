@@ -16,6 +16,8 @@ from tabq.simulators.workers import ignore_ctrl_c
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 _IDLE_SECONDS = 60  # after which a worker leaves, also one whose client was killed
+# loky replaces a worker that has grown by this much, with a warning. Compiling passes its default.
+_LEAK_LIMIT = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
 
 
 class WorkerPool(Executor):
@@ -79,7 +81,9 @@ class WorkerPool(Executor):
             self.close()
 
     def _new_workers(self) -> Any:
-        return loky.ProcessPoolExecutor(self.size, timeout=_IDLE_SECONDS, initializer=ignore_ctrl_c)
+        return loky.ProcessPoolExecutor(
+            self.size, timeout=_IDLE_SECONDS, initializer=ignore_ctrl_c, env=_LEAK_LIMIT
+        )
 
     def _add_exit_hook(self) -> None:
         """With their first task, loky's workers get a hook that waits for every task at exit.
