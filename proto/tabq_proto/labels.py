@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from tabq_engine.errors import InvalidInput
-from tabq_engine.mdp import Longs
+from tabq_engine.mdp import Flags, Longs
 from tabq_engine.memo import cached_property
 from tabq_engine.turns import in_pieces
 from tabq_engine.wording import listed, quoted
@@ -71,6 +71,13 @@ def legal_places(legal: Sequence[str], actions: Sequence[str]) -> list[int]:
         name, known = legal[places.index(UNKNOWN)], listed(list(map(quoted, actions)))
         raise InvalidInput(f"legal: {quoted(name)} isn't among the actions, {known}")
     return places
+
+
+def legal_mask(legal: Sequence[str], actions: Sequence[str]) -> Flags:
+    """For each of a table's actions, whether a caller says that it is legal."""
+    mask = np.zeros(len(actions), np.bool_)
+    mask[legal_places(legal, actions)] = True
+    return mask
 
 
 def essence(label: str) -> str:

@@ -21,7 +21,6 @@ from tabq_engine.simulators.bins import (
 )
 from tabq_engine.simulators.playing import greedy_action
 from tabq_engine.simulators.states import States
-from tabq_proto.labels import legal_places
 from tabq_proto.simulators import axes_of
 from tabq_proto.v1.simulators_pb2 import SimulatorSpec
 
@@ -67,10 +66,6 @@ class Lookup:
             return []
         bins = [int(bin_of(axis, coordinate(axis, numbers))) for axis in self.records]
         return self.rows_named(label_of(self.axes, bins))
-
-    def among(self, actions: Sequence[str]) -> Flags:
-        """For each action, whether it is among these."""
-        return np.isin(range(len(self.spec.actions)), legal_places(actions, self.spec.actions))
 
     def choose(self, q: Floats, rows: list[int], legal: Flags | None) -> tuple[int, Floats]:
         """The action that scoring would take, or -1; and the values that it was chosen from."""

@@ -35,7 +35,8 @@ class Observer(Lookup):
         if actions is not None:
             own = list(actions)
             columns = legal_places(list(map(name_of, own)), self.spec.actions)
-            given, legal = dict(zip(columns, own, strict=True)), np.isin(range(q.shape[1]), columns)
+            given = dict(zip(columns, own, strict=True))
+            legal = np.array([column in given for column in range(q.shape[1])])
         elif mask is not None:
             check_mask(mask, q.shape[1])
             legal = np.asarray(mask, np.bool_)

@@ -21,7 +21,7 @@ from tabq_engine.errors import InvalidInput, Limit, NotFound, NotPossible
 from tabq_engine.wording import at_step, values_off
 from tabq_proto import spreadsheets
 from tabq_proto.arrays import to_array
-from tabq_proto.labels import UNKNOWN, LabelIndex, cell_labels, legal_places
+from tabq_proto.labels import UNKNOWN, LabelIndex, cell_labels, legal_mask
 from tabq_proto.palette import ARROWS
 from tabq_proto.v1 import policies_pb2
 
@@ -307,8 +307,7 @@ def _allowed(
 
         check_mask(mask, len(actions))
         return np.asarray(mask, np.bool_)
-    places = legal_places(list(map(label, legal)), list(map(label, actions)))
-    return np.isin(range(len(actions)), places)
+    return legal_mask(list(map(label, legal)), list(map(label, actions)))
 
 
 def _narrowed(row: Sequence[object]) -> list[object]:

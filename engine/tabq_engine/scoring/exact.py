@@ -85,7 +85,8 @@ def scores_and_visits(
     for index, totals in enumerate(map(Totals._make, rows.tolist())):
         margin = None
         has_no_value = totals.stuck > 0 and loops_cost_without_end()
-        if math.isnan(totals.reward + totals.average if has_no_value else sum(totals)):
+        to_be_known = (totals.reward, totals.average) if has_no_value else totals
+        if math.isnan(sum(to_be_known)):
             totals, margin = _completed(totals, follow(mdp, policies[index])[0], discount, seed)
         scores.append(score(totals, margin, mistakes[index]))
     return scores, visits

@@ -114,7 +114,8 @@ class _Slice:
                 return
             self._set_pauses(ended)
             episodes, steps = self.agents.runs[["pause_episodes", "pause_steps"]][0].tolist()
-            self.agents.pause_at(*map(min, (episodes, steps), stop))
+            stop_episodes, stop_steps = stop
+            self.agents.pause_at(min(episodes, stop_episodes), min(steps, stop_steps))
             self.batch.pace.advance_to_pause(self.agents, self.environment)
             self.agents.pause_at(episodes, steps)
             self._attend_to_paused(ended)

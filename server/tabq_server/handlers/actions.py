@@ -12,7 +12,7 @@ from tabq_engine.learning.checkpoints import read_q_table
 from tabq_engine.mdp import Flags, Floats
 from tabq_engine.memo import cached_property
 from tabq_engine.wording import at_step, did_you_mean, quoted
-from tabq_proto.labels import UNKNOWN, essence, label_type, legal_places
+from tabq_proto.labels import UNKNOWN, essence, label_type, legal_mask
 from tabq_proto.observing import Lookup
 from tabq_proto.v1.policies_pb2 import Action
 from tabq_proto.v1.service_pb2 import GetActionRequest
@@ -67,7 +67,7 @@ class _ModelActor:
         values = self.q[row]
         legal = (values > -np.inf) & self.has_actions[row]
         if request.legal:
-            legal &= np.isin(range(len(legal)), legal_places(request.legal, labels.actions))
+            legal &= legal_mask(request.legal, labels.actions)
         action = int(np.where(legal, values, -np.inf).argmax()) if legal.any() else -1
         return _answer(action, values, labels.actions, labels.state(row), labels.are_text)
 
@@ -112,7 +112,7 @@ class _SimulatorActor:
             rows = lookup.rows_at(request.observation or _numbers_in(request.state))
         else:
             rows = lookup.rows_named(request.state) or lookup.rows_named(f"({request.state})")
-        legal = lookup.among(request.legal) if request.legal else None
+        legal = legal_mask(request.legal, spec.actions) if request.legal else None
         action, values = lookup.choose(self.q, rows, legal)
         state = lookup.states.label(rows[0]) if rows else ""
         answer = _answer(action, values, spec.actions, state, self._has_text_states)
@@ -152,7 +152,7 @@ def _answer(
 
 
 def _numbers_in(state: str) -> list[float]:
-    limits.OBSERVATION_SIZE.check(state.count(",") or state.count(" "))
+    limits.OBSERVATION_SIZE.check(max(state.count(","), state.count(" ")))
     with suppress(ValueError):
         return [float(number) for number in _BETWEEN_NUMBERS.split(essence(state)) if number]
     raise InvalidInput(f"an observation is numbers between commas, not {quoted(state)}")

@@ -281,9 +281,8 @@ class _Facts:
 
     def flag(self, key: str) -> bool:
         column = text_column(key, self._texts(key)[:1] or [""])
-        return bool(
-            fields.flags(SourceTable(self._name, [column], lambda _: self._name), column)[0]
-        )
+        table = SourceTable(self._name, [column], lambda _: self._name)
+        return bool(fields.flags(table, column)[0])
 
     def count(self, key: str, least: int) -> int:
         with suppress(ValueError):

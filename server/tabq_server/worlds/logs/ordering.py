@@ -13,7 +13,8 @@ from tabq_server.worlds.tables import fields
 from tabq_server.worlds.tables.columns import Column, NumberColumn, SourceTable
 
 _CONTENT_ROLES = "state", "action", "reward", "cost"
-_MOST_TIES, _COARSE_SHARE = 0.9, 0.4
+_MOST_TIES = 0.9  # the share of tied rows that must be copies, for exports to seem to overlap
+_COARSE_SHARE = 0.4  # of all rows: with so many tied, the times are too coarse to tell
 
 
 class Ordering(NamedTuple):
@@ -35,22 +36,22 @@ def by_episode(table: SourceTable, column: dict[str, Column]) -> Ordering:
     rows = np.lexsort((time, episode))
     is_tie = _equal_to_previous(rows, [episode, time])
     notes = []
-    if len(copies := _copies(column, rows, is_tie)):
-        notes.append(f"left out {counted(len(copies), 'row')} that repeated another")
-        rows = np.delete(rows, copies)
-    elif table.file is not None and _ties_are_across_files(table.file, rows, is_tie):
-        notes.append("each file numbers its own episodes")
-        episode = _numbered_by_file(table.file, episode)
-        rows = np.lexsort((time, episode))
-    is_tie = _equal_to_previous(rows, [episode, time])
+    if is_tie.any():
+        if len(copies := _copies(column, rows, is_tie)):
+            notes.append(f"left out {counted(len(copies), 'row')} that repeated another")
+            rows = np.delete(rows, copies)
+        elif table.file is not None and _ties_are_across_files(table.file, rows, is_tie):
+            notes.append("each file numbers its own episodes")
+            episode = _numbered_by_file(table.file, episode)
+            rows = np.lexsort((time, episode))
+        is_tie = _equal_to_previous(rows, [episode, time])
     if ties := int(is_tie.sum()):
         notes.append(
             f"{counted(ties, 'row')} with the episode and time of another stayed in the order given"
         )
     if comes_round:
-        _refuse_reordering(
-            table, column["time"], rows, _equal_to_previous(rows, [episode]) & ~is_tie
-        )
+        is_later = _equal_to_previous(rows, [episode]) & ~is_tie
+        _refuse_reordering(table, column["time"], rows, is_later)
     return Ordering(rows, episode[rows], _is_latest(episode[rows], time[rows]), notes)
 
 
@@ -108,7 +109,7 @@ def _equal_to_previous(rows: Longs, keys: Sequence[Floats | Ints | Longs]) -> Fl
 
 
 def _ties_are_across_files(file: Ints, rows: Longs, is_tie: Flags) -> bool:
-    return bool(is_tie.any()) and not (is_tie & _equal_to_previous(rows, [file])).any()
+    return not (is_tie & _equal_to_previous(rows, [file])).any()
 
 
 def _numbered_by_file(file: Ints, episode: Ints) -> Ints:

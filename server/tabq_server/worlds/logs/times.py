@@ -52,9 +52,9 @@ def times(table: SourceTable, column: Column) -> Times:
 
     attempts = []
     if not all(map(_MONTH_AND_YEAR.fullmatch, column.texts)):  # which would pass for decimals
-        numbers = column._replace(texts=list(map(_bare_number, in_pieces(column.texts))))
-        attempts.append(_read_until_fault(numbers.texts, _number))
+        attempts.append(_read_until_fault(column.texts, _number))
         if len(attempts[-1]) == len(column.texts):
+            numbers = column._replace(texts=list(map(_bare_number, in_pieces(column.texts))))
             [values] = fields.numbers(table, [numbers])  # which settles what 1,000 means
             return Times(values, come_round=all(map(_DAY_AND_MONTH.fullmatch, column.texts)))
         attempts.append(_read_until_fault(column.texts, _iso_date))
@@ -73,7 +73,8 @@ def _bare_number(text: str) -> str:
 
 
 def _number(text: str) -> float:
-    if "/" in text or not math.isfinite(number := fields.number(text)):  # 12/28 is a date
+    number = fields.number(_bare_number(text))
+    if "/" in text or not math.isfinite(number):  # 12/28 is a date
         raise ValueError(text)
     return number
 

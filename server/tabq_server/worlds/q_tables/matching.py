@@ -23,9 +23,8 @@ _HEADINGS = {
     "RIGHT": "r e east → >",
     "LEFT": "l w west ← <",
 }
-_TITLE_PREFIX = re.compile(
-    r"^(q(_?values?)?|action)([ _]+|(?=[(\[]))", re.IGNORECASE
-)  # Q(up), action_up
+# As in Q(up) and action_up.
+_TITLE_PREFIX = re.compile(r"^(q(_?values?)?|action)([ _]+|(?=[(\[]))", re.IGNORECASE)
 _NUMBERED = re.compile(r"\D*?(\d{1,9})\W*")  # 2, a2 or Q[2]
 
 

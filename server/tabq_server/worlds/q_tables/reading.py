@@ -34,11 +34,11 @@ def read_q_file(data: bytes, matcher: Matcher, prefer_policy: bool) -> QValues |
         return read_columns(content, matcher, prefer_policy)
     if _JSON.match(content):
         given = read_json(parsed_json(content, _NAME), _NAME, matcher)
+        if isinstance(given, SourceTable):
+            return read_columns(given, matcher, prefer_policy)
         if prefer_policy and isinstance(given, QValues) and given.policy is not None:
             return GivenPolicy(given.states, given.policy)
-        return (
-            read_columns(given, matcher, prefer_policy) if isinstance(given, SourceTable) else given
-        )
+        return given
     check_lines(content)
     if not prefer_policy and (own := _as_tabq_saved_it(content, matcher)):
         return own
